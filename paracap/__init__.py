@@ -1,0 +1,30 @@
+"""Describe an image in a coherent paragraph."""
+
+from typing import TYPE_CHECKING
+
+from paracap.errors import ParacapError
+from paracap.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from paracap.data.datamodule import ParagraphDataModule
+    from paracap.data.store import Store
+    from paracap.workflows.captioning import Captioner, load
+    from paracap.workflows.comparing import compare
+    from paracap.workflows.preparing import prepare
+    from paracap.workflows.scoring import score
+
+__version__ = "0.1.0"
+__all__ = ["Captioner", "ParacapError", "ParagraphDataModule", "Store", "compare", "load", "prepare", "score"]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Captioner": ".workflows.captioning",
+        "ParagraphDataModule": ".data.datamodule",
+        "Store": ".data.store",
+        "compare": ".workflows.comparing",
+        "load": ".workflows.captioning",
+        "prepare": ".workflows.preparing",
+        "score": ".workflows.scoring",
+    },
+)

@@ -1,0 +1,1 @@
+"""Argument parsing only: every command is a call of the library."""

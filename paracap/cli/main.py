@@ -1,0 +1,60 @@
+"""The `paracap` and `lightning` commands. Only the chosen command's module is imported."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from paracap import __version__
+from paracap.errors import ParacapError
+
+# Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
+COMMANDS = {
+    "demo": "train on drawn scenes and describe unseen ones; nothing to download",
+    "prepare": "build a store from paragraphs and region features",
+    "inspect": "show what a store holds",
+    "caption": "write paragraphs with a checkpoint",
+    "score": "score predictions against references",
+    "compare": "set runs side by side, with paired-bootstrap intervals",
+}
+# LightningCLI parses these itself.
+TRAINER_COMMANDS = {
+    "fit": "train a recipe",
+    "validate": "evaluate a checkpoint on the validation split",
+    "test": "evaluate a checkpoint on the test split",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run one command. A user's mistake ends it with a message and status 1."""
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        # The reader, such as `head`, has left; keep Python's last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (ParacapError, OSError) as error:
+        print(f"paracap: {error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("paracap: interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+def _dispatch(argv: list[str]) -> None:
+    chosen = argv[0] if argv else None
+    if chosen in TRAINER_COMMANDS:
+        import_module("paracap.cli.trainer").run(argv)
+        return
+    parser = argparse.ArgumentParser(prog="paracap", description="Describe an image in a coherent paragraph.")
+    parser.add_argument("--version", action="version", version=f"paracap {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in (COMMANDS | TRAINER_COMMANDS).items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = import_module(f"paracap.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    arguments.run(arguments)

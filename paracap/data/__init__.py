@@ -1,0 +1,1 @@
+"""Readers of users' files, the store, batches and the demo scenes."""

@@ -1,0 +1,1 @@
+"""Scorers on NumPy, and thin torchmetrics classes over them."""

@@ -1,0 +1,1 @@
+"""Sentences, words, part-of-speech tags and the vocabulary. Nothing here imports torch."""

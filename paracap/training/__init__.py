@@ -1,0 +1,1 @@
+"""What a run needs around the model: its folder, phases, checkpoints and logs."""
