@@ -1,0 +1,138 @@
+"""From texts to scores. `paracap score` and the torchmetrics classes both come here."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from paracap.errors import ParacapError
+from paracap.metrics.bleu import bleu_of
+from paracap.metrics.cider import DocumentFrequencies, cider_d_of
+from paracap.metrics.diagnostics import diagnose, variety
+from paracap.metrics.measure import Measure
+from paracap.metrics.meteor import Meteor
+from paracap.metrics.ngrams import Overlap
+from paracap.metrics.rouge import rouge_l
+from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
+from paracap.text.sentences import split_sentences
+from paracap.text.tokenizer import tokenize, tokenized_line
+
+TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
+METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
+
+
+def metric_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    """Check a list of metrics, or one string with commas, and put it in the order of METRICS."""
+    given = names.split(",") if isinstance(names, str) else names
+    asked = {name.strip().lower().replace("-", "_") for name in given} - {""}
+    if unknown := sorted(asked - set(METRICS)):
+        raise ParacapError(f"There is no metric {unknown[0]!r}. Choose among {', '.join(METRICS)}.")
+    if not asked:
+        raise ParacapError(f"No metric is named. Choose among {', '.join(METRICS)}.")
+    return tuple(name for name in METRICS if name in asked)
+
+
+@dataclass
+class Evaluation:
+    """Scores on the papers' scale (×100). Those under `measures` can be resampled."""
+
+    corpus: dict[str, float] = field(default_factory=dict)
+    per_image: dict[str, np.ndarray] = field(default_factory=dict)
+    measures: dict[str, Measure] = field(default_factory=dict)
+    by_position: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+
+    def add(self, measures: dict[str, Measure]) -> None:
+        self.measures |= measures
+        self.corpus |= {key: measure.corpus() for key, measure in measures.items()}
+        self.per_image |= {key: measure.per_image() for key, measure in measures.items()}
+
+
+@dataclass
+class Evaluator:
+    """Scores any number of runs against one list of references, given as texts for each image.
+
+    `meteor` must be given if `metrics` names it, and then serves the sentence level too.
+    """
+
+    references: Sequence[Sequence[str]]
+    metrics: Sequence[str]
+    meteor: Meteor | None = None
+    objects: Set[str] | None = None
+    frequencies: DocumentFrequencies | None = None
+    skip_absent_positions: bool = False
+    official: bool = False
+
+    def evaluate(self, predictions: Sequence[str]) -> Evaluation:
+        """Score one text for each image, in the order of the references."""
+        evaluation = Evaluation()
+        if self.official:
+            self._add_official(evaluation, predictions)
+        elif set(TOOLKIT_METRICS) & set(self.metrics):
+            evaluation.add(self._paragraph_level([tokenized_line(text) for text in predictions]))
+        if {"sentence_level", "diagnostics"} & set(self.metrics):
+            paragraphs = [_tokenized_sentences(text) for text in predictions]
+            if "sentence_level" in self.metrics:
+                self._add_sentence_level(evaluation, paragraphs)
+            if "diagnostics" in self.metrics:
+                evaluation.add(diagnose(paragraphs, self._reference_sentences, self.objects))
+                evaluation.corpus |= variety(paragraphs) | self._references_own_diagnostics
+        return evaluation
+
+    def _paragraph_level(self, lines: list[str]) -> dict[str, Measure]:
+        measures = {}
+        if {"bleu", "cider"} & set(self.metrics):
+            overlap = Overlap(*self._split(lines, separator=None))
+        if "bleu" in self.metrics:
+            measures |= bleu_of(overlap)
+        if "rouge_l" in self.metrics:
+            # The toolkit's ROUGE-L splits at plain spaces only, so "1 1/2" is one word to it.
+            measures["rouge_l"] = Measure.mean(rouge_l(*self._split(lines, separator=" ")))
+        if "cider" in self.metrics:
+            measures["cider"] = Measure.mean(cider_d_of(overlap, self.frequencies))
+        if self.meteor is not None:
+            measures["meteor"] = self.meteor.measure(lines, self._reference_lines)
+        return measures
+
+    def _split(
+        self, lines: list[str], separator: str | None
+    ) -> tuple[list[list[str]], list[list[list[str]]]]:
+        predicted = [line.split(separator) if line else [] for line in lines]
+        return predicted, [[line.split(separator) for line in own] for own in self._reference_lines]
+
+    def _add_official(self, evaluation: Evaluation, predictions: Sequence[str]) -> None:
+        from paracap.metrics.official import official_scores  # the toolkit is slow to import
+
+        for key, (corpus, images) in official_scores(
+            predictions, self.references, self.metrics, self.meteor
+        ).items():
+            evaluation.corpus[key], evaluation.per_image[key] = 100 * corpus, 100 * images
+
+    def _add_sentence_level(self, evaluation: Evaluation, paragraphs: list[Sentences]) -> None:
+        results = sentence_level_scores(
+            paragraphs, self._reference_sentences, self.meteor, self.skip_absent_positions
+        )
+        for key, scores in results.items():
+            evaluation.add({key: Measure.mean(scores.per_image(), scale=1)})
+            evaluation.corpus[f"{key}_margin"] = margin_of_error(scores.per_image())
+            evaluation.by_position[key] = scores.by_position()
+
+    @cached_property
+    def _reference_lines(self) -> list[list[str]]:
+        return [[tokenized_line(text) for text in own] for own in self.references]
+
+    @cached_property
+    def _reference_sentences(self) -> list[list[Sentences]]:
+        return [[_tokenized_sentences(text) for text in own] for own in self.references]
+
+    @cached_property
+    def _references_own_diagnostics(self) -> dict[str, float]:
+        """Each image's first reference stands in for a prediction, so that both corpora have one size."""
+        firsts = [own[0] for own in self._reference_sentences]
+        measures = diagnose(firsts, self._reference_sentences, self.objects)
+        scores = {key: measure.corpus() for key, measure in measures.items()} | variety(firsts)
+        return {f"reference_{key}": value for key, value in scores.items()}
+
+
+def _tokenized_sentences(text: str) -> Sentences:
+    return [words for words in map(tokenize, split_sentences(text)) if words]

@@ -1,0 +1,156 @@
+"""The scorers as torchmetrics classes, for validation and test on one process or many."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities import rank_zero_warn
+from torchmetrics.utilities.data import dim_zero_cat
+from torchmetrics.utilities.distributed import gather_all_tensors
+
+from paracap.metrics.cider import DocumentFrequencies
+from paracap.metrics.evaluation import Evaluator, metric_names
+from paracap.metrics.java import JavaError
+from paracap.metrics.meteor import Meteor, check_meteor
+
+# Validation and test share one JVM. Keeping it out of the metrics lets them be copied and pickled.
+_METEOR = Meteor()
+
+
+def close_meteor() -> None:
+    """End the JVM of this process's metrics now, rather than when Python exits."""
+    _METEOR.close()
+
+
+class ParagraphScores(Metric):
+    """Collects paragraphs and scores them as one corpus, with the keys and scale of `paracap score --json`.
+
+    Under DDP every rank must call `compute`. The paragraphs are gathered, an image that the sampler
+    repeated counts once, the first rank scores them, and every rank returns its result.
+
+    Args:
+        metrics: Names as for `paracap score --metrics`. Without Java, METEOR is left out with a warning.
+        objects: The words that count for object coverage; without them it is left out.
+        frequencies: CIDEr's document frequencies; without them they come from the collected references.
+    """
+
+    is_differentiable = False
+    full_state_update = False
+    rows: list[Tensor]
+
+    def __init__(
+        self,
+        metrics: Sequence[str] = ("cider",),
+        objects: Sequence[str] | None = None,
+        frequencies: DocumentFrequencies | None = None,
+        **options: Any,
+    ) -> None:
+        # With a cached result, a rank that got no new data would leave the others waiting in the gather.
+        super().__init__(dist_sync_fn=_gather_bytes, compute_with_cache=False, **options)
+        self.metrics = metric_names(metrics)
+        self.objects = None if objects is None else frozenset(objects)
+        self.frequencies = frequencies
+        if "meteor" in self.metrics:
+            try:
+                check_meteor()
+            except JavaError as error:
+                self._go_on_without_meteor(error)
+        # Only tensors can be states, so the texts are kept as the bytes of JSON lines.
+        self.add_state("rows", default=[], dist_reduce_fx="cat")
+
+    def update(
+        self, image_ids: Sequence[str], predictions: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> None:
+        """Add a batch: for each image its id, one prediction, and a list of one or more references."""
+        if any(isinstance(own, str) or len(own) == 0 for own in references):
+            raise ValueError("each image needs a list of one or more references")
+        rows = zip(map(str, image_ids), predictions, map(list, references), strict=True)
+        if lines := "".join(json.dumps(row) + "\n" for row in rows):
+            self.rows.append(torch.frombuffer(bytearray(lines, "ascii"), dtype=torch.uint8))
+
+    def compute(self) -> Any:
+        """Return a dict of scalar tensors, `images` among them. With no image it holds nothing else."""
+        shared = self._is_synced and distributed.is_initialized()
+        scores: list[dict[str, float]] = [{}]
+        if not shared or distributed.get_rank(self.process_group) == 0:
+            scores = [self._score()]
+        if shared:
+            first = distributed.get_global_rank(self.process_group or distributed.group.WORLD, 0)
+            distributed.broadcast_object_list(scores, first, self.process_group)
+        return {key: torch.tensor(float(value), device=self.device) for key, value in scores[0].items()}
+
+    def _score(self) -> dict[str, float]:
+        lines = dim_zero_cat(self.rows).cpu().numpy().tobytes().splitlines() if len(self.rows) else []
+        images: dict[str, tuple[str, list[str]]] = {}
+        for image_id, prediction, references in map(json.loads, lines):
+            images.setdefault(image_id, (prediction, references))
+        if not images:
+            return {"images": 0}
+        predictions, references = zip(*(images[image_id] for image_id in sorted(images)), strict=True)
+        meteor = _METEOR if "meteor" in self.metrics else None
+        evaluator = Evaluator(references, self.metrics, meteor, self.objects, self.frequencies)
+        try:
+            return evaluator.evaluate(predictions).corpus | {"images": len(images)}
+        except JavaError as error:  # a JVM's death should not cost a run its epoch
+            self._go_on_without_meteor(error)
+            return self._score()
+
+    def _go_on_without_meteor(self, error: JavaError) -> None:
+        rank_zero_warn(f"Going on without METEOR. {error}")
+        self.metrics = tuple(name for name in self.metrics if name != "meteor")
+
+
+def _gather_bytes(rows: Tensor, group: Any = None) -> list[Tensor]:
+    """Gather states in one type and on the backend's device; a rank with no data offers empty floats."""
+    device = "cuda" if distributed.get_backend(group) == "nccl" else "cpu"
+    return gather_all_tensors(rows.to(device, torch.uint8), group)
+
+
+class _OneScore(ParagraphScores):
+    """`compute` returns one scalar tensor, so the metric can be passed to Lightning's `log`.
+
+    It is NaN where there is no score: with no image, or for METEOR without Java.
+    """
+
+    higher_is_better = True
+
+    def __init__(self, metric: str, key: str, **options: Any) -> None:
+        super().__init__([metric], **options)
+        self.key = key
+
+    def compute(self) -> Tensor:
+        return super().compute().get(self.key, torch.tensor(torch.nan, device=self.device))
+
+
+class BleuScore(_OneScore):
+    """Corpus BLEU of the given order, 1 to 4."""
+
+    def __init__(self, order: int = 4, **options: Any) -> None:
+        if order not in (1, 2, 3, 4):
+            raise ValueError(f"BLEU's order is 1 to 4, not {order}")
+        super().__init__("bleu", f"bleu{order}", **options)
+
+
+class RougeLScore(_OneScore):
+    """Mean ROUGE-L."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("rouge_l", "rouge_l", **options)
+
+
+class CiderScore(_OneScore):
+    """Mean CIDEr-D."""
+
+    def __init__(self, frequencies: DocumentFrequencies | None = None, **options: Any) -> None:
+        super().__init__("cider", "cider", frequencies=frequencies, **options)
+
+
+class MeteorScore(_OneScore):
+    """Corpus METEOR 1.5."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("meteor", "meteor", **options)
