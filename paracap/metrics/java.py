@@ -64,7 +64,7 @@ class Jvm:
     def _communicate(self, text: str) -> str:
         output = self.process.communicate(text.encode(errors="replace"))[0].decode(errors="replace")
         if self.process.returncode != 0:
-            raise ValueError(f"it ended with status {self.process.returncode}. {output[-300:]}")
+            raise ValueError(f"it ended with status {self.process.returncode} {output[-300:]}")
         return output
 
     def ask(self, line: str) -> str:

@@ -12,6 +12,7 @@ from paracap.metrics.java import TIMEOUT_SECONDS, Jvm, toolkit_jar
 from paracap.metrics.measure import Measure, divide
 
 JAR = "meteor/meteor-1.5.jar"
+HEAP = "-Xmx2G"
 SEPARATOR = "|||"
 
 # The jar's parameters for English, and its weights for exact, stem, synonym and paraphrase matches.
@@ -25,8 +26,8 @@ COLUMNS = 23
 
 
 def check_meteor() -> None:
-    """Raise a JavaError unless Java can run the jar. This loads no tables, so it takes a moment only."""
-    Jvm("METEOR", ["-Xmx2G", "-jar", toolkit_jar(JAR)]).run_to_end("")
+    """Raise a JavaError unless a JVM of METEOR's size starts. This loads no tables, so it is quick."""
+    Jvm("METEOR", [HEAP, "-version"]).run_to_end("")
 
 
 class Meteor:
@@ -40,7 +41,7 @@ class Meteor:
         """Return the running JVM, after starting it if there is none."""
         if self._jvm is None or not self._jvm.close.alive:
             self._jvm = Jvm(
-                "METEOR", ["-Xmx2G", "-jar", toolkit_jar(JAR), "-", "-", "-stdio", "-l", "en", "-norm"]
+                "METEOR", [HEAP, "-jar", toolkit_jar(JAR), "-", "-", "-stdio", "-l", "en", "-norm"]
             )
         return self._jvm
 
