@@ -1,0 +1,81 @@
+"""`paracap prepare`"""
+
+import argparse
+from inspect import signature
+from typing import Any
+
+from paracap.data.paragraphs import PARAGRAPH_CHOICES
+from paracap.text.display import show
+from paracap.text.tagging import TAGGERS
+from paracap.workflows.inspecting import store_summary
+from paracap.workflows.preparing import prepare
+
+_PARAMETERS = signature(prepare).parameters
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "PATH"}
+    parser.add_argument(
+        "--annotations",
+        required=True,
+        help="paragraphs as JSON, JSON Lines, CSV, TSV or xlsx, or a folder with a text file for each photo",
+        **several,
+    )
+    parser.add_argument(
+        "--features",
+        required=True,
+        help="regions as TSV, npz, npy, HDF5 or LMDB: files, shards or folders",
+        **several,
+    )
+    parser.add_argument(
+        "--splits", help="split files or their folder (default: a split column, or a draw)", **several
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="STORE", help="the folder to make; a store there is replaced"
+    )
+
+    group = parser.add_argument_group("annotations")
+    for what in ("id", "text", "split"):
+        group.add_argument(
+            f"--{what}-column", metavar="NAME", help=f"the {what} column, if its name is unusual"
+        )
+    group.add_argument("--encoding", help="of text files that are not Unicode, such as cp1251 or mac-roman")
+    group.add_argument(
+        "--paragraphs",
+        choices=PARAGRAPH_CHOICES,
+        help="keep all of an image's texts, only the first, or join them into one (default: %(default)s)",
+    )
+
+    group = parser.add_argument_group("features")
+    group.add_argument(
+        "--image-list", metavar="FILE", help="the images of a DenseCap HDF5 file, a line for each row"
+    )
+    group.add_argument("--skip-missing", action="store_true", help="leave out images that have no features")
+    group.add_argument("--float16", action="store_true", help="store the features at half the size")
+
+    group = parser.add_argument_group("words")
+    words = group.add_mutually_exclusive_group()
+    words.add_argument(
+        "--min-count",
+        type=int,
+        metavar="N",
+        help="occurrences that a training word needs (default: %(default)s)",
+    )
+    words.add_argument("--vocabulary", metavar="PATH", help="reuse the words of a store or a word list")
+    group.add_argument(
+        "--tagger",
+        choices=TAGGERS,
+        help="auto is NLTK's, or TextBlob's where that cannot be fetched (default: auto)",
+    )
+
+    group = parser.add_argument_group("the draw, where no splits are given")
+    group.add_argument("--val-fraction", type=float, metavar="SHARE", help="default: %(default)s")
+    group.add_argument("--test-fraction", type=float, metavar="SHARE", help="default: %(default)s")
+    group.add_argument("--seed", type=int, help="default: %(default)s")
+    parser.set_defaults(
+        **{name: each.default for name, each in _PARAMETERS.items() if each.default is not each.empty}
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    show(store_summary(prepare(**{name: getattr(arguments, name) for name in _PARAMETERS})))

@@ -1,0 +1,144 @@
+"""HDF5 files: a dataset or group for each image, or DenseCap's one stack of them all."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, regions_from_arrays
+from paracap.data.features.checks import check_array, check_regions
+from paracap.data.features.source import Wanted
+from paracap.data.formats.plain import decode, read_contents
+from paracap.data.ids import spell_id
+from paracap.data.places import located
+from paracap.data.records import ImageRegions, NamedRegions
+from paracap.data.split_names import split_in_file_name
+from paracap.errors import ParacapError
+from paracap.text.display import printable, quoted
+
+HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+_ID_KEYS = ("ids", "image_ids", "image_id")
+
+log = logging.getLogger(__name__)
+
+
+def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[NamedRegions]:
+    name = printable(path)
+    try:
+        import h5py
+    except ImportError:
+        raise ParacapError(f"{name} is HDF5; run `pip install 'paracap[files]'` to read it") from None
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            stack = next((file[key] for key in FEATURE_KEYS if isinstance(file.get(key), h5py.Dataset)), None)
+            if stack is not None:
+                yield from _read_stack(file, stack, path, wanted, image_list)
+            else:
+                yield from _read_by_id(file, name, wanted)
+    except (OSError, KeyError) as error:
+        raise ParacapError(
+            f"{name} is cut off or damaged HDF5 ({printable(error)}); copy it again"
+        ) from error
+
+
+def _read_by_id(file: Any, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
+    for image, datasets in _datasets_by_image(file).items():
+        place = f"{name}, dataset {quoted(image)}"
+        with located(place):
+            if not wanted(image):
+                continue
+            regions = _regions_of(file, datasets)
+        yield NamedRegions(image, regions, place)
+
+
+def _datasets_by_image(file: Any) -> dict[str, dict[str, str]]:
+    """For each image, where its arrays are: `<id>`, `<id>_features`, `<id>/features` or `features/<id>`."""
+    roles = ("features", "feats", "feat", *BOX_KEYS, *SCORE_KEYS)
+    images: dict[str, dict[str, str]] = defaultdict(dict)
+    paths: list[str] = []
+    file.visititems(lambda path, node: paths.append(path) if hasattr(node, "dtype") else None)
+    described = {path.rpartition("/")[0] for path in paths if path.rpartition("/")[2] in FEATURE_KEYS}
+    suffixed = {path.removesuffix("_features") for path in paths if path.endswith("_features")}
+    for path in paths:
+        group, _, last = path.rpartition("/")
+        if group in described:
+            images[group][last] = path
+        elif group in roles:
+            images[last][group] = path
+        elif role := next((role for role in roles if path.endswith(f"_{role}")), None):
+            images[path.removesuffix(f"_{role}")][role] = path
+        elif path.rpartition("_")[0] not in suffixed:  # Otherwise an extra, such as `<id>_grids`.
+            images[path]["features"] = path
+    return images
+
+
+def _regions_of(file: Any, datasets: Mapping[str, str]) -> ImageRegions:
+    def load(key: str) -> np.ndarray:
+        dataset = file[datasets[key]]
+        check_array(dataset.shape or (), dataset.dtype)
+        return np.asarray(dataset[()])
+
+    return regions_from_arrays(datasets, load)
+
+
+def _read_stack(
+    file: Any, stack: Any, path: Path, wanted: Wanted, image_list: Path | None
+) -> Iterator[NamedRegions]:
+    boxes = file.get("boxes")
+    # Only DenseCap, known by its dataset's name, gives a box as x, y, width and height.
+    has_extents = stack.name == "/feats"
+    with located(printable(path)):
+        if stack.ndim != 3 or (boxes is not None and boxes.shape != (*stack.shape[:2], 4)):
+            raise ParacapError(
+                f"{stack.name} should be images × regions × values, and /boxes images × regions × 4"
+            )
+        check_array(stack.shape[1:], stack.dtype)
+    for row, image in enumerate(_row_names(file, path, len(stack), image_list)):
+        place = f"{printable(path)}, row {row + 1}"
+        with located(f"{place}, image {quoted(image)}"):
+            if not wanted(image):
+                continue
+            corners = None if boxes is None else boxes[row].astype(np.float32)
+            if corners is not None and has_extents:
+                corners[:, 2:] += corners[:, :2]
+            regions = check_regions(ImageRegions(stack[row], corners))
+        yield NamedRegions(image, regions, place)
+
+
+def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:
+    own = next((file[key][()] for key in _ID_KEYS if key in file), None)
+    if image_list is None and own is not None:
+        source, names = path, [spell_id(name.decode() if isinstance(name, bytes) else name) for name in own]
+    else:
+        source = image_list or _list_beside(path, rows)
+        names = _listed_images(source)
+    if len(names) != rows:
+        raise ParacapError(
+            f"{source} lists {len(names):,} images, but {path} has {rows:,} rows; give the list that it was made from"
+        )
+    return names
+
+
+def _list_beside(path: Path, rows: int) -> Path:
+    """The text file of the same name, or else the only one that is for the same split and has a line a row."""
+    if path.with_suffix(".txt").is_file():
+        return path.with_suffix(".txt")
+    fitting = [
+        file
+        for file in sorted(path.parent.glob("[!.]*.txt"))
+        if split_in_file_name(file) == split_in_file_name(path) and len(_listed_images(file)) == rows
+    ]
+    if len(fitting) != 1:
+        raise ParacapError(
+            f"{printable(path)} has no image ids; pass the list of its {rows:,} images with --image-list, "
+            f"or save that as {printable(path.with_suffix('.txt').name)} beside it"
+        )
+    log.warning("The rows of %s are taken to be the images in %s.", printable(path), printable(fitting[0]))
+    return fitting[0]
+
+
+def _listed_images(path: Path) -> list[str]:
+    return [line.strip().strip('"') for line in decode(read_contents(path)).split("\n") if line.strip()]

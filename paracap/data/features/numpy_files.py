@@ -1,0 +1,150 @@
+"""`.npz` and `.npy` files, and ImageCaptioning.pytorch's LMDB of them."""
+
+import io
+import re
+import tokenize
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import lmdb
+import numpy as np
+from numpy.lib import format as npy
+
+from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regions_from_arrays
+from paracap.data.features.checks import check_array, check_regions
+from paracap.data.features.source import Wanted
+from paracap.data.formats.plain import ARCHIVE_ERRORS, ZIP_MAGIC
+from paracap.data.handles import open_handle
+from paracap.data.places import located
+from paracap.data.records import ImageRegions, NamedRegions
+from paracap.errors import ParacapError
+from paracap.text.display import printable, quoted
+
+NPY_MAGIC = npy.MAGIC_PREFIX
+_ATTENTION_FOLDER = re.compile(r"(.*)_att(\.lmdb)?")
+
+
+class _Arrays:
+    """The arrays of an `.npz` by key; that of an `.npy` is `arr_0`. Each is checked before it is read."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        magic = file.read(len(NPY_MAGIC))
+        if not magic.startswith((ZIP_MAGIC, NPY_MAGIC)):
+            raise ParacapError(
+                "this is not a NumPy array, and pickles are never loaded; save it with numpy.savez"
+            )
+        self._file = file
+        with _damage_explained():
+            self._archive = zipfile.ZipFile(file) if magic.startswith(ZIP_MAGIC) else None
+        members = self._archive.namelist() if self._archive else ["arr_0.npy"]
+        self.keys = [member.removesuffix(".npy") for member in members if member.endswith(".npy")]
+        if not self.keys:
+            raise ParacapError("this archive holds no arrays; unpack it and name the folder")
+
+    def load(self, key: str) -> np.ndarray:
+        with _damage_explained():
+            stream = self._archive.open(f"{key}.npy") if self._archive else self._file
+            stream.seek(0)
+            is_first_version = npy.read_magic(stream) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(
+                stream
+            )
+            check_array(shape, dtype)
+            stream.seek(0)
+            return npy.read_array(stream, allow_pickle=False)
+
+    def regions(self) -> ImageRegions:
+        return regions_from_arrays(self.keys, self.load)
+
+    def boxes(self) -> np.ndarray:
+        return box_rows(self.load(next((key for key in BOX_KEYS if key in self.keys), self.keys[0])))
+
+
+def read_numpy(path: Path, name: str, wanted: Wanted, may_hold_many: bool) -> Iterator[NamedRegions]:
+    """One image, called `name`; or, where no key is a known one, an array for each id."""
+    place = printable(path)
+    with located(place):
+        is_wanted = wanted(name)
+        if not (is_wanted or may_hold_many):
+            return
+    with path.open("rb") as file, located(place):
+        arrays = _Arrays(file)
+        if (is_wanted and not may_hold_many) or set(arrays.keys) & {*FEATURE_KEYS, *BOX_KEYS}:
+            if is_wanted:
+                yield NamedRegions(name, _with_boxes(arrays.regions(), _box_file(path)), place)
+            return
+        for key in filter(wanted, arrays.keys):
+            with located(f"array {quoted(key)}"):
+                regions = regions_from_arrays(["features"], lambda _, key=key: arrays.load(key))  # type: ignore[misc]
+            yield NamedRegions(key, regions, f"{place}, array {quoted(key)}")
+
+
+def read_lmdb(file: Path, wanted: Wanted) -> Iterator[NamedRegions]:
+    handle = open_handle(file)
+    boxes_of = _lmdb_boxes(file.parent if file.name == "data.mdb" else file)
+    try:
+        with handle.environment.begin(buffers=True) as transaction:
+            for key in transaction.cursor().iternext(values=False):
+                name = bytes(key).decode(errors="replace")
+                place = f"{printable(file)}, key {quoted(name)}"
+                with located(place):
+                    # Keys like `__keys__` hold pickles.
+                    if name.startswith("__") or not wanted(name):
+                        continue
+                    regions = _with_boxes(_Arrays(io.BytesIO(transaction.get(key))).regions(), boxes_of(name))
+                yield NamedRegions(name, regions, place)
+    except lmdb.Error as error:
+        raise ParacapError(f"{printable(file)} is a damaged LMDB ({error}); copy it again") from error
+
+
+def _with_boxes(regions: ImageRegions, box_data: bytes | None) -> ImageRegions:
+    if box_data is None or regions.boxes is not None:
+        return regions
+    with located("its box file"):
+        return check_regions(regions._replace(boxes=_Arrays(io.BytesIO(box_data)).boxes()))
+
+
+def _box_home(attention: Path) -> Path | None:
+    """`X_box`, for `X_att`."""
+    attention = attention.absolute()
+    found = _ATTENTION_FOLDER.fullmatch(attention.name)
+    homes = [attention.with_name(f"{found[1]}_box{ending}") for ending in ("", ".lmdb")] if found else []
+    return next((home for home in homes if home.exists()), None)
+
+
+def _box_file(path: Path) -> bytes | None:
+    home = _box_home(path.parent)
+    return None if home is None else _boxes_in_folder(home, path.stem)
+
+
+def _boxes_in_folder(home: Path, name: str) -> bytes | None:
+    files = [home / f"{name}{ending}" for ending in (".npy", ".npz")]
+    return next((file.read_bytes() for file in files if file.is_file()), None)
+
+
+def _lmdb_boxes(attention: Path) -> Callable[[str], bytes | None]:
+    home = _box_home(attention)
+    if home is None:
+        return lambda _: None
+    file = home / "data.mdb" if home.is_dir() else home
+    if not file.is_file():
+        return partial(_boxes_in_folder, home)
+    handle = open_handle(file)
+
+    def boxes_of(name: str) -> bytes | None:
+        with handle.environment.begin() as transaction:
+            return transaction.get(name.encode())
+
+    return boxes_of
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (*ARCHIVE_ERRORS, ValueError, SyntaxError, tokenize.TokenError) as error:
+        raise ParacapError(f"the array is cut off or damaged ({printable(error)}); copy it again") from error

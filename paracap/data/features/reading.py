@@ -1,0 +1,145 @@
+"""Telling the layouts apart, and going through shards and folders."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from paracap.data.features.hdf5 import HDF5_MAGIC, read_hdf5
+from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
+from paracap.data.features.source import Wanted
+from paracap.data.features.tsv import read_tsv
+from paracap.data.formats.paths import PathLike, all_existing, existing, walk
+from paracap.data.formats.plain import ZIP_MAGIC
+from paracap.data.records import NamedRegions
+from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.text.display import printable, quoted
+
+_NUMPY_ENDINGS = (".npz", ".npy")
+# Bottom-up's shards are named like "train.tsv.0".
+_TSV_NAME = re.compile(r".*\.tsv(?:[._-]?\d+)?(?:\.gz)?", re.IGNORECASE)
+_OTHER_ENDINGS = (".h5", ".hdf5", ".hdf", ".lmdb", ".mdb")
+_LMDB_MAGIC = b"\xde\xc0\xef\xbe"
+_PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth")
+_COMPANION = re.compile(r"(.*)_(?:box|fc)(\.lmdb)?")
+
+log = logging.getLogger(__name__)
+
+
+class FeatureFiles:
+    """Files, shards or folders in any known layout, or another store, as a `RegionSource`."""
+
+    resume_key = None  # Reading again is about as quick as checking what is already in.
+
+    def __init__(self, paths: PathLike | Iterable[PathLike], image_list: PathLike | None = None) -> None:
+        self.paths = all_existing(paths)
+        self._image_list = None if image_list is None else existing(image_list)
+        if not self.paths:
+            raise ParacapError("no features were named; pass a file or folder with --features")
+
+    def __str__(self) -> str:
+        others = len(self.paths) - 1
+        return printable(self.paths[0]) + (f" (with {others:,} more)" if others else "")
+
+    @property
+    def description(self) -> dict[str, Any]:
+        if len(self.paths) == 1 and Store.is_store(self.paths[0]):
+            return Store(self.paths[0]).feature_source
+        # Names without folders: this travels into checkpoints, which are shared.
+        return {"kind": "files", "names": [path.absolute().name for path in self.paths[:10]]}
+
+    def read(self, wanted: Wanted) -> Iterator[NamedRegions]:
+        for path in self.paths:
+            if Store.is_store(path):
+                yield from _read_store(Store(path), wanted)
+            elif path.is_dir():
+                yield from self._read_folder(path, wanted)
+            else:
+                # A shell pattern such as */*.npz gives files that only their folders tell apart.
+                name = path.name if len(self.paths) == 1 else path.as_posix()
+                yield from self._read_file(path, name, wanted)
+
+    def _read_folder(self, folder: Path, wanted: Wanted) -> Iterator[NamedRegions]:
+        is_empty = True
+        for file in walk(folder):
+            below = file.relative_to(folder)
+            if not is_feature_file(file) or _is_companion(file) or _is_companion(file.parent):
+                continue
+            if _TSV_NAME.fullmatch(file.name) and _is_prose(file):
+                log.warning("%s holds text rather than features, and is passed over.", printable(file))
+                continue
+            is_empty = False
+            if file.suffix.lower() in _NUMPY_ENDINGS:
+                yield from read_numpy(file, below.as_posix(), wanted, may_hold_many=_may_be_shard(file))
+            else:
+                yield from self._read_file(file, below.as_posix(), wanted)
+        if is_empty:
+            raise ParacapError(
+                f"{folder} holds no features; they should be .tsv, .npz, .npy, HDF5 or LMDB files (never pickles)"
+            )
+
+    def _read_file(self, file: Path, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
+        head = (
+            _head(file, 32) if file.is_file() else b""
+        )  # A pipe can be read only once, so it has to be a TSV.
+        ending = file.suffix.lower()
+        if ending in _PICKLE_ENDINGS or re.match(rb"\x80[\x02-\x05]", head):
+            raise ParacapError(
+                f"{printable(file)} is a pickle, which could run code; save it with numpy.savez"
+            )
+        if head.startswith((ZIP_MAGIC, NPY_MAGIC)) or ending in _NUMPY_ENDINGS:
+            return read_numpy(file, name, wanted, may_hold_many=True)
+        if head.startswith(HDF5_MAGIC) or ending in (".h5", ".hdf5"):
+            return read_hdf5(file, wanted, self._image_list)
+        if _LMDB_MAGIC in head:
+            return read_lmdb(file, wanted)
+        return read_tsv(file, wanted)
+
+
+def read_features(
+    path: PathLike | Iterable[PathLike], *, image_list: PathLike | None = None
+) -> Iterator[NamedRegions]:
+    """Stream every image of these files or folders. `canonical_ids` turns the names into ids."""
+    return FeatureFiles(path, image_list).read(lambda _: True)
+
+
+def is_feature_file(path: Path) -> bool:
+    """Whether the name is that of a feature file."""
+    is_known = path.suffix.lower() in (*_NUMPY_ENDINGS, *_OTHER_ENDINGS) or bool(
+        _TSV_NAME.fullmatch(path.name)
+    )
+    return is_known and path.name != "lock.mdb"
+
+
+def _read_store(store: Store, wanted: Wanted) -> Iterator[NamedRegions]:
+    for ids in store.splits.values():
+        for image_id in filter(wanted, ids):
+            yield NamedRegions(image_id, store.regions(image_id), f"{store.path}, image {quoted(image_id)}")
+
+
+def _is_companion(path: Path) -> bool:
+    """`X_box` and `X_fc` beside `X_att` hold boxes and pooled features, not regions."""
+    found = _COMPANION.fullmatch(path.name)
+    return bool(found and any(path.with_name(f"{found[1]}_att{ending}").exists() for ending in ("", ".lmdb")))
+
+
+def _may_be_shard(file: Path) -> bool:
+    """In a folder, an `.npz` is one image's unless its name says that it is a part of a set."""
+    return bool(
+        re.match(r"(?:.*[_-])?(?:shard|part|chunk|features|feats|train|val|test)[_-]?\d{0,5}\.npz", file.name)
+    )
+
+
+def _is_prose(file: Path) -> bool:
+    """Annotations may be a TSV in the same folder. They have sentences, and no base64."""
+    head = _head(file, 4096).replace(b"\0", b"")
+    return bool(re.search(rb"\w \w+ \w", head)) and not re.search(
+        rb"[A-Za-z0-9+/]{20}(?:==|[A-Za-z0-9+/]{20})", head
+    )
+
+
+def _head(file: Path, size: int) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(size)

@@ -1,0 +1,134 @@
+"""Bottom-up attention's six-column TSV and LXMERT's ten-column one."""
+
+import binascii
+import gzip
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from paracap.data import limits
+from paracap.data.features.checks import check_regions, check_shape
+from paracap.data.features.source import Wanted
+from paracap.data.formats.plain import ARCHIVE_ERRORS, GZIP_MAGIC, unicode_encoding
+from paracap.data.places import located
+from paracap.data.records import ImageRegions, NamedRegions
+from paracap.errors import ParacapError
+from paracap.text.display import printable, quoted
+
+_LAYOUTS = {
+    6: ("id", "width", "height", "count", "boxes", "features"),
+    10: ("id", "height", "width", "", "scores", "", "", "count", "boxes", "features"),
+}
+_HEADINGS = {
+    **dict.fromkeys(("image_id", "img_id", "id"), "id"),
+    **dict.fromkeys(("image_w", "img_w", "width"), "width"),
+    **dict.fromkeys(("image_h", "img_h", "height"), "height"),
+    **dict.fromkeys(("num_boxes", "n", "count"), "count"),
+    "objects_conf": "scores",
+    "boxes": "boxes",
+    "features": "features",
+}
+_LONGEST_LINE = limits.IMAGE_BYTES * 3 // 2  # Base64 takes four characters for three bytes.
+_BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{21}")
+_CUT_OFF = "the line is cut off or damaged, so copy the file again"
+
+
+def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
+    separator = ""
+    layout: Sequence[str] = ()
+    for place, line in _lines(path):
+        if not line.strip(' \t,;|"\x1a\0') or line.startswith("#"):
+            continue
+        cutter = separator or max("\t,;|", key=line.count)
+        cells = _cells(line, cutter)
+        headings = [_HEADINGS.get(re.sub(r"[ -]", "_", cell[:20].lower()), "") for cell in cells]
+        if {"id", "count", "features"} <= set(headings):
+            separator, layout = cutter, headings
+            continue
+        if not layout and len(cells) < 4 and len(line) < 200 and "\0" not in line:  # A title.
+            continue
+        with located(place):
+            separator, layout = cutter, layout or _layout_of(cells)
+            if len(cells) != len(layout):
+                raise ParacapError(f"there are {len(cells)} columns instead of {len(layout)}; {_CUT_OFF}")
+            fields = dict(zip(layout, cells, strict=True))
+            if not wanted(fields["id"]):
+                continue
+        with located(f"{place}, image {quoted(fields['id'])}"):
+            regions = _regions(fields)
+        yield NamedRegions(fields["id"], regions, place)
+    if not layout:
+        raise ParacapError(f"{printable(path)} holds no features; check that it is the file you meant")
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    name = printable(path)
+    try:
+        with path.open("rb", buffering=2**20) as file:
+            assert isinstance(file, io.BufferedReader)
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
+            encoding = unicode_encoding(stream.peek(8)) or "utf-8"
+            with io.TextIOWrapper(stream, encoding, errors="replace") as text:
+                for number in count(1):
+                    line = text.readline(_LONGEST_LINE)
+                    if not line:
+                        return
+                    if len(line) == _LONGEST_LINE:
+                        raise ParacapError(
+                            f"{name}, line {number}: over the size limit for one image; is it a TSV?"
+                        )
+                    yield f"{name}, line {number}", line.rstrip("\n").lstrip("\ufeff")
+    except ARCHIVE_ERRORS as error:
+        raise ParacapError(f"{name} is a damaged archive ({error}); copy it again") from error
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = [cell.strip().strip('"') for cell in line.split(separator)]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _layout_of(cells: list[str]) -> Sequence[str]:
+    if len(cells) in _LAYOUTS:
+        return _LAYOUTS[len(cells)]
+    # pandas puts the row's number first.
+    if len(cells) - 1 in _LAYOUTS and cells[0] in ("", "0", "1") and _BASE64_RUN.search(cells[-2]):
+        return ("", *_LAYOUTS[len(cells) - 1])
+    raise ParacapError(
+        f"there are {len(cells)} columns, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
+        "the line is cut off, or this is another kind of file"
+    )
+
+
+def _regions(fields: dict[str, str]) -> ImageRegions:
+    regions = _whole_number(fields["count"], "number of regions")
+    check_shape(regions)
+    features = _floats(fields["features"], "features", regions)
+    boxes = _floats(fields["boxes"], "boxes", regions) if fields.get("boxes") else None
+    scores = _floats(fields["scores"], "scores", regions).ravel() if fields.get("scores") else None
+    width, height = (_whole_number(fields.get(side) or "0", side) for side in ("width", "height"))
+    return check_regions(ImageRegions(features, boxes, (width, height), scores))
+
+
+def _whole_number(cell: str, what: str) -> int:
+    number = re.fullmatch(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?", cell)
+    if number is None:
+        raise ParacapError(f"the {what} is {quoted(cell)}; it should be a whole number in plain digits")
+    return int(number[1])
+
+
+def _floats(cell: str, what: str, regions: int) -> np.ndarray:
+    if cell.startswith("b'"):  # The original script, run under Python 3, writes the bytes' repr.
+        cell = cell[2:].removesuffix("'")
+    try:
+        data = binascii.a2b_base64(cell, strict_mode=True)
+    except ValueError:
+        raise ParacapError(f"the {what} are not whole base64; {_CUT_OFF}") from None
+    if not data or len(data) % (4 * regions):
+        raise ParacapError(f"{len(data):,} bytes of {what} do not divide among {regions} regions; {_CUT_OFF}")
+    return np.frombuffer(bytearray(data), "<f4").reshape(regions, -1)

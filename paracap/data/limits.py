@@ -1,0 +1,10 @@
+"""Sizes beyond which input is taken for a mistake and refused at once. Each is far above real use."""
+
+PARAGRAPH_CHARACTERS = 20_000
+ID_BYTES = 400  # An id is part of an LMDB key, which holds 511.
+REGIONS = 10_000
+FEATURE_DIM = 65_536
+IMAGE_BYTES = 256 * 2**20  # One image's features, as float32.
+PIXELS = 1_000_000_000  # Width times height.
+JSON_DEPTH = 64
+TEXT_FILE_BYTES = 2 * 2**30  # An annotation, split or word file, unpacked.

@@ -1,0 +1,144 @@
+"""Reading a store."""
+
+import json
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import lmdb
+
+from paracap.data.handles import Handle, open_handle
+from paracap.data.ids import IdIndex
+from paracap.data.records import ImageRegions, Paragraph
+from paracap.data.store import layout
+from paracap.errors import ParacapError
+from paracap.text.display import quoted
+from paracap.text.vocabulary import Vocabulary
+
+Value = TypeVar("Value")
+
+
+class Store:
+    """A prepared data set. It holds only the manifest in memory, and may be pickled or forked."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self._file = self.path.resolve() / layout.DATA_FILE
+        self._handle: Handle | None
+        self._handle, manifest = self._open()
+        self.format: int = manifest["format"]
+        self.fingerprint: str = manifest["fingerprint"]
+        self.splits: dict[str, list[str]] = manifest["splits"]
+        self.feature_dim: int = manifest["feature_dim"]
+        self.feature_dtype: str = manifest["feature_dtype"]
+        self.feature_source: dict[str, Any] = manifest["feature_source"]
+        self.vocabulary = Vocabulary(manifest["vocabulary"])
+        self.tagger: str = manifest["tagger"]
+        self.statistics: dict[str, Any] = manifest["statistics"]
+        self._paragraph_counts: dict[str, list[int]] = manifest["paragraph_counts"]
+
+    @staticmethod
+    def is_store(path: str | os.PathLike[str]) -> bool:
+        """Whether this is a store of any format, rather than another folder or another program's LMDB."""
+        file = Path(path).expanduser() / layout.DATA_FILE
+        try:
+            return file.is_file() and _read_manifest(open_handle(file)) is not None
+        except (ParacapError, lmdb.Error):
+            return False
+
+    def regions(self, image_id: str | int) -> ImageRegions:
+        """The image's regions, as float32 whatever the stored precision."""
+        return self._read(layout.REGIONS_PREFIX, image_id, layout.unpack_regions)
+
+    def region_count(self, image_id: str | int) -> int:
+        return self._read(layout.REGIONS_PREFIX, image_id, layout.region_shape)[0]
+
+    def paragraphs(self, image_id: str | int) -> list[Paragraph]:
+        """All of the image's paragraphs, in the order of the annotations."""
+        return self._read(layout.TEXT_PREFIX, image_id, layout.unpack_paragraphs)
+
+    def paragraph_counts(self, split: str) -> list[int]:
+        """How many paragraphs each image of `splits[split]` has."""
+        if split not in self.splits:
+            raise ParacapError(
+                f"{self.path} has no split {quoted(split)}; choose from {', '.join(self.splits)}"
+            )
+        return list(self._paragraph_counts[split])
+
+    def find(self, spelling: object) -> str:
+        """The store's id for a number, file name or path."""
+        image_id = self._index.find(spelling)
+        if image_id is None:
+            example = next(iter(self._split_of))
+            raise ParacapError(
+                f"{self.path} has no image {quoted(spelling)}; its ids look like {quoted(example)}"
+            )
+        return image_id
+
+    def split_of(self, image_id: str | int) -> str:
+        return self._split_of[self.find(image_id)]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.splits.values()))
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{len(ids):,} {split}" for split, ids in self.splits.items())
+        return f"<Store {self.path}: {counts}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_handle": None}
+
+    @cached_property
+    def _split_of(self) -> dict[str, str]:
+        return {image_id: split for split, ids in self.splits.items() for image_id in ids}
+
+    @cached_property
+    def _index(self) -> IdIndex:
+        return IdIndex(self._split_of)
+
+    def _read(self, prefix: bytes, image_id: str | int, unpack: Callable[[memoryview], Value]) -> Value:
+        try:
+            with self._environment().begin(buffers=True) as transaction:
+                record = transaction.get(layout.key(prefix, str(image_id))) or transaction.get(
+                    layout.key(prefix, self.find(image_id))
+                )
+                return unpack(record)
+        except (lmdb.Error, TypeError, ValueError) as error:
+            raise ParacapError(
+                f"{self.path} is damaged at image {quoted(image_id)} ({error}); prepare it again"
+            ) from error
+
+    def _environment(self) -> lmdb.Environment:
+        if self._handle is None or not self._handle.is_usable:
+            handle, manifest = self._open()
+            if manifest["fingerprint"] != self.fingerprint:
+                raise ParacapError(f"{self.path} was replaced by another store while in use; open it again")
+            self._handle = handle
+        return self._handle.environment
+
+    def _open(self) -> tuple[Handle, dict[str, Any]]:
+        if not self._file.parent.exists():
+            raise ParacapError(
+                f"{self.path} does not exist; check the path, or make it with `paracap prepare`"
+            )
+        handle = open_handle(self._file) if self._file.is_file() else None
+        manifest = handle and _read_manifest(handle)
+        if handle is None or manifest is None:
+            raise ParacapError(f"{self.path} is not a paracap store; make one with `paracap prepare`")
+        if manifest["format"] > layout.FORMAT:
+            raise ParacapError(
+                f"{self.path} is a store of format {manifest['format']}, newer than this paracap reads "
+                f"({layout.FORMAT}); upgrade paracap, or prepare the store again"
+            )
+        return handle, manifest
+
+
+def _read_manifest(handle: Handle) -> dict[str, Any] | None:
+    try:
+        with handle.environment.begin() as transaction:
+            manifest = json.loads(transaction.get(layout.MANIFEST_KEY, b"null"))
+    except (lmdb.Error, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and isinstance(manifest.get("format"), int) else None

@@ -1,0 +1,118 @@
+"""Sentence splitting for paragraphs as people type them.
+
+Trained splitters expect edited prose. Descriptions of images have no space after a full stop, start sentences
+in lower case and quote signs, so here a full stop ends a sentence unless there is a reason that it should not.
+"""
+
+import re
+
+# These lean on the next word.
+_TITLES = frozenset(
+    {"mr", "mrs", "ms", "dr", "prof", "mt", "capt", "sgt", "lt", "rev", "vs", "e.g", "i.e", "approx"}
+)
+# These may also be a sentence's last word: "34th St. Both signs are green."
+_ABBREVIATIONS = frozenset(
+    """st ave rd blvd ln hwy pkwy sq ct ft co inc ltd corp bros dept jr sr etc oz lb lbs
+    jan feb apr aug sept oct nov dec""".split()  # noqa: SIM905
+)
+_OPENERS = frozenset(
+    """a an the this that these those there here it its he she they his her their we i you one two three four
+    some several many most all both each another other in on at to of above below behind beside beneath under
+    near next across around inside outside between along with also people""".split()  # noqa: SIM905
+)
+
+_BOUNDARY = re.compile(
+    r"""(?P<stop>[.!?…。！？](?:[ \t]*[.!?…])*)(?P<closing>["'”’)\]]*)|[\n\r\v\f\x85\u2028\u2029]\s*"""
+)
+_WORD_BEFORE = re.compile(r"[\w.'’-]*\Z")
+_WORD_AFTER = re.compile(r"""[\s"'“‘(\[]*(\w*)""")
+_DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
+_DOMAIN = re.compile(r"(?:com|org|net|edu|gov|co\.uk|uk|jpg|png)\b", re.IGNORECASE)
+_LOOK_AROUND = 40
+
+
+def split_sentences(text: str) -> list[str]:
+    """Return the sentences as typed, with each run of white space as one space."""
+    sentences: list[str] = []
+    start = 0
+    for boundary in _BOUNDARY.finditer(text):
+        end = _sentence_end(text, start, boundary)
+        if end is not None and _has_word(text[start:end]):
+            sentences.append(text[start:end])
+            start = end
+    if _has_word(text[start:]):
+        sentences.append(text[start:])
+    elif sentences:
+        sentences[-1] += text[start:]
+    return [" ".join(sentence.split()) for sentence in sentences]
+
+
+def _has_word(text: str) -> bool:
+    return any(letter.isalnum() for letter in text)
+
+
+def _sentence_end(text: str, start: int, boundary: re.Match[str]) -> int | None:
+    """Where the sentence that began at `start` ends, if it does so at this boundary."""
+    before = text[max(start, boundary.start() - _LOOK_AROUND) : boundary.start()]
+    after = text[boundary.end() : boundary.end() + _LOOK_AROUND]
+    if not boundary["stop"]:
+        return boundary.start() if _line_ends_sentence(before, boundary[0], after) else None
+    if after.startswith((",", ";", ":")):
+        return boundary.end() + 1 if _opens_sentence(after[1:]) else None
+    if boundary["closing"]:
+        if after[:1].isalnum() and text.count(boundary["closing"][-1], start, boundary.start()) % 2 == 0:
+            return boundary.end() - (boundary["closing"][-1] in "\"'")  # That quote opens the next sentence.
+        # A sign says "Stop!" in white letters.
+        return None if boundary["stop"] != "." and _first_word(after).islower() else boundary.end()
+    if boundary["stop"] == ".":
+        return boundary.end() if _full_stop_ends_sentence(before, after) else None
+    is_pause = boundary["stop"].startswith(("...", "…")) and _first_word(after).islower()
+    return None if is_pause else boundary.end()
+
+
+def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
+    """A line break without a full stop is either a missing one or wrapped text."""
+    is_blank_line = len(gap.splitlines()) > 1 and gap != "\r\r\n" and gap.count("\n") != 1
+    if is_blank_line or after.startswith(("- ", "* ", "•")):
+        return True
+    return _first_word(after)[:1].isupper() and not _is_unfinished(before)
+
+
+def _is_unfinished(line: str) -> bool:
+    last = line.lower().split()[-1:] or [""]
+    return last[0].endswith(",") or last[0] in {"a", "an", "the", "of", "and", "says", "reads", "mr.", "st."}
+
+
+def _full_stop_ends_sentence(before: str, after: str) -> bool:
+    found = _WORD_BEFORE.search(before)
+    word = found[0].lower() if found else ""
+    if after[:1].isalnum() and _is_inside_word(word, after):
+        return False
+    if word in _TITLES or (word == "no" and _first_word(after).isdigit()):
+        return False
+    if word.isdigit() and len(word) <= 2 and before.strip() == word:  # The number of a list item.
+        return False
+    is_initial = len(word) == 1 and before[-1].isupper()
+    if word in _ABBREVIATIONS or is_initial or _DOTTED.fullmatch(word):
+        return _opens_sentence(after)
+    return True
+
+
+def _is_inside_word(word: str, after: str) -> bool:
+    """30.7, t.v. and www.example.com"""
+    if after[0].isdigit():
+        return not word or word[-1].isdigit()
+    is_letter_before = len(word.rpartition(".")[2]) == 1 and word[-1].isalpha()
+    is_letter_after = len(_first_word(after)) == 1 and (after[1:2] == "." or "." not in word)
+    return (is_letter_before and is_letter_after) or word == "www" or bool(_DOMAIN.match(after))
+
+
+def _first_word(text: str) -> str:
+    found = _WORD_AFTER.match(text)
+    return found[1] if found else ""
+
+
+def _opens_sentence(text: str) -> bool:
+    """Whether the next word is one that sentences begin with, rather than the rest of a name."""
+    word = _first_word(text)
+    return (word[:1].isupper() and word.lower() in _OPENERS) or word in {"there", "he", "she", "they"}

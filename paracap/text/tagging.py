@@ -1,0 +1,101 @@
+"""Part-of-speech tags in 17 classes, from NLTK's perceptron or TextBlob's lexicon."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from paracap.errors import ParacapError
+from paracap.text.display import quoted
+
+PENN_TAGS = {
+    "NOUN": ("NN", "NNS"),
+    "PROPN": ("NNP", "NNPS"),
+    "PRON": ("PRP", "WP"),
+    "POSS": ("PRP$", "WP$", "POS"),
+    "DET": ("DT", "PDT", "WDT"),
+    "NUM": ("CD",),
+    "ADJ": ("JJ", "JJR", "JJS"),
+    "ADV": ("RB", "RBR", "RBS", "WRB"),
+    "VERB": ("VB", "VBD", "VBP", "VBZ"),
+    "GERUND": ("VBG",),
+    "PARTICIPLE": ("VBN",),
+    "MODAL": ("MD",),
+    "ADP": ("IN",),
+    "PART": ("RP", "TO"),
+    "CONJ": ("CC",),
+    "THERE": ("EX",),
+    "OTHER": ("FW", "LS", "SYM", "UH"),
+}
+"""Each class and the Penn Treebank tags that it merges. A tag that is not listed is `OTHER`."""
+
+TAGS = tuple(PENN_TAGS)
+CLASS_OF_PENN_TAG = {penn: name for name, merged in PENN_TAGS.items() for penn in merged}
+TAGGERS = ("auto", "nltk", "textblob")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """A named way from tokens to Penn tags."""
+
+    name: str
+    penn_tags: Callable[[list[str]], list[str]]
+
+    def tag(self, words: Sequence[str], sentence: str = "") -> list[str]:
+        """One class for each word. The sentence as typed, if given, lends its capitals and commas."""
+        tokens = _as_typed(words, sentence)
+        tagged = zip(tokens, self.penn_tags(tokens), strict=True)
+        # TextBlob's lexicon gives a few words a choice of tags, as in "NN|JJ".
+        return [
+            CLASS_OF_PENN_TAG.get(tag.partition("|")[0], "OTHER") for token, tag in tagged if token != ","
+        ]
+
+
+def load_tagger(name: str = "auto") -> Tagger:
+    """`auto` is NLTK's tagger, fetched once when missing, or TextBlob's where that fails."""
+    if name not in TAGGERS:
+        raise ParacapError(f"there is no tagger {quoted(name)}; choose one of {', '.join(TAGGERS)}")
+    if name == "textblob":
+        return _textblob_tagger()
+    try:
+        return _nltk_tagger()
+    except ParacapError as error:
+        if name == "nltk":
+            raise ParacapError(f"{error}, or pass --tagger textblob") from error
+        log.warning("Using TextBlob's bundled tagger, because %s.", error)
+        return _textblob_tagger()
+
+
+def _nltk_tagger() -> Tagger:
+    from paracap.text.perceptron import load_perceptron
+
+    perceptron = load_perceptron()
+    return Tagger("nltk", lambda tokens: [tag for _, tag in perceptron.tag(tokens)])
+
+
+def _textblob_tagger() -> Tagger:
+    from textblob.en import parser
+
+    return Tagger("textblob", lambda tokens: [tag for _, tag in parser.find_tags(tokens)])
+
+
+def _as_typed(words: Sequence[str], sentence: str) -> list[str]:
+    """Give words back the capitals and commas that taggers were trained on.
+
+    The first word and shouted or title-cased sentences stay in lower case, or they would be taken for names.
+    """
+    lowered = sentence.lower()
+    keep_case = len(lowered) == len(sentence) and any(word.islower() for word in sentence.split())
+    tokens: list[str] = []
+    cursor = 0
+    for word in words:
+        start = lowered.find(word, cursor)
+        if start >= 0:
+            if tokens and "," in lowered[cursor:start]:
+                tokens.append(",")
+            cursor = start + len(word)
+            if tokens and keep_case:
+                word = sentence[start:cursor]
+        tokens.append("I" if word == "i" else word)
+    return tokens

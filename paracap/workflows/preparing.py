@@ -1,0 +1,204 @@
+"""`prepare`: from users' annotations and region features to a store."""
+
+import hashlib
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from paracap.data.annotations import Annotation, read_annotations
+from paracap.data.catalogue import Catalogue
+from paracap.data.features import FeatureFiles, RegionSource
+from paracap.data.formats.paths import PathLike, natural_order
+from paracap.data.paragraphs import PARAGRAPH_CHOICES, check_has_words, make_paragraphs
+from paracap.data.progress import progress_bar
+from paracap.data.records import SPLITS
+from paracap.data.split_files import read_split_files
+from paracap.data.splits import check_fractions, draw_splits, splits_from_column, splits_from_files
+from paracap.data.store import Store
+from paracap.data.store.filling import TextTally, copy_regions
+from paracap.data.store.writer import StoreWriter
+from paracap.data.word_lists import read_vocabulary
+from paracap.errors import ParacapError
+from paracap.text.display import counted, listed, quoted
+from paracap.text.tagging import TAGS, load_tagger
+from paracap.text.vocabulary import Vocabulary
+
+Paths = PathLike | Iterable[PathLike]
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    annotations: Paths,
+    features: Paths | RegionSource,
+    *,
+    out: PathLike,
+    splits: Paths | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+    paragraphs: str = "all",
+    image_list: PathLike | None = None,
+    skip_missing: bool = False,
+    float16: bool = False,
+    min_count: int = 4,
+    vocabulary: Vocabulary | PathLike | None = None,
+    tagger: str = "auto",
+    val_fraction: float = 0.1,
+    test_fraction: float = 0.1,
+    seed: int = 0,
+    progress: bool = True,
+) -> Store:
+    """Build a store at `out`. One that is there already is replaced only once the new one is complete.
+
+    Args:
+        annotations: Files or folders of paragraphs, in any format that `read_annotations` knows.
+        features: Feature files, shards or folders; or any `RegionSource`.
+        out: The store's folder.
+        splits: Split files, or their folder. Without them, the annotations' splits or else a seeded draw.
+        id_column, text_column, split_column: Names of columns or keys that are not the usual ones.
+        encoding: Of text files that are not Unicode.
+        paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
+        image_list: The images of a DenseCap HDF5 file, a line for each row.
+        skip_missing: Leave out images that have no features, instead of stopping.
+        float16: Store the features at half the size.
+        min_count: How often a word must occur in the training split to enter the vocabulary.
+        vocabulary: One to reuse instead: itself, a store or a word list.
+        tagger: `auto`, `nltk` or `textblob`.
+        val_fraction, test_fraction, seed: The draw.
+        progress: Show progress on standard error.
+    """
+    _check_settings(paragraphs, min_count, splits, split_column)
+    check_fractions(val_fraction, test_fraction)
+    source = features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
+    if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
+        vocabulary = read_vocabulary(vocabulary, encoding)
+
+    # Whatever can be refused quickly is checked before the features, which may take hours.
+    rows = read_annotations(
+        annotations,
+        id_column=id_column,
+        text_column=text_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    rows_of = _by_image(rows)
+    catalogue = Catalogue(rows)
+    split_of = _given_splits(rows, catalogue, splits, encoding)
+    needed = set(split_of or rows_of)
+    if split_of and vocabulary is None:
+        _check_has_training(split_of.values())
+
+    with StoreWriter(Path(out).expanduser(), _resume_key(source, needed, float16)) as writer:
+        chosen_tagger = load_tagger(tagger)
+        unneeded = copy_regions(source, writer, catalogue, needed, float16=float16, progress=progress)
+        missing = [
+            rows_of[image_id][0]
+            for image_id in rows_of
+            if image_id in needed and image_id not in writer.shapes
+        ]
+        _account_for(missing, unneeded, source, may_skip=skip_missing and bool(writer.shapes))
+        ids = sorted(writer.shapes, key=natural_order)
+        split_of = split_of or draw_splits(ids, seed, val_fraction, test_fraction)
+
+        tally = TextTally()
+        with progress_bar("Paragraphs", len(ids), shown=progress) as advance:
+            for image_id in ids:
+                made = make_paragraphs(rows_of[image_id], paragraphs, chosen_tagger)
+                writer.add_paragraphs(image_id, made)
+                tally.add(image_id, made, is_training=split_of[image_id] == "train")
+                advance()
+        if vocabulary is None:
+            _check_has_training(split_of[image_id] for image_id in ids)
+            vocabulary = _build_vocabulary(tally, min_count)
+
+        members = {split: [image_id for image_id in ids if split_of[image_id] == split] for split in SPLITS}
+        return writer.publish(
+            {
+                "splits": members,
+                "paragraph_counts": {
+                    split: [tally.paragraph_counts[image_id] for image_id in members[split]]
+                    for split in SPLITS
+                },
+                "feature_dim": writer.shapes[ids[0]][1],
+                "feature_dtype": "float16" if float16 else "float32",
+                "feature_source": source.description,
+                "vocabulary": vocabulary.words,
+                "tagger": chosen_tagger.name,
+                "tags": TAGS,
+                "statistics": tally.statistics(vocabulary, [count for count, _ in writer.shapes.values()]),
+            }
+        )
+
+
+def _check_settings(paragraphs: str, min_count: int, splits: Paths | None, split_column: str | None) -> None:
+    if paragraphs not in PARAGRAPH_CHOICES:
+        raise ParacapError(
+            f"--paragraphs is {quoted(paragraphs)}; choose one of {', '.join(PARAGRAPH_CHOICES)}"
+        )
+    if min_count < 1:
+        raise ParacapError(f"--min-count is {min_count}; give 1 to keep every word, or more to keep fewer")
+    if splits is not None and split_column is not None:
+        raise ParacapError("--splits and --split-column both give the splits; pass only one")
+
+
+def _by_image(rows: Sequence[Annotation]) -> dict[str, list[Annotation]]:
+    rows_of = defaultdict(list)
+    for row in rows:
+        check_has_words(row)
+        rows_of[row.id].append(row)
+    return dict(rows_of)
+
+
+def _given_splits(
+    rows: Sequence[Annotation], catalogue: Catalogue, splits: Paths | None, encoding: str | None
+) -> dict[str, str] | None:
+    if splits is not None:
+        return splits_from_files(read_split_files(splits, encoding), catalogue)
+    return splits_from_column(rows) if any(row.split for row in rows) else None
+
+
+def _check_has_training(splits: Iterable[str]) -> None:
+    if "train" not in splits:
+        raise ParacapError(
+            "no image is in the training split, which the vocabulary comes from; "
+            "check the splits, or reuse a vocabulary with --vocabulary"
+        )
+
+
+def _resume_key(source: RegionSource, needed: Collection[str], float16: bool) -> str | None:
+    if source.resume_key is None:
+        return None
+    return hashlib.sha256(json.dumps([source.resume_key, sorted(needed), float16]).encode()).hexdigest()
+
+
+def _account_for(
+    missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource, may_skip: bool
+) -> None:
+    """Stop at, or tell of, the images that only one of the annotations and the features has."""
+    names = [row.name for row in missing]
+    if missing and not may_skip:
+        others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
+        raise ParacapError(
+            f"{source} has no features for {counted(len(missing), 'image')}: {listed(names)} (the first is at "
+            f"{missing[0].place}); add them, or leave those images out with --skip-missing.{others}"
+        )
+    if missing:
+        log.warning("Left out %s without features: %s.", counted(len(missing), "image"), listed(names))
+    if unneeded:
+        log.warning(
+            "Passed over the features of %s without a paragraph or a split: %s.",
+            *(counted(len(unneeded), "image"), listed(unneeded)),
+        )
+
+
+def _build_vocabulary(tally: TextTally, min_count: int) -> Vocabulary:
+    vocabulary = Vocabulary.from_counts(tally.training_words, min_count)
+    if not vocabulary.words:
+        log.warning(
+            "No word occurs %d times in the training split; lower --min-count before training.", min_count
+        )
+    return vocabulary
