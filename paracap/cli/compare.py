@@ -1,0 +1,39 @@
+"""`paracap compare`."""
+
+from argparse import ArgumentParser, Namespace
+
+from paracap.cli.score import add_scoring_arguments, scoring_options, show
+from paracap.errors import ParacapError
+from paracap.metrics.bootstrap import RESAMPLES
+from paracap.workflows.comparing import compare, short_names
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", nargs="+", metavar="PREDICTIONS", help="two or more runs; the first is the baseline"
+    )
+    add_scoring_arguments(parser)
+    parser.add_argument(
+        "--names", help="what to call the runs, with commas between (default: their files' names)"
+    )
+    parser.add_argument(
+        "--resamples", type=int, default=RESAMPLES, help="of the bootstrap (default: %(default)s)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the bootstrap (default: %(default)s)")
+
+
+def run(arguments: Namespace) -> None:
+    runs = arguments.runs
+    names = [name.strip() for name in arguments.names.split(",")] if arguments.names else short_names(runs)
+    if len(names) != len(runs) or len(set(names)) != len(runs):
+        raise ParacapError(
+            f"--names needs {len(runs)} different names, one for each run, with commas between"
+        )
+    comparison = compare(
+        dict(zip(names, runs, strict=True)),
+        arguments.references,
+        resamples=arguments.resamples,
+        seed=arguments.seed,
+        **scoring_options(arguments),
+    )
+    show(comparison, arguments)

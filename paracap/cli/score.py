@@ -1,0 +1,96 @@
+"""`paracap score`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from paracap.errors import ParacapError
+from paracap.metrics.evaluation import METRICS
+from paracap.workflows.scoring import ScoringOptions, score
+from paracap.workflows.tables import STYLES, TableReport
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "predictions", metavar="PREDICTIONS", help="one paragraph for each image: JSON, JSON Lines or CSV"
+    )
+    add_scoring_arguments(parser)
+    parser.add_argument(
+        "--per-image", metavar="CSV", type=Path, help="also write each image's scores to this file"
+    )
+    parser.add_argument(
+        "--official", action="store_true", help="run pycocoevalcap itself; slower, and needs Java"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.per_image:
+        _check_destination(
+            arguments.per_image,
+            [arguments.predictions, arguments.references, arguments.idf, arguments.objects],
+        )
+    scores = score(arguments.predictions, arguments.references, **scoring_options(arguments))
+    if arguments.per_image:
+        scores.write_csv(arguments.per_image)
+    show(scores, arguments)
+
+
+def add_scoring_arguments(parser: ArgumentParser) -> None:
+    """Add the flags that `score` and `compare` share."""
+    add = parser.add_argument
+    add("--references", required=True, metavar="FILE|STORE", help="one or more paragraphs for each image")
+    add("--metrics", metavar="NAMES", help=f"some of {','.join(METRICS)} (default: all)")
+    add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
+    add("--subset", action="store_true", help="allow missing and extra ids, and score the images in common")
+    add("--first-reference", action="store_true", help="keep only each image's first reference")
+    add(
+        "--idf",
+        metavar="FILE|STORE",
+        help="take CIDEr's document frequencies from here (its training split, if any)",
+    )
+    add(
+        "--objects",
+        metavar="FILE",
+        help="the words that count for coverage (default: the 1,000 most frequent nouns)",
+    )
+    add(
+        "--skip-absent-positions",
+        action="store_true",
+        help="leave out sentence positions that the references lack",
+    )
+
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument(
+        "--format", choices=STYLES, default="text", help="how to write the tables (default: text)"
+    )
+    output.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
+
+    add = parser.add_argument_group("where a file's layout cannot be guessed").add_argument
+    add("--id-column", metavar="NAME", help="the predictions' column of image ids")
+    add("--text-column", metavar="NAME", help="the predictions' column of text")
+    add("--reference-id-column", metavar="NAME", help="the references' column of image ids")
+    add("--reference-text-column", metavar="NAME", help="the references' column of text")
+    add("--encoding", metavar="NAME", help="the files' encoding, such as cp1252")
+
+
+def scoring_options(arguments: Namespace) -> dict[str, Any]:
+    return {
+        field.name: getattr(arguments, field.name)
+        for field in fields(ScoringOptions)
+        if field.name in arguments
+    }
+
+
+def show(report: TableReport, arguments: Namespace) -> None:
+    print(json.dumps(report, indent=2) if arguments.json else report.render(arguments.format))
+
+
+def _check_destination(path: Path, inputs: list[str | None]) -> None:
+    """Refuse before the scoring, which can take a while."""
+    destination = path.expanduser().resolve()
+    if destination in (Path(source).expanduser().resolve() for source in inputs if source):
+        raise ParacapError(f"--per-image would overwrite {path}, which is being read; name another file")
+    if destination.is_dir() or not destination.parent.is_dir():
+        raise ParacapError(f"--per-image cannot write {path}; name a file in a folder that exists")

@@ -1,0 +1,99 @@
+"""Runs side by side, with paired-bootstrap intervals and p-values."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paracap.errors import ParacapError, require
+from paracap.metrics.bootstrap import RESAMPLES, interval, p_value, resample
+from paracap.workflows.pairing import Texts, name_of
+from paracap.workflows.score_tables import DIAGNOSTICS, LABELS, comparison_tables
+from paracap.workflows.scoring import ScoringOptions, evaluate_runs
+from paracap.workflows.tables import Table, TableReport
+
+FEWEST_RESAMPLES = 100
+
+
+class Comparison(TableReport):
+    """What `paracap compare --json` prints, as a dict. It shows itself as tables.
+
+    `["runs"][name][key]` holds `score` and `interval`, and for every run but the baseline also `difference`,
+    `difference_interval` and `p`. The counts of distinct n-grams and sentences have only a `score`.
+    """
+
+    def tables(self) -> list[Table]:
+        return comparison_tables(self)
+
+
+def compare(
+    runs: Mapping[str, Texts] | Sequence[Texts],
+    references: Texts,
+    metrics: str | Sequence[str] | None = None,
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Score several runs on the same images, and test each against the first.
+
+    `runs` lists predictions in any form that `score` takes, or maps names to them. `ScoringOptions` lists the
+    other keywords.
+    """
+    if isinstance(runs, str | os.PathLike) or len(runs) < 2:
+        raise ParacapError("a comparison needs two or more runs; for one, use `paracap score`")
+    if resamples < FEWEST_RESAMPLES:
+        raise ParacapError(
+            f"{resamples} resamples are too few for a 95% interval; use {FEWEST_RESAMPLES} or more"
+        )
+    require("at least 0", seed=seed)
+    if options.get("official"):
+        raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")
+    named = runs if isinstance(runs, Mapping) else dict(zip(short_names(runs), runs, strict=True))
+    evaluations, pairing, signature = evaluate_runs(named, references, ScoringOptions(metrics, **options))
+    if len(pairing.ids) < 2:
+        raise ParacapError("one image cannot be resampled; compare the runs on more, or use `paracap score`")
+
+    resampled = resample([evaluation.measures for evaluation in evaluations], resamples, seed)
+    baseline = evaluations[0].corpus
+    results = {}
+    for name, evaluation, samples in zip(named, evaluations, resampled, strict=True):
+        result: dict[str, dict[str, Any]] = {
+            key: {"score": evaluation.corpus[key]} for key in LABELS if key in baseline
+        }
+        for key, sample in samples.items():
+            result[key]["interval"] = interval(sample)
+            if evaluation is not evaluations[0]:
+                result[key] |= _paired_test(
+                    evaluation.corpus[key] - baseline[key], sample - resampled[0][key]
+                )
+        results[str(name)] = result
+    return Comparison(
+        runs=results,
+        baseline=next(iter(results)),
+        references={key: baseline[f"reference_{key}"] for key in DIAGNOSTICS if key in baseline},
+        images=len(pairing.ids),
+        signature=f"{signature}|resamples:{resamples}|seed:{seed}",
+    )
+
+
+def _paired_test(difference: float, resampled: np.ndarray) -> dict[str, Any]:
+    return {
+        "difference": difference,
+        "difference_interval": interval(resampled),
+        "p": p_value(difference, resampled),
+    }
+
+
+def short_names(runs: Sequence[Texts]) -> list[str]:
+    """Name runs by the first of these that tells them apart: file name, folder, path, place in the list."""
+    paths = [Path(name_of(run, f"run {number}")) for number, run in enumerate(runs, start=1)]
+    choices = (
+        [path.stem.removesuffix(".predictions") for path in paths],
+        [path.absolute().parent.name for path in paths],
+        [str(path) for path in paths],
+    )
+    numbered = [f"{path} ({number})" for number, path in enumerate(paths, start=1)]
+    return next((names for names in choices if all(names) and len(set(names)) == len(names)), numbered)

@@ -1,0 +1,112 @@
+"""Tables as text, Markdown, LaTeX and CSV, in which a user's text stays text."""
+
+import csv
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from paracap.errors import ParacapError
+from paracap.text.display import printable, quoted
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `label_columns` columns are names, set to the left; the rest are figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    label_columns: int = 1
+
+    def padded(self, escape: Callable[[str], str] = str) -> list[list[str]]:
+        """Return the header and the rows, escaped, with each column at one width."""
+        rows = [[escape(printable(cell)) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return [
+            [
+                cell.ljust(width) if column < self.label_columns else cell.rjust(width)
+                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            ]
+            for row in rows
+        ]
+
+
+class TableReport(dict[str, Any]):
+    """A result that is a plain dict to JSON, and tables with a signature to a reader."""
+
+    def tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def render(self, style: str = "text") -> str:
+        """Return the tables as `text`, `markdown` or `latex`."""
+        if style not in STYLES:
+            raise ParacapError(f"there is no format {quoted(style)}; choose among {', '.join(STYLES)}")
+        draw, sign = STYLES[style]
+        return "\n\n".join([*map(draw, self.tables()), sign(printable(self["signature"]))])
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")
+
+
+def as_text(table: Table) -> str:
+    header, *rows = ["  ".join(row) for row in table.padded()]
+    return "\n".join(line.rstrip() for line in [printable(table.title), header, "-" * len(header), *rows])
+
+
+def as_markdown(table: Table) -> str:
+    header, *rows = table.padded(escape_markdown)
+    dashes = ["-" * max(2, len(cell) - 1) for cell in header]
+    rule = [f":{line}" if column < table.label_columns else f"{line}:" for column, line in enumerate(dashes)]
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+    return "\n".join([f"**{escape_markdown(printable(table.title))}**", "", *lines])
+
+
+def as_latex(table: Table) -> str:
+    header, *rows = [" & ".join(row) + r" \\" for row in table.padded(escape_latex)]
+    alignment = "l" * table.label_columns + "r" * (len(table.header) - table.label_columns)
+    opening = [f"% {printable(table.title)}", rf"\begin{{tabular}}{{{alignment}}}", r"\hline"]
+    return "\n".join([*opening, header, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", text)
+
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's \\ they would be read as its options
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "×": r"$\times$"}
+)
+
+
+def escape_latex(text: str) -> str:
+    return text.translate(_LATEX)
+
+
+# For each style, how to draw a table and how to set the signature.
+STYLES: dict[str, tuple[Callable[[Table], str], Callable[[str], str]]] = {
+    "text": (as_text, str),
+    "markdown": (as_markdown, escape_markdown),
+    "latex": (as_latex, "% {}".format),
+}
+
+
+def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
+    """Write columns of numbers and of text, so that a spreadsheet runs none of the text as a formula."""
+    try:
+        with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
+            rows = zip(*columns.values(), strict=True)
+            csv.writer(file).writerows([map(_inert, row) for row in (columns, *rows)])
+    except OSError as error:
+        raise ParacapError(f"{path} cannot be written ({error.strerror}); choose another place") from error
+
+
+def _inert(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
