@@ -65,6 +65,16 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
         raise ParacapError(f"{printable(path)} holds no features; check that it is the file you meant")
 
 
+def tsv_line(image_id: str, regions: ImageRegions) -> str:
+    """One line of a six-column file."""
+    boxes, features = (
+        "" if array is None else binascii.b2a_base64(array.astype("<f4").tobytes(), newline=False).decode()
+        for array in (regions.boxes, regions.features)
+    )
+    width, height = regions.size or (0, 0)
+    return f"{image_id}\t{width}\t{height}\t{len(regions.features)}\t{boxes}\t{features}\n"
+
+
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     name = printable(path)
     try:

@@ -1,0 +1,58 @@
+"""The scenes as ordinary files, in the layout of the Stanford set with bottom-up features."""
+
+import json
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from paracap.data.features.tsv import tsv_line
+from paracap.data.formats.paths import PathLike
+from paracap.data.scenes.pixels import find_regions
+from paracap.data.scenes.scene import Scene
+from paracap.errors import ParacapError
+
+_HELD_OUT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class SceneFiles:
+    """What `prepare` takes, and the scenes themselves by image id."""
+
+    annotations: Path
+    features: Path
+    splits: Path
+    pictures: Path
+    scenes: dict[str, Scene]
+
+    def picture(self, image_id: str | int) -> Path:
+        return self.pictures / f"{image_id}.png"
+
+
+def write_scenes(folder: PathLike, count: int = 1500, seed: int = 0) -> SceneFiles:
+    """Draw `count` scenes into a folder. A tenth each are for validation and test."""
+    if count < 3:
+        raise ParacapError(f"{count} scenes cannot fill three splits; ask for at least 3")
+    rng = random.Random(seed)
+    folder = Path(folder)
+    scenes = {str(number): Scene.at_random(rng) for number in range(1, count + 1)}
+    files = SceneFiles(
+        folder / "paragraphs.json", folder / "features.tsv", folder, folder / "pictures", scenes
+    )
+    files.pictures.mkdir(parents=True, exist_ok=True)
+
+    with files.features.open("w", encoding="ascii") as tsv:
+        for image_id, scene in scenes.items():
+            picture = scene.draw()
+            picture.save(files.picture(image_id), compress_level=1)
+            tsv.write(tsv_line(image_id, find_regions(picture)))
+    rows = [
+        {"image_id": int(image_id), "paragraph": scene.describe(rng)} for image_id, scene in scenes.items()
+    ]
+    files.annotations.write_text(json.dumps(rows, indent=1))
+
+    ids = [int(image_id) for image_id in scenes]
+    held_out = max(1, round(count * _HELD_OUT_SHARE))
+    splits = {"train": ids[: -2 * held_out], "val": ids[-2 * held_out : -held_out], "test": ids[-held_out:]}
+    for split, members in splits.items():
+        (folder / f"{split}_split.json").write_text(json.dumps(members))
+    return files
