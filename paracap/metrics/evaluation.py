@@ -16,7 +16,7 @@ from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
 from paracap.text.sentences import split_sentences
-from paracap.text.tokenizer import tokenize, tokenized_line
+from paracap.text.tokenizer import split_joined, tokenize, treebank_tokens
 
 TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
 METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
@@ -69,7 +69,7 @@ class Evaluator:
         if self.official:
             self._add_official(evaluation, predictions)
         elif set(TOOLKIT_METRICS) & set(self.metrics):
-            evaluation.add(self._paragraph_level([tokenized_line(text) for text in predictions]))
+            evaluation.add(self._paragraph_level([treebank_tokens(text) for text in predictions]))
         if {"sentence_level", "diagnostics"} & set(self.metrics):
             paragraphs = [_tokenized_sentences(text) for text in predictions]
             if "sentence_level" in self.metrics:
@@ -79,26 +79,21 @@ class Evaluator:
                 evaluation.corpus |= variety(paragraphs) | self._references_own_diagnostics
         return evaluation
 
-    def _paragraph_level(self, lines: list[str]) -> dict[str, Measure]:
-        measures = {}
+    def _paragraph_level(self, predicted: list[list[str]]) -> dict[str, Measure]:
+        measures, referenced = {}, self._reference_tokens
         if {"bleu", "cider"} & set(self.metrics):
-            overlap = Overlap(*self._split(lines, separator=None))
+            overlap = Overlap(
+                list(map(split_joined, predicted)), [list(map(split_joined, own)) for own in referenced]
+            )
         if "bleu" in self.metrics:
             measures |= bleu_of(overlap)
         if "rouge_l" in self.metrics:
-            # The toolkit's ROUGE-L splits at plain spaces only, so "1 1/2" is one word to it.
-            measures["rouge_l"] = Measure.mean(rouge_l(*self._split(lines, separator=" ")))
+            measures["rouge_l"] = Measure.mean(rouge_l(predicted, referenced))
         if "cider" in self.metrics:
             measures["cider"] = Measure.mean(cider_d_of(overlap, self.frequencies))
         if self.meteor is not None:
-            measures["meteor"] = self.meteor.measure(lines, self._reference_lines)
+            measures["meteor"] = self.meteor.measure(predicted, referenced)
         return measures
-
-    def _split(
-        self, lines: list[str], separator: str | None
-    ) -> tuple[list[list[str]], list[list[list[str]]]]:
-        predicted = [line.split(separator) if line else [] for line in lines]
-        return predicted, [[line.split(separator) for line in own] for own in self._reference_lines]
 
     def _add_official(self, evaluation: Evaluation, predictions: Sequence[str]) -> None:
         from paracap.metrics.official import official_scores  # the toolkit is slow to import
@@ -118,8 +113,8 @@ class Evaluator:
             evaluation.by_position[key] = scores.by_position()
 
     @cached_property
-    def _reference_lines(self) -> list[list[str]]:
-        return [[tokenized_line(text) for text in own] for own in self.references]
+    def _reference_tokens(self) -> list[list[list[str]]]:
+        return [[treebank_tokens(text) for text in own] for own in self.references]
 
     @cached_property
     def _reference_sentences(self) -> list[list[Sentences]]:

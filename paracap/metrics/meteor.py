@@ -55,11 +55,12 @@ class Meteor:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def measure(self, predictions: Sequence[str], references: Sequence[Sequence[str]]) -> Measure:
-        """Score tokenised lines, with one or more references for each prediction."""
+    def measure(
+        self, predictions: Sequence[Sequence[str]], references: Sequence[Sequence[Sequence[str]]]
+    ) -> Measure:
+        """Score tokenised texts, with one or more references for each prediction."""
         requests = (
-            f" {SEPARATOR} ".join(["SCORE", *map(without_separators, [*own_references, prediction])])
-            for prediction, own_references in zip(predictions, references, strict=True)
+            _request([*own, prediction]) for prediction, own in zip(predictions, references, strict=True)
         )
         jvm = self.start()
         replies = jvm.converse(lambda request: _counts(jvm.ask(request)), requests, self.timeout)
@@ -73,6 +74,10 @@ class Meteor:
 def without_separators(line: str) -> str:
     """Remove what would derail the jar's protocol of one request on a line."""
     return " ".join(line.replace(SEPARATOR, " ").splitlines())
+
+
+def _request(texts: Sequence[Sequence[str]]) -> str:
+    return f" {SEPARATOR} ".join(["SCORE", *(without_separators(" ".join(words)) for words in texts)])
 
 
 def _counts(reply: str) -> list[float]:

@@ -67,8 +67,7 @@ def sentence_level_scores(
     overlap = Overlap(predicted, referenced)
     measures = bleu_of(overlap) | {"cider": Measure.mean(cider_star_of(overlap))}
     if meteor is not None:
-        lines = [[" ".join(words) for words in sentences] for sentences in referenced]
-        measures["meteor"] = meteor.measure([" ".join(words) for words in predicted], lines)
+        measures["meteor"] = meteor.measure(predicted, referenced)
 
     results = {}
     for key, measure in measures.items():

@@ -3,38 +3,44 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import chain
 
-from paracap.text.treebank_rules import RULES
+from paracap.text.treebank_rules import PLAIN_WORD, RULES
 
 # The toolkit means to drop brackets too, but names them in capitals after it has lower-cased the text.
 DROPPED = frozenset(["", "''", "'", "``", "`", ".", "?", "!", ",", ":", ";", "-", "--", "..."])
+NO_BREAK_SPACE = "\xa0"
 
 # The toolkit reads all captions as one text, so its rules see past a caption's end. Most captions open so.
 _NEXT_CAPTION = "  The "
-# Nearly every word is tokenised alike wherever it stands. These are the places where a rule looks further.
-_LOOKS_PAST_A_SPACE = re.compile(r"<|[\d.)]\s\d|\.(?<![A-Za-z]{2}\.)(?<!\s\.)\s|\.\s\.")
+_PLAIN_WORD = re.compile(PLAIN_WORD)
 _WHITE_SPACE = re.compile(r"\s")
+# A rule can reach over a space from markup, a number, an abbreviation or an ellipsis.
+_REACHES_OVER_A_SPACE = re.compile(r"<|[\d)]$|.\.$|^\..")
 
 
 def tokenize(text: str) -> list[str]:
     """Return the words that BLEU and CIDEr count: "It's a T-shirt." gives it, 's, a, t-shirt."""
-    return tokenized_line(text).split()
+    return split_joined(treebank_tokens(text))
 
 
-def tokenized_line(text: str) -> str:
-    """Return the toolkit's line for a caption: its tokens with spaces between them.
+def treebank_tokens(text: str) -> list[str]:
+    """Return the tokens as ROUGE-L counts them, where "1 1/2" is one, joined by a no-break space."""
+    tokens = list(map(_tokens_wherever_it_stands, text.split()))
+    return list(scan(text) if None in tokens else chain.from_iterable(filter(None, tokens)))
 
-    The rare token with a space inside ("1 1/2") has a no-break space there, which ROUGE-L alone does not
-    split at.
-    """
-    if _LOOKS_PAST_A_SPACE.search(text):
-        return " ".join(scan(text))
-    return " ".join(filter(None, map(_tokenized_word, text.split())))
+
+def split_joined(tokens: list[str]) -> list[str]:
+    """Turn `treebank_tokens` into those of `tokenize`."""
+    return " ".join(tokens).split() if NO_BREAK_SPACE in "".join(tokens) else tokens
 
 
 @lru_cache(maxsize=1 << 16)
-def _tokenized_word(word: str) -> str:
-    return " ".join(scan(word))
+def _tokens_wherever_it_stands(word: str) -> tuple[str, ...] | None:
+    """Return the tokens of what lies between two spaces, or None if its neighbours may change them."""
+    if plain := _PLAIN_WORD.fullmatch(f"{word} "):
+        return (plain[1].lower(),)
+    return None if _REACHES_OVER_A_SPACE.search(word) else tuple(scan(word))
 
 
 def scan(text: str) -> Iterator[str]:
@@ -48,10 +54,6 @@ def scan(text: str) -> Iterator[str]:
             yield token
 
 
-# Two of these words are split ("can not"), so they are left to the rules.
-_PLAIN_WORD = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta|lemme|gimme))([A-Za-z]+) +")
-
-
 def _next_token(text: str, start: int) -> tuple[str, int]:
     """Return the token at `start` and where the next begins. A character that no rule knows is dropped."""
     if plain := _PLAIN_WORD.match(text, start):
@@ -62,7 +64,7 @@ def _next_token(text: str, start: int) -> tuple[str, int]:
             match = match_at(text, start)
             if match and match.end() > longest:
                 token, end, longest = spell(match[1]), match.end(1), match.end()
-    return token.lower().replace(" ", "\xa0"), end
+    return token.lower().replace(" ", NO_BREAK_SPACE), end
 
 
 @cache

@@ -93,6 +93,14 @@ _SENTENCE_OPENERS = _capitalised(
     "What When While Yet You"
 )
 
+_SPLIT_WORDS = _any_case("cannot gonna wanna gotta lemme gimme")
+
+# A short cut past the rules for most words: letters, perhaps a comma or a full stop to drop, and a space.
+PLAIN_WORD = (
+    rf"(?!{_SPLIT_WORDS}|(?=[A-Za-z]+\.)(?:{_FINAL_ABBREVIATIONS}|{_OTHER_ABBREVIATIONS}|"
+    rf"{_ABBREVIATIONS_BEFORE_NUMBERS})\.)([A-Za-z]+)(?:,|\.(?! \.))? +"
+)
+
 _SYMBOLS = (
     r"[%&+/<=>\\^|~\xa1\xa5-\xa9\xac\xae-\xb1\xb4\xb6-\xb8\xbf×÷\u2016\u2017\u2020-\u2023\u2030-\u2038\u203b"
     r"\u203e-\u2042\u2044\u207a-\u207e\u208a-\u208e\u20a4\u2100-\u214f\u2155-\u215e\u2190-\u2bff\u3001\u3002"
