@@ -41,6 +41,12 @@ _handles: WeakValueDictionary[Path, Handle] = WeakValueDictionary()
 _opening = threading.Lock()
 
 
+if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while another thread holds it.
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+    )
+
+
 def open_handle(file: Path) -> Handle:
     """The handle on what is at this path now. One on a file that it has replaced is closed."""
     file = file.resolve()

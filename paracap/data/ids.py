@@ -1,7 +1,7 @@
 """Image ids. Files spell one image in many ways, and two images sometimes almost alike.
 
-`132417`, `"132417.jpg"`, `"train2014/COCO_train2014_000000132417.jpg"` and `"000000132417.npz"` are one image.
-`"cats/1.jpg"` and `"dogs/1.jpg"` in one file are two.
+`132417`, `"132417.jpg"`, `"train2014/COCO_train2014_000000132417.jpg"` and `"000000132417.npz"` are one
+image. `"cats/1.jpg"` and `"dogs/1.jpg"` in one file are two.
 """
 
 import numbers
@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from paracap.data import limits
@@ -17,47 +18,49 @@ from paracap.text.display import listed, quoted
 
 PHOTO_ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".avif", ".ppm")
 
+# Flickr's caption files number an image's captions "x.jpg#0"; features and texts may be named "x.jpg.npz".
 _ENDINGS = re.compile(
-    rf"(?<=.)(?P<photo>{'|'.join(map(re.escape, PHOTO_ENDINGS))})?(?(photo)(?:#\d+)?)(?:\.np[yz]|\.txt)?\Z",
-    re.I,
+    rf"(?<=.)(?:(?P<photo>{'|'.join(map(re.escape, PHOTO_ENDINGS))})(?:#\d+)?|\.np[yz]|\.txt|\.caption)*\Z",
+    re.IGNORECASE,
 )
-_NUMBER = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?0*([0-9]+)")
-# A spreadsheet shows 2354019 as 2354019.0 or 2,354,019.
-_FORMATTED_NUMBER = re.compile(r"([0-9]+)[.,]0{1,2}|([1-9][0-9]{0,2}(?:[, \xa0\u202f'][0-9]{3})+)(?:\.0+)?")
-_ROUNDED_NUMBER = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+", re.I)
+_COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?([0-9]{12})")
+# A spreadsheet shows 2354019 as 2354019.0, 2,354,019, 2.354.019 or 2.354019E+06.
+_WHOLE_DECIMAL = re.compile(r"([0-9]+)[.,]0{1,2}")
+_GROUPED = re.compile(r"([1-9][0-9]{0,2}(?:(?:[,\s'][0-9]{3})+|(?:\.[0-9]{3}){2,}))(?:\.0+)?")
+_SCIENTIFIC = re.compile(r"([0-9])[.,]([0-9]+)E\+([0-9]{1,3})", re.IGNORECASE)
+_MISSING = re.compile(r"#?n/a|#(?:ref|value|div/0|num|null)!|#name\?", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 class _Name(NamedTuple):
     folders: tuple[str, ...]
     stem: str
-    ending: str
+    ending: str  # the photo's
+    is_path: bool  # a bare id says nothing about folders
 
     @property
     def short(self) -> str:
-        number = _NUMBER.fullmatch(self.stem)
-        return number[1] if number else self.stem
+        stem = _plain_digits(self.stem)
+        return str(int(stem)) if stem.isdecimal() else stem
 
 
 def spell_id(raw: object) -> str:
     """The id as text, with nothing dropped but a spreadsheet's number format."""
     if isinstance(raw, float) and raw.is_integer() and abs(raw) < 2**53:
         raw = int(raw)
-    if isinstance(raw, bool) or (
-        not isinstance(raw, str | numbers.Integral) and not hasattr(raw, "__fspath__")
-    ):
+    if isinstance(raw, bool) or not isinstance(raw, str | numbers.Integral | PurePath):
         raise ParacapError(f"{quoted(raw)} is no image id; use a whole number, a name or a path")
     text = unicodedata.normalize("NFC", str(raw)).replace("\ufeff", "").replace("\u200b", "").strip()
-    if not text:
-        raise ParacapError("the image id is empty; fill it in")
-    if len(text.encode(errors="replace")) > limits.ID_BYTES:
-        raise ParacapError(
-            f"the id {quoted(text)} is over {limits.ID_BYTES} bytes long; is that column the id?"
-        )
-    if _ROUNDED_NUMBER.fullmatch(text):
-        raise ParacapError(f"a spreadsheet has rounded the id {quoted(text)}; save that column as text")
-    number = _FORMATTED_NUMBER.fullmatch(text)
-    return re.sub(r"\D", "", number[1] or number[2]) if number else text
+    if not text or _MISSING.fullmatch(text):
+        raise ParacapError(f"the image id is {quoted(text) if text else 'empty'}; fill it in")
+    if len(text.encode(errors="surrogatepass")) > limits.ID_BYTES:
+        raise ParacapError(f"the id {quoted(text)} is over {limits.ID_BYTES} bytes; is that column the id?")
+    if number := _SCIENTIFIC.fullmatch(text):
+        digits, length = number[1] + number[2], int(number[3]) + 1
+        if len(digits) < length or digits[length:].strip("0"):
+            raise ParacapError(f"a spreadsheet has rounded the id {quoted(text)}; save that column as text")
+        return digits[:length]
+    return _plain_digits(text)
 
 
 def canonical_id(raw: object) -> str:
@@ -71,22 +74,27 @@ def canonical_ids(raws: Iterable[object]) -> list[str]:
     alike: dict[str, set[_Name]] = defaultdict(set)
     for name in names:
         alike[name.short].add(name)
-    clashes = [group for group in alike.values() if len(group) > 1]
     # Once folders tell two images apart, they are part of every id.
-    keep_folders = any(_differ_in_folders(group) for group in clashes)
+    keep_folders = any(len({name.folders for name in group if name.is_path}) > 1 for group in alike.values())
     shared = _shared_depth([name.folders for name in names]) if keep_folders else 0
+    neighbours: dict[tuple[tuple[str, ...], str], set[_Name]] = defaultdict(set)
+    for short, group in alike.items():
+        for name in group:
+            neighbours[name.folders[shared:] if keep_folders else (), short].add(name)
 
-    def spell(name: _Name) -> str:
-        folders = name.folders[shared:] if keep_folders else ()
-        rivals = [other for other in alike[name.short] if not keep_folders or other.folders == name.folders]
-        stem = name.stem if len({other.stem for other in rivals}) > 1 else name.short
-        endings = {other.ending for other in rivals if other.ending and other.stem == name.stem}
-        return "/".join([*folders, stem + name.ending if len(endings) > 1 else stem])
-
-    if not clashes:
-        return [name.short for name in names]
-    spellings = {name: spell(name) for name in set(names)}
+    spellings: dict[_Name, str] = {}
+    for (folders, short), group in neighbours.items():
+        keep_zeros = len({name.stem for name in group}) > 1
+        for name in group:
+            endings = {other.ending for other in group if other.ending and other.stem == name.stem}
+            file = (name.stem if keep_zeros else short) + (name.ending if len(endings) > 1 else "")
+            spellings[name] = "/".join([*folders, file])
     return [spellings[name] for name in names]
+
+
+def folder_of(raw: object) -> str:
+    """The innermost folder of an id that is a path; empty for any other."""
+    return "".join(_parse(raw).folders[-1:])
 
 
 def public_id(image_id: str) -> int | str:
@@ -122,20 +130,23 @@ class IdIndex:
 
 def _parse(raw: object) -> _Name:
     text = spell_id(raw)
-    if text.isalnum():
-        return _Name((), text, "")
-    if text.startswith(("http://", "https://")) and (path := text.partition("?")[0]).lower().endswith(
-        PHOTO_ENDINGS
-    ):
-        text = path
-    *folders, file = [part for part in re.split(r"[/\\]", text) if part not in ("", ".")] or [text]
-    endings = _ENDINGS.search(file)
+    if text.isalnum() and len(text) != 12:  # The common case, without the patterns.
+        return _Name((), text, "", is_path=False)
+    address = text.partition("?")[0]
+    path = address if "://" in address and address.lower().endswith(PHOTO_ENDINGS) else text
+    *folders, file = [part for part in re.split(r"[/\\]", path) if part.strip() not in ("", ".")] or [path]
+    endings = _ENDINGS.search(file.strip())
     assert endings is not None  # Every part of the pattern is optional.
-    return _Name(tuple(folders), file[: endings.start()], (endings["photo"] or "").lower())
+    stem = endings.string[: endings.start()].strip()
+    coco = _COCO_STEM.fullmatch(stem)
+    return _Name(
+        tuple(folders), str(int(coco[1])) if coco else stem, (endings["photo"] or "").lower(), stem != text
+    )
 
 
-def _differ_in_folders(group: set[_Name]) -> bool:
-    return len({name.folders for name in group}) > 1
+def _plain_digits(text: str) -> str:
+    number = None if text.isalnum() else _WHOLE_DECIMAL.fullmatch(text) or _GROUPED.fullmatch(text)
+    return re.sub(r"\D", "", number[1]) if number else text
 
 
 def _shared_depth(paths: Sequence[Sequence[str]]) -> int:

@@ -1,5 +1,7 @@
 """From an image's texts to its paragraphs: sentences, words and tags."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
 from paracap.data.annotations import Annotation
@@ -11,6 +13,8 @@ from paracap.text.tagging import Tagger
 from paracap.text.words import split_words
 
 PARAGRAPH_CHOICES = ("all", "first", "join")
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # In text that was copied from a terminal.
 
 
 def check_has_words(annotation: Annotation) -> None:
@@ -36,7 +40,7 @@ def make_paragraphs(annotations: Sequence[Annotation], choice: str, tagger: Tagg
 
 def _analyse(annotation: Annotation, tagger: Tagger) -> Paragraph:
     paragraph = Paragraph(annotation.text, [], [])
-    for sentence in split_sentences(annotation.text):
+    for sentence in split_sentences(unicodedata.normalize("NFC", _COLOUR_CODE.sub("", annotation.text))):
         if words := split_words(sentence):
             paragraph.sentences.append(words)
             paragraph.tags.append(tagger.tag(words, sentence))

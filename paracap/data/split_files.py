@@ -1,5 +1,6 @@
 """Files that say which images are for training, validation and test."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from paracap.text.display import listed, quoted
 _LIST_ENDINGS = (".json", ".jsonl", ".txt", ".csv", ".tsv", ".xlsx", ".lst", ".list", ".ids", "")
 _COLUMNS = Columns()
 
+log = logging.getLogger(__name__)
+
 
 class Assignment(NamedTuple):
     """One image put in one split, both as the file spells them."""
@@ -27,7 +30,7 @@ class Assignment(NamedTuple):
 
 
 def read_split_files(paths: PathLike | Iterable[PathLike], encoding: str | None = None) -> list[Assignment]:
-    """A folder with a list of ids for each split, such lists themselves, or one file that gives all splits."""
+    """A folder with a list of ids for each split, such lists, or one file that gives all splits."""
     files = [file for path in all_existing(paths) for file in (_lists_in(path) if path.is_dir() else [path])]
     return [assignment for file in files for assignment in _read_file(file, encoding)]
 
@@ -44,12 +47,10 @@ def _lists_in(folder: Path) -> list[Path]:
         [file for file in named if "split" in file.name.lower()]
         or [file for file in named if file.suffix.lower() != ".tsv"]
         or named
-        or [file for file in files if file.stem.lower() in ("split", "splits")]
+        or [file for file in files if "split" in file.name.lower()]
     )
     if not lists:
-        raise ParacapError(
-            f"{folder} has no split files; name them like train_split.json, val_split.json and test_split.json"
-        )
+        raise ParacapError(f"{folder} has no split files; name them like train_split.json or val.txt")
     return lists
 
 
@@ -61,8 +62,11 @@ def _read_file(file: Path, encoding: str | None) -> Iterator[Assignment]:
         found = _from_json(documents[0] if len(documents) == 1 else documents, contents.name)
     else:
         found = _from_rows(list_rows(contents, text, lambda cell: _COLUMNS.id_key([cell]) is not None))
+    assignments = list(found)
+    if not assignments:
+        log.warning("%s names no images.", contents.name)
     default = split_in_file_name(file)
-    for assignment in found:
+    for assignment in assignments:
         split = default if is_blank(assignment.split) else assignment.split
         if split is None:
             raise ParacapError(
@@ -79,11 +83,10 @@ def _from_json(document: Any, name: str, split: str | None = None) -> Iterator[A
     elif not isinstance(document, Mapping):
         raise ParacapError(f"{name} holds {quoted(document)}; it should be a list of image ids")
     elif lists := [(key, value) for key, value in pairs_of(document) if isinstance(value, list)]:
-        by_split = [(key, value) for key, value in lists if split_in_file_name(Path(key))]
-        for key, value in (
-            lists if by_split else [(key, value) for key, value in lists if key == "images"] or lists
-        ):
-            # A key that names no split is passed on as it is, to be refused by name.
+        by_split = any(split_in_file_name(Path(key)) for key, _ in lists)
+        images = [(key, value) for key, value in lists if key == "images"]  # COCO's and Karpathy's files.
+        for key, value in lists if by_split else images or lists:
+            # Beside keys that name splits, one that does not is passed on, to be refused by name.
             named = split_in_file_name(Path(key)) or (key if by_split else None)
             yield from _from_json(value, f"{name}, {quoted(key)}", named)
     else:
@@ -110,8 +113,8 @@ def _from_rows(rows: list[Row]) -> Iterator[Assignment]:
         if id_key is not None:
             for row in rows[position + 1 :]:
                 if row.cells != header.cells:
-                    cells = dict(zip(header.cells, row.cells, strict=False))
-                    yield Assignment(row.place, cells.get(id_key, ""), split_key and cells.get(split_key))
+                    named = dict(zip(header.cells, row.cells, strict=False))
+                    yield Assignment(row.place, named.get(id_key, ""), split_key and named.get(split_key))
             return
     for row in rows:
         cells = [cell for cell in row.cells if not is_blank(cell)]

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -> dict[str, str]:
-    """The split of each image that the files name. What the files and the annotations do not share is told."""
+    """The split of each image that the files name. Images that only one side has are told of."""
     known: list[Assignment] = []
     unknown: list[Assignment] = []
     for assignment in assignments:
@@ -29,7 +29,7 @@ def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -
     strangers = [assignment.image for assignment in unknown]
     if not known:
         raise ParacapError(
-            f"the split files name none of the annotated images: they have {listed(strangers, 3) or 'no ids'}, "
+            f"the split files name none of the annotated images: they have {listed(strangers, 3) or 'none'}, "
             f"the annotations {listed(catalogue.ids, 3)}; check --splits and --id-column"
         )
     split_of = _one_split_each(known)
@@ -50,7 +50,8 @@ def splits_from_column(annotations: Sequence[Annotation]) -> dict[str, str]:
     for row in annotations:
         if row.id not in split_of:
             raise ParacapError(
-                f"{row.place}: image {quoted(row.id)} has no split, though others do; fill it in, or pass --splits"
+                f"{row.place}: image {quoted(row.id)} has no split, though others do; "
+                "fill it in, or pass --splits"
             )
     return split_of
 
@@ -58,7 +59,7 @@ def splits_from_column(annotations: Sequence[Annotation]) -> dict[str, str]:
 def check_fractions(val_fraction: float, test_fraction: float) -> None:
     if not (val_fraction >= 0 and test_fraction >= 0 and val_fraction + test_fraction <= 1):
         raise ParacapError(
-            f"--val-fraction {val_fraction:g} and --test-fraction {test_fraction:g} are no shares of a whole; "
+            f"--val-fraction {val_fraction:g} and --test-fraction {test_fraction:g} are no shares; "
             "give two numbers from 0 that add up to at most 1"
         )
 
@@ -86,7 +87,7 @@ def _one_split_each(assignments: Iterable[Assignment]) -> dict[str, str]:
         earlier = first.setdefault(image_id, Assignment(place, image_id, split))
         if earlier.split != split:
             raise ParacapError(
-                f"image {quoted(image_id)} is in two splits, {earlier.split} ({earlier.place}) and {split} ({place}); "
-                "keep it in one"
+                f"image {quoted(image_id)} is in two splits, {earlier.split} ({earlier.place}) "
+                f"and {split} ({place}); keep it in one"
             )
     return {image_id: assignment.split for image_id, assignment in first.items()}

@@ -1,6 +1,7 @@
 """A vocabulary from another store, or from a list of words."""
 
 import logging
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -48,10 +49,8 @@ def _as_word(entry: str) -> str | None:
     """None for a phrase, for punctuation, and for another program's special token such as `<pad>`."""
     if entry.startswith(("<", "[")) or entry == "UNK":
         return None
-    words = split_words(entry)
-    if len(words) == 1:
-        return words[0]
-    return None
+    words = split_words(unicodedata.normalize("NFC", entry))
+    return words[0] if len(words) == 1 else None
 
 
 def _is_heading(cell: object) -> bool:
@@ -76,7 +75,7 @@ def _from_json(document: Any, name: str) -> list[str]:
 
 
 def _from_rows(rows: list[Row]) -> list[str]:
-    """The column that is headed `word`, or else the first. In a bare list, "word" is a word like any other."""
+    """The column that is headed `word`, or else the first. In a bare list, "word" is only a word."""
     if len(rows) == 1:
         return [str(cell).strip() for cell in rows[0].cells if not is_blank(cell)]
     column = 0

@@ -1,7 +1,7 @@
 """Sentence splitting for paragraphs as people type them.
 
-Trained splitters expect edited prose. Descriptions of images have no space after a full stop, start sentences
-in lower case and quote signs, so here a full stop ends a sentence unless there is a reason that it should not.
+Trained splitters expect edited prose. Descriptions of images have no space after a full stop, start
+sentences in lower case and quote signs. So here a full stop ends a sentence unless there is a reason against.
 """
 
 import re
@@ -28,6 +28,7 @@ _WORD_BEFORE = re.compile(r"[\w.'’-]*\Z")
 _WORD_AFTER = re.compile(r"""[\s"'“‘(\[]*(\w*)""")
 _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 _DOMAIN = re.compile(r"(?:com|org|net|edu|gov|co\.uk|uk|jpg|png)\b", re.IGNORECASE)
+_COMMA_AFTER_STOP = re.compile(r"(?<=[.!?])[,;:]\Z")
 _LOOK_AROUND = 40
 
 
@@ -44,7 +45,7 @@ def split_sentences(text: str) -> list[str]:
         sentences.append(text[start:])
     elif sentences:
         sentences[-1] += text[start:]
-    return [" ".join(sentence.split()) for sentence in sentences]
+    return [_COMMA_AFTER_STOP.sub("", " ".join(sentence.split())) for sentence in sentences]
 
 
 def _has_word(text: str) -> bool:
@@ -67,7 +68,7 @@ def _sentence_end(text: str, start: int, boundary: re.Match[str]) -> int | None:
     if boundary["stop"] == ".":
         return boundary.end() if _full_stop_ends_sentence(before, after) else None
     is_pause = boundary["stop"].startswith(("...", "…")) and _first_word(after).islower()
-    return None if is_pause else boundary.end()
+    return None if is_pause and not _opens_sentence(after) else boundary.end()
 
 
 def _line_ends_sentence(before: str, gap: str, after: str) -> bool:

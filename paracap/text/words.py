@@ -14,7 +14,7 @@ _HALVES = frozenset(
 
 
 def split_words(sentence: str) -> list[str]:
-    """The scorer's tokens, less brackets and bare symbols, so that a reward over word ids equals the score."""
+    """The scorer's tokens, less brackets and bare symbols, so a reward over word ids equals the score."""
     return [token for token in tokenize(sentence) if _is_word(token)]
 
 

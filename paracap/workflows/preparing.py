@@ -183,8 +183,9 @@ def _account_for(
     if missing and not may_skip:
         others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
         raise ParacapError(
-            f"{source} has no features for {counted(len(missing), 'image')}: {listed(names)} (the first is at "
-            f"{missing[0].place}); add them, or leave those images out with --skip-missing.{others}"
+            f"{source} has no features for {counted(len(missing), 'image')}: {listed(names)} "
+            f"(the first is at {missing[0].place}); "
+            f"add them, or leave those images out with --skip-missing.{others}"
         )
     if missing:
         log.warning("Left out %s without features: %s.", counted(len(missing), "image"), listed(names))

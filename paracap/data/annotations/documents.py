@@ -28,7 +28,7 @@ def document_entries(document: Any, name: str, columns: Columns) -> Iterable[Ent
 
 def _mapping_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> Iterable[Entry]:
     lists = {key: value for key, value in document.items() if _is_records(value)}
-    if "annotations" in lists:
+    if "annotations" in lists or document.get("annotations") == []:
         return _coco_entries(document, name, columns)
     if "images" in lists and "sentences" in lists["images"][0]:
         return _karpathy_entries(lists["images"], name, columns)
@@ -106,12 +106,10 @@ def _column_entries(document: Mapping[Any, Any], keys: Keys, name: str, columns:
 
 def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> Iterator[Entry]:
     """Captions refer by id to a list of images, which may hold file names and splits."""
-    images = document.get("images")
+    images = document["images"] if _is_records(document.get("images")) else []
     with located(f"{name}, 'images'"):
         by_id = {
-            spell_id(image["id"]): image
-            for image in images or ()
-            if isinstance(image, Mapping) and "id" in image
+            spell_id(image["id"]): image for image in images if isinstance(image, Mapping) and "id" in image
         }
     for entry in _record_entries(
         document["annotations"], name, Columns(text=columns.text) if by_id else columns

@@ -52,7 +52,7 @@ def _texts(value: Any, depth: int = 0) -> Iterator[str]:
     if value is None or isinstance(value, str):
         yield value or ""
     elif isinstance(value, list | tuple) and depth < 3:
-        if len(value) > 2 and all(isinstance(word, str) and word.isalpha() for word in value[:-1]):
+        if len(value) > 5 and all(isinstance(word, str) and word.isalpha() for word in value[:-1]):
             raise ParacapError(f"{quoted(value)} looks like the words of one text; join them with spaces")
         for part in value:
             yield from _texts(part, depth + 1)

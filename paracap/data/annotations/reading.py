@@ -121,7 +121,7 @@ def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Ite
             below = file.relative_to(folder)
             contents = read_contents(file)
             text = decode(contents, encoding).strip()
-            yield Entry(contents.name, below.with_suffix("").as_posix(), text, _split_of_folder(below.parent))
+            yield Entry(contents.name, below.as_posix(), text, _split_of_folder(below.parent))
 
 
 def _sidecars(folder: Path, files: list[Path]) -> list[Path]:

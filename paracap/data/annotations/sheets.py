@@ -4,9 +4,9 @@ import ast
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from paracap.data import limits
 from paracap.data.annotations.columns import Columns, Keys
 from paracap.data.annotations.entries import Entry
 from paracap.data.formats.plain import Contents
@@ -17,7 +17,8 @@ from paracap.errors import ParacapError
 from paracap.text.display import quoted
 
 _LOOKS_LIKE_ID = re.compile(r"\S*(?:\d|\.[A-Za-z]{3,4}$)\S*")
-_LIST_IN_CELL = re.compile(r"""\[\s*["'].*["']\s*\]""", re.DOTALL)
+_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
+_LIST_IN_CELL = re.compile(rf"\[\s*+(?:(?:{_STRING.pattern})[\s,]*+)++\]")
 
 log = logging.getLogger(__name__)
 
@@ -93,16 +94,10 @@ def _entry(row: Row, names: list[str], keys: Keys) -> Entry:
 
 
 def _cell_text(cell: Any) -> Any:
-    """pandas writes a list of captions into one cell as Python would print it."""
-    if (
-        isinstance(cell, str)
-        and len(cell) <= 10 * limits.PARAGRAPH_CHARACTERS
-        and _LIST_IN_CELL.fullmatch(cell)
-    ):
-        try:
-            return ast.literal_eval(cell)
-        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-            pass
+    """pandas writes several captions into one cell, as Python or NumPy would print their list."""
+    if isinstance(cell, str) and _LIST_IN_CELL.fullmatch(cell):
+        with suppress(SyntaxError, ValueError):
+            return [ast.literal_eval(string) for string in _STRING.findall(cell)]
     return cell
 
 

@@ -12,6 +12,7 @@ from paracap.text.display import listed
 FEATURE_KEYS = ("features", "feat", "feats", "feature", "att_feat", "x", "z", "arr_0")
 BOX_KEYS = ("boxes", "bbox", "bboxes", "box")
 SCORE_KEYS = ("scores", "objects_conf", "cls_prob")
+ID_KEYS = ("ids", "image_ids", "image_id")
 _COUNT_KEYS = ("num_bbox", "num_boxes")
 _WIDTH_KEYS = ("image_w", "img_w", "image_width", "width")
 _HEIGHT_KEYS = ("image_h", "img_h", "image_height", "height")
@@ -23,12 +24,12 @@ def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]
     def first(choices: tuple[str, ...]) -> str | None:
         return next((key for key in choices if key in keys), None)
 
-    def number(choices: tuple[str, ...]) -> float:
+    def number(choices: tuple[str, ...]) -> int:
         key = first(choices)
         values = load(key).ravel() if key else np.zeros(1)
         if values.size != 1 or not np.isfinite(values[0]):
             raise ParacapError(f"{key!r} should be one number; save it again")
-        return float(values[0])
+        return round(float(values[0]))
 
     feature_key, box_key, score_key = first(FEATURE_KEYS), first(BOX_KEYS), first(SCORE_KEYS)
     if feature_key is None:
@@ -36,7 +37,7 @@ def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]
     features = load(feature_key)
     boxes = box_rows(load(box_key)) if box_key else None
     scores = _confidences(load(score_key)) if score_key else None
-    count = int(number(_COUNT_KEYS))
+    count = number(_COUNT_KEYS)
     if feature_key == "x" and _is_transposed(features, count if boxes is None else len(boxes)):
         features = features.T
     features = _feature_rows(features)
@@ -47,7 +48,11 @@ def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]
     if count > 0:  # The rest is padding.
         features = features[:count]
         boxes, scores = (None if extra is None else extra[:count] for extra in (boxes, scores))
-    return check_regions(ImageRegions(features, boxes, (number(_WIDTH_KEYS), number(_HEIGHT_KEYS)), scores))  # type: ignore[arg-type]
+    return check_regions(ImageRegions(features, boxes, (number(_WIDTH_KEYS), number(_HEIGHT_KEYS)), scores))
+
+
+def regions_from_array(features: np.ndarray) -> ImageRegions:
+    return check_regions(ImageRegions(_feature_rows(features)))
 
 
 def box_rows(boxes: np.ndarray) -> np.ndarray:

@@ -53,8 +53,8 @@ def check_array(shape: Sequence[int], dtype: np.dtype) -> None:
         raise ParacapError(f"this holds values of type {dtype}; save the features as floating-point numbers")
     if 4 * math.prod(shape) > limits.IMAGE_BYTES:
         raise ParacapError(
-            f"an array of shape {tuple(shape)} is over the limit of {limits.IMAGE_BYTES // 2**20} MB for one image; "
-            "save one array for each image"
+            f"an array of shape {tuple(shape)} is over the limit of {limits.IMAGE_BYTES // 2**20} MB "
+            "for one image; save one array for each image"
         )
 
 
@@ -79,11 +79,12 @@ def _finite(values: np.ndarray, what: str) -> np.ndarray:
     return array
 
 
-def _checked_size(width: float, height: float) -> tuple[int, int] | None:
+def _checked_size(width: int, height: int) -> tuple[int, int] | None:
     if width == height == 0:  # What converters write when they do not know.
         return None
     if not (width >= 1 and height >= 1 and width * height <= limits.PIXELS):
         raise ParacapError(
-            f"a size of {width:g} × {height:g} is not between 1 and the limit of {limits.PIXELS:,} pixels; mend it"
+            f"a size of {width:g} × {height:g} is empty or over the limit of {limits.PIXELS:,} pixels; "
+            "mend the width and height"
         )
-    return round(width), round(height)
+    return int(width), int(height)

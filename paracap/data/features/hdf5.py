@@ -1,6 +1,7 @@
 """HDF5 files: a dataset or group for each image, or DenseCap's one stack of them all."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, regions_from_arrays
+from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, ID_KEYS, SCORE_KEYS, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.formats.plain import decode, read_contents
-from paracap.data.ids import spell_id
+from paracap.data.ids import PHOTO_ENDINGS, spell_id
 from paracap.data.places import located
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.split_names import split_in_file_name
 from paracap.errors import ParacapError
-from paracap.text.display import printable, quoted
+from paracap.text.display import counted, printable, quoted
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
-_ID_KEYS = ("ids", "image_ids", "image_id")
+_CHUNK_CACHE_BYTES = 64 * 2**20  # A compressed chunk may span many images, and should be unpacked once.
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[N
     except ImportError:
         raise ParacapError(f"{name} is HDF5; run `pip install 'paracap[files]'` to read it") from None
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES) as file:
             stack = next((file[key] for key in FEATURE_KEYS if isinstance(file.get(key), h5py.Dataset)), None)
             if stack is not None:
                 yield from _read_stack(file, stack, path, wanted, image_list)
@@ -91,7 +92,7 @@ def _read_stack(
     # Only DenseCap, known by its dataset's name, gives a box as x, y, width and height.
     has_extents = stack.name == "/feats"
     with located(printable(path)):
-        if stack.ndim != 3 or (boxes is not None and boxes.shape != (*stack.shape[:2], 4)):
+        if stack.ndim != 3 or (boxes is not None and getattr(boxes, "shape", None) != (*stack.shape[:2], 4)):
             raise ParacapError(
                 f"{stack.name} should be images × regions × values, and /boxes images × regions × 4"
             )
@@ -109,28 +110,32 @@ def _read_stack(
 
 
 def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:
-    own = next((file[key][()] for key in _ID_KEYS if key in file), None)
+    own = next((file[key][()] for key in ID_KEYS if key in file), None)
     if image_list is None and own is not None:
-        source, names = path, [spell_id(name.decode() if isinstance(name, bytes) else name) for name in own]
+        source = path
+        with located(f"{printable(path)}, its ids"):
+            names = [
+                spell_id(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(own)
+            ]
     else:
         source = image_list or _list_beside(path, rows)
         names = _listed_images(source)
     if len(names) != rows:
         raise ParacapError(
-            f"{source} lists {len(names):,} images, but {path} has {rows:,} rows; give the list that it was made from"
+            f"{source} lists {counted(len(names), 'image')}, but {path} has {rows:,} rows; "
+            "give the list that it was made from"
         )
     return names
 
 
 def _list_beside(path: Path, rows: int) -> Path:
-    """The text file of the same name, or else the only one that is for the same split and has a line a row."""
+    """The text file of the same name, or else the only one of the same split with a line for each row."""
     if path.with_suffix(".txt").is_file():
         return path.with_suffix(".txt")
-    fitting = [
-        file
-        for file in sorted(path.parent.glob("[!.]*.txt"))
-        if split_in_file_name(file) == split_in_file_name(path) and len(_listed_images(file)) == rows
+    texts = [
+        file for file in path.parent.glob("[!.]*.txt") if split_in_file_name(file) == split_in_file_name(path)
     ]
+    fitting = [file for file in texts if _lists_photos(file, rows)]
     if len(fitting) != 1:
         raise ParacapError(
             f"{printable(path)} has no image ids; pass the list of its {rows:,} images with --image-list, "
@@ -138,6 +143,15 @@ def _list_beside(path: Path, rows: int) -> Path:
         )
     log.warning("The rows of %s are taken to be the images in %s.", printable(path), printable(fitting[0]))
     return fitting[0]
+
+
+def _lists_photos(file: Path, rows: int) -> bool:
+    """A list of bare ids, such as a split file, need not be in the order of the rows."""
+    try:
+        names = _listed_images(file)
+    except ParacapError:
+        return False
+    return len(names) == rows and all(name.lower().endswith(PHOTO_ENDINGS) for name in names)
 
 
 def _listed_images(path: Path) -> list[str]:

@@ -14,7 +14,13 @@ import lmdb
 import numpy as np
 from numpy.lib import format as npy
 
-from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regions_from_arrays
+from paracap.data.features.arrays import (
+    BOX_KEYS,
+    FEATURE_KEYS,
+    box_rows,
+    regions_from_array,
+    regions_from_arrays,
+)
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.formats.plain import ARCHIVE_ERRORS, ZIP_MAGIC
@@ -68,19 +74,20 @@ def read_numpy(path: Path, name: str, wanted: Wanted, may_hold_many: bool) -> It
     """One image, called `name`; or, where no key is a known one, an array for each id."""
     place = printable(path)
     with located(place):
-        is_wanted = wanted(name)
-        if not (is_wanted or may_hold_many):
+        # A folder may hold far more files than are needed, so those are not even opened.
+        if not may_hold_many and not wanted(name):
             return
-    with path.open("rb") as file, located(place):
-        arrays = _Arrays(file)
-        if (is_wanted and not may_hold_many) or set(arrays.keys) & {*FEATURE_KEYS, *BOX_KEYS}:
-            if is_wanted:
+        with path.open("rb") as file:
+            arrays = _Arrays(file)
+            if may_hold_many and not set(arrays.keys) & {*FEATURE_KEYS, *BOX_KEYS}:
+                for key in filter(wanted, arrays.keys):
+                    with located(f"array {quoted(key)}"):
+                        regions = regions_from_array(arrays.load(key))
+                    yield NamedRegions(key, regions, f"{place}, array {quoted(key)}")
+            elif may_hold_many and {"ids", "image_ids"} & set(arrays.keys):
+                raise ParacapError("this stacks many images; save one array for each id, or use HDF5")
+            elif not may_hold_many or wanted(name):
                 yield NamedRegions(name, _with_boxes(arrays.regions(), _box_file(path)), place)
-            return
-        for key in filter(wanted, arrays.keys):
-            with located(f"array {quoted(key)}"):
-                regions = regions_from_arrays(["features"], lambda _, key=key: arrays.load(key))  # type: ignore[misc]
-            yield NamedRegions(key, regions, f"{place}, array {quoted(key)}")
 
 
 def read_lmdb(file: Path, wanted: Wanted) -> Iterator[NamedRegions]:
@@ -88,14 +95,14 @@ def read_lmdb(file: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     boxes_of = _lmdb_boxes(file.parent if file.name == "data.mdb" else file)
     try:
         with handle.environment.begin(buffers=True) as transaction:
-            for key in transaction.cursor().iternext(values=False):
+            for key, value in transaction.cursor():
                 name = bytes(key).decode(errors="replace")
                 place = f"{printable(file)}, key {quoted(name)}"
                 with located(place):
                     # Keys like `__keys__` hold pickles.
                     if name.startswith("__") or not wanted(name):
                         continue
-                    regions = _with_boxes(_Arrays(io.BytesIO(transaction.get(key))).regions(), boxes_of(name))
+                    regions = _with_boxes(_Arrays(io.BytesIO(value)).regions(), boxes_of(name))
                 yield NamedRegions(name, regions, place)
     except lmdb.Error as error:
         raise ParacapError(f"{printable(file)} is a damaged LMDB ({error}); copy it again") from error

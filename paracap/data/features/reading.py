@@ -52,6 +52,8 @@ class FeatureFiles:
 
     def read(self, wanted: Wanted) -> Iterator[NamedRegions]:
         for path in self.paths:
+            if _is_companion(path) and len(self.paths) > 1:
+                continue
             if Store.is_store(path):
                 yield from _read_store(Store(path), wanted)
             elif path.is_dir():
@@ -70,6 +72,8 @@ class FeatureFiles:
             if _TSV_NAME.fullmatch(file.name) and _is_prose(file):
                 log.warning("%s holds text rather than features, and is passed over.", printable(file))
                 continue
+            if file.name == "data.mdb" and Store.is_store(file.parent):  # Made from this folder earlier.
+                continue
             is_empty = False
             if file.suffix.lower() in _NUMPY_ENDINGS:
                 yield from read_numpy(file, below.as_posix(), wanted, may_hold_many=_may_be_shard(file))
@@ -77,7 +81,7 @@ class FeatureFiles:
                 yield from self._read_file(file, below.as_posix(), wanted)
         if is_empty:
             raise ParacapError(
-                f"{folder} holds no features; they should be .tsv, .npz, .npy, HDF5 or LMDB files (never pickles)"
+                f"{folder} holds no features; they should be .tsv, .npz, .npy, HDF5 or LMDB files"
             )
 
     def _read_file(self, file: Path, name: str, wanted: Wanted) -> Iterator[NamedRegions]:

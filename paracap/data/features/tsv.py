@@ -17,7 +17,7 @@ from paracap.data.formats.plain import ARCHIVE_ERRORS, GZIP_MAGIC, unicode_encod
 from paracap.data.places import located
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError
-from paracap.text.display import printable, quoted
+from paracap.text.display import counted, printable, quoted
 
 _LAYOUTS = {
     6: ("id", "width", "height", "count", "boxes", "features"),
@@ -41,7 +41,7 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     separator = ""
     layout: Sequence[str] = ()
     for place, line in _lines(path):
-        if not line.strip(' \t,;|"\x1a\0') or line.startswith("#"):
+        if not line.strip(' \t,;|"\x1a\0') or line.startswith(("# ", "```")):
             continue
         cutter = separator or max("\t,;|", key=line.count)
         cells = _cells(line, cutter)
@@ -54,7 +54,7 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
         with located(place):
             separator, layout = cutter, layout or _layout_of(cells)
             if len(cells) != len(layout):
-                raise ParacapError(f"there are {len(cells)} columns instead of {len(layout)}; {_CUT_OFF}")
+                raise ParacapError(f"{counted(len(cells), 'column')} instead of {len(layout)}; {_CUT_OFF}")
             fields = dict(zip(layout, cells, strict=True))
             if not wanted(fields["id"]):
                 continue
@@ -110,7 +110,7 @@ def _layout_of(cells: list[str]) -> Sequence[str]:
     if len(cells) - 1 in _LAYOUTS and cells[0] in ("", "0", "1") and _BASE64_RUN.search(cells[-2]):
         return ("", *_LAYOUTS[len(cells) - 1])
     raise ParacapError(
-        f"there are {len(cells)} columns, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
+        f"{counted(len(cells), 'column')}, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
         "the line is cut off, or this is another kind of file"
     )
 

@@ -9,7 +9,7 @@ from paracap.data import limits
 from paracap.errors import ParacapError
 
 _SPACE = re.compile(r"\s*")
-_START = re.compile(r"\s*(?:(?://|#).*\s*)*(?:\{\s*(?:[\"'}/]|\Z)|\[\s*(?:[\[\]{\"'/\d-]|\Z))")
+_START = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+(?:\{\s*(?:[\"'}/]|\Z)|\[\s*(?:[\[\]{\"'/\d-]|\Z))")
 
 
 class RepeatedKeys(dict[str, Any]):
@@ -37,10 +37,8 @@ def parse_json(text: str, name: str) -> list[tuple[int, Any]]:
     try:
         documents = list(_documents(text))
     except json.JSONDecodeError as error:
-        is_cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        mend = "the file seems cut off, so copy it again" if is_cut else "mend it there"
         raise ParacapError(
-            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); {mend}"
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); {_mend(error)}"
         ) from None
     except ValueError:
         raise ParacapError(f"{name} holds a number of thousands of digits; mend or remove it") from None
@@ -60,6 +58,17 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
         counted_to = space.end()
         document, position = decoder.raw_decode(text, space.end())
         yield line, document
+
+
+def _mend(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    if not after or error.msg.startswith("Unterminated"):
+        return "the file seems cut off, so copy it again"
+    if after.startswith(("//", "/*", "#")):
+        return "remove the comment"
+    if (before[-1:] + after[0] in (",]", ",}")) or re.match(r",\s*[\]}]", after):
+        return "remove the comma before the closing bracket"
+    return 'put texts in plain double quotes (")' if after[0] in "'“‘" else "mend it there"
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

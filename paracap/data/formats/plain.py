@@ -37,6 +37,9 @@ _NOT_TEXT = {
     },
 }
 
+# Around text that was copied from a chat or a web page.
+_CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
+
 log = logging.getLogger(__name__)
 
 
@@ -59,10 +62,10 @@ def read_contents(path: Path) -> Contents:
     """The file's bytes, unpacked if it is gzipped or a zip of one file. A workbook stays packed."""
     name = printable(path)
     try:
-        with path.open("rb") as file:
-            data = _read_within_limit(file, name) if path.stat().st_size <= limits.TEXT_FILE_BYTES else None
-        if data is None:
+        if path.stat().st_size > limits.TEXT_FILE_BYTES:
             raise _too_large(name)
+        with path.open("rb") as file:
+            data = _read_within_limit(file, name)
         if data.startswith(GZIP_MAGIC):
             with gzip.open(io.BytesIO(data)) as unpacked:
                 return Contents(name, _read_within_limit(unpacked, name))
@@ -93,9 +96,12 @@ def decode(contents: Contents, encoding: str | None = None) -> str:
         ) from None
     text = text.rstrip("\0\x1a")
     if "\0" in text:
-        raise ParacapError(f"{name} is not a text file; check that it is the one you meant")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ParacapError(f"{name}, line {line}: a zero byte; remove it, or check that this is a text file")
     # Joining files leaves byte-order marks in the middle.
-    return text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    fenced = _CODE_FENCE.fullmatch(text)
+    return fenced[1] if fenced else text
 
 
 def unicode_encoding(data: bytes) -> str | None:

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -32,14 +33,15 @@ def is_blank(cell: object) -> bool:
 
 
 def delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool]) -> list[Row] | None:
-    """Cut the text at the first separator whose top rows `fits` accepts; None if there is no such separator."""
+    """Cut the text at the first separator whose top rows `fits` accepts; None if there is none."""
     separators = SEPARATORS
     if hint := _SEPARATOR_HINT.match(text):  # Excel's way to name the separator.
         separators, text = hint[1], "\n" + text[hint.end() :]
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES - 1))
     for separator in separators:
-        if fits(list(islice(_rows(text, name, separator, strict=False), HEADER_ROWS))):
-            return _all_rows(text, name, separator)
+        top = list(islice(_rows(text, name, separator, strict=False), HEADER_ROWS))
+        if fits(top):
+            return _all_rows(text, name, separator, skipinitialspace=_has_spaced_cells(top))
     return None
 
 
@@ -74,25 +76,30 @@ def _sheet_rows(sheet: Any, name: str) -> list[Row]:
     ]
 
 
-def _all_rows(text: str, name: str, separator: str) -> list[Row]:
-    # Spaces that pad a quoted cell would pass for a stray quote.
-    padding = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)', re.MULTILINE)
+def _has_spaced_cells(top: Sequence[Row]) -> bool:
+    """Whether spaces after separators are layout. Otherwise they are part of the text as typed."""
+    later_cells = [row.cells[1:] for row in top if len(row.cells) > 1]
+    return any(cells[0].startswith(" ") for cells in later_cells[:1]) or any(
+        re.match(' +"', cell) for cells in later_cells for cell in cells[:1]
+    )
+
+
+def _all_rows(text: str, name: str, separator: str, **dialect: Any) -> list[Row]:
     try:
-        return list(_rows(text, name, separator))
+        return list(_rows(text, name, separator, **dialect))
     except ParacapError as error:
-        try:
-            return list(_rows(padding.sub("", text), name, separator))
-        except ParacapError:
-            # Tab-separated files are often written without quoting, so a quote in them is only a quote.
-            if separator == "\t" and "expected after" in str(error.__cause__):
-                return list(_rows(text, name, separator, quoting=csv.QUOTE_NONE))
-            raise error from None
+        # Spaces that pad a quoted cell look like a stray quote.
+        unpadded = re.sub(rf'(?m)(?<=[^"]") +(?={re.escape(separator)}|$)', "", text)
+        with suppress(ParacapError):
+            return list(_rows(unpadded, name, separator, **dialect))
+        # Tab-separated files are often written without quoting, so a quote in them is only a quote.
+        if separator == "\t" and "expected after" in str(error.__cause__):
+            return list(_rows(text, name, separator, quoting=csv.QUOTE_NONE, **dialect))
+        raise
 
 
 def _rows(text: str, name: str, separator: str, strict: bool = True, **dialect: Any) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict, **dialect
-    )
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=strict, **dialect)
     line = 1
     try:
         for cells in reader:
@@ -101,5 +108,6 @@ def _rows(text: str, name: str, separator: str, strict: bool = True, **dialect: 
             line = reader.line_num + 1
     except csv.Error as error:
         raise ParacapError(
-            f'{name}, line {line}: a quote is not closed where its cell ends; close it, and write "" for one inside'
+            f"{name}, line {line}: a quote is not closed where its cell ends; "
+            'close it, and write "" for a quote inside a cell'
         ) from error

@@ -17,8 +17,8 @@ _MOST_BLOBS = 4
 def find_regions(picture: Image.Image) -> ImageRegions:
     """One region for each blob that stands out from the corner's colour.
 
-    Its 44 values are a thumbnail of its outline (16), its hue (12), its size (2), where it lies (6), and how many
-    blobs come before and after it in reading order (8).
+    Its 44 values are a thumbnail of its outline (16), its hue (12), its size (2), where it lies (6), and how
+    many blobs come before and after it in reading order (8).
     """
     pixels = np.asarray(picture.convert("RGB"), dtype=np.int16)
     ink = np.abs(pixels - pixels[0, 0]).max(axis=2) > _CONTRAST
@@ -39,9 +39,11 @@ def find_regions(picture: Image.Image) -> ImageRegions:
             _soft_bins(rank, _MOST_BLOBS),
             _soft_bins(len(boxes) - 1 - rank, _MOST_BLOBS),
         ]
-        # Scaled so that every part varies about as much as a unit Gaussian, which small models learn from fastest.
+        # Each part is scaled to a spread of about one, which small models learn from fastest.
         features.append(
-            np.concatenate([2 * (np.ravel(outline) - 0.7), *(3 * (part - part.mean()) for part in bins)])
+            np.concatenate(
+                [2 * (np.asarray(outline).ravel() - 0.7), *(3 * (part - part.mean()) for part in bins)]
+            )
         )
     return ImageRegions(np.array(features, np.float32), np.array(boxes, np.float32), (width, height))
 
@@ -49,8 +51,8 @@ def find_regions(picture: Image.Image) -> ImageRegions:
 def _blob_boxes(ink: np.ndarray) -> list[tuple[int, int, int, int]]:
     """Cut at blank rows, then at blank columns, as a page is cut into lines and words."""
     boxes = []
-    for top, bottom in _runs(ink.any(axis=1)):
-        for left, right in _runs(ink[top:bottom].any(axis=0)):
+    for top, bottom in _runs(ink.sum(axis=1) > 0):
+        for left, right in _runs(ink[top:bottom].sum(axis=0) > 0):
             rows = np.flatnonzero(ink[top:bottom, left:right].any(axis=1))
             boxes.append((left, top + rows[0], right, top + rows[-1] + 1))
     return boxes

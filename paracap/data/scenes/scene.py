@@ -80,7 +80,7 @@ class Scene:
         return " ".join(f"{sentence.capitalize()}." for sentence in sentences)
 
     def check(self, text: str) -> list[bool]:
-        """For each sentence, whether all that it says is true here. One in any other wording counts as false."""
+        """For each sentence, whether all that it says is true here. Any other wording counts as false."""
         true = {opening.format(count=COUNTS[len(self.shapes)]) for opening in _OPENINGS}
         true |= {
             statement.format(**shape._asdict()) for statement, shape in product(_STATEMENTS, self.shapes)

@@ -34,6 +34,7 @@ def copy_regions(
     unneeded: list[str] = []
     place_of: dict[str, str] = {}
     repeated: list[str] = []
+    boxless: list[str] = []
 
     def wanted(name: str) -> bool:
         image_id = catalogue.find(name)
@@ -53,16 +54,23 @@ def copy_regions(
                 if image_id not in place_of:
                     writer.add_regions(image_id, regions)
                     place_of[image_id] = place
+                    if regions.boxes is None:
+                        boxless.append(name)
                     advance()
                 elif writer.holds(image_id, regions):
                     repeated.append(name)
                 else:
                     raise ParacapError(
-                        f"other features for image {quoted(image_id)} are at {place_of[image_id]}; keep only one set"
+                        f"other features for image {quoted(image_id)} are at {place_of[image_id]}; "
+                        "keep only one set"
                     )
     if repeated:
         log.warning(
             "The features of %s are given twice alike: %s.", counted(len(repeated), "image"), listed(repeated)
+        )
+    if 0 < len(boxless) < len(place_of):
+        log.warning(
+            "Unlike the others, %s came without boxes: %s.", counted(len(boxless), "image"), listed(boxless)
         )
     return unneeded
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -101,11 +102,11 @@ class Store:
     def _read(self, prefix: bytes, image_id: str | int, unpack: Callable[[memoryview], Value]) -> Value:
         try:
             with self._environment().begin(buffers=True) as transaction:
-                record = transaction.get(layout.key(prefix, str(image_id))) or transaction.get(
-                    layout.key(prefix, self.find(image_id))
-                )
-                return unpack(record)
-        except (lmdb.Error, TypeError, ValueError) as error:
+                record = transaction.get(layout.key(prefix, str(image_id)))
+                if record is None:
+                    record = transaction.get(layout.key(prefix, self.find(image_id)))
+                return unpack(record or memoryview(b""))
+        except (lmdb.Error, struct.error, TypeError, ValueError) as error:
             raise ParacapError(
                 f"{self.path} is damaged at image {quoted(image_id)} ({error}); prepare it again"
             ) from error
@@ -124,7 +125,7 @@ class Store:
                 f"{self.path} does not exist; check the path, or make it with `paracap prepare`"
             )
         handle = open_handle(self._file) if self._file.is_file() else None
-        manifest = handle and _read_manifest(handle)
+        manifest = None if handle is None else _read_manifest(handle)
         if handle is None or manifest is None:
             raise ParacapError(f"{self.path} is not a paracap store; make one with `paracap prepare`")
         if manifest["format"] > layout.FORMAT:

@@ -103,7 +103,7 @@ class StoreWriter:
         self._put(layout.key(layout.TEXT_PREFIX, image_id), layout.pack_paragraphs(paragraphs))
 
     def publish(self, manifest: dict[str, Any]) -> Store:
-        """Add the format and a fingerprint of the contents to the manifest, and put the store in its place."""
+        """Stamp the manifest with the format and a fingerprint, and put the store in its place."""
         # Where the features came from is no part of the contents.
         digest = hashlib.sha256(layout.pack_json(manifest | {"feature_source": None}))
         for key in sorted(self._checksums):
@@ -154,7 +154,8 @@ class StoreWriter:
                 self._environment.set_mapsize(2 * self._environment.info()["map_size"])
             except lmdb.Error as error:
                 raise ParacapError(
-                    f"{self._name} could not be written ({error}); if the disk is full, make room or pass --float16"
+                    f"{self._name} could not be written ({error}); "
+                    "if the disk is full, make room or pass --float16"
                 ) from error
 
 
