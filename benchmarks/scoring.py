@@ -101,15 +101,12 @@ def main() -> None:
     gap = max(abs(ours.scores[key] - score) for key, score in toolkit.scores.items())
     if gap > 0.01:
         sys.exit(f"The scores differ by up to {gap:.3f} points: {toolkit.scores} against {ours.scores}")
-    print(
-        f"{ours.scores['images']:,} paragraphs, medians of {arguments.repeats}; scores within {gap:.0e} points"
-    )
+    print(f"{ours.scores['images']:,} paragraphs; the scores agree within {gap:.0e} points")
     walls = []
     for name, timings in zip(commands, zip(*rounds, strict=True), strict=True):
         walls.append(statistics.median(timing.wall for timing in timings))
-        print(
-            f"{name:30} {walls[-1]:6.2f} s wall {statistics.median(timing.cpu for timing in timings):6.2f} s CPU"
-        )
+        cpu = statistics.median(timing.cpu for timing in timings)
+        print(f"{name:30} {walls[-1]:6.2f} s wall {cpu:6.2f} s CPU (medians of {arguments.repeats})")
     print(f"paracap is {walls[0] / walls[1]:.1f} times as fast")
     print(f"{GROWTH} times the paragraphs take {walls[2] / walls[1]:.1f} times as long")
 

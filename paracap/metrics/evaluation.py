@@ -15,8 +15,9 @@ from paracap.metrics.meteor import Meteor
 from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
+from paracap.text.display import quoted
 from paracap.text.sentences import split_sentences
-from paracap.text.tokenizer import split_joined, tokenize, treebank_tokens
+from paracap.text.tokenizer import corpus_tokens, split_joined, tokenize
 
 TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
 METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
@@ -27,9 +28,9 @@ def metric_names(names: str | Iterable[str]) -> tuple[str, ...]:
     given = names.split(",") if isinstance(names, str) else names
     asked = {name.strip().lower().replace("-", "_") for name in given} - {""}
     if unknown := sorted(asked - set(METRICS)):
-        raise ParacapError(f"There is no metric {unknown[0]!r}. Choose among {', '.join(METRICS)}.")
+        raise ParacapError(f"there is no metric {quoted(unknown[0])}; choose among {', '.join(METRICS)}")
     if not asked:
-        raise ParacapError(f"No metric is named. Choose among {', '.join(METRICS)}.")
+        raise ParacapError(f"no metric is named; choose among {', '.join(METRICS)}")
     return tuple(name for name in METRICS if name in asked)
 
 
@@ -69,7 +70,7 @@ class Evaluator:
         if self.official:
             self._add_official(evaluation, predictions)
         elif set(TOOLKIT_METRICS) & set(self.metrics):
-            evaluation.add(self._paragraph_level([treebank_tokens(text) for text in predictions]))
+            evaluation.add(self._paragraph_level(corpus_tokens(predictions)))
         if {"sentence_level", "diagnostics"} & set(self.metrics):
             paragraphs = [_tokenized_sentences(text) for text in predictions]
             if "sentence_level" in self.metrics:
@@ -80,7 +81,8 @@ class Evaluator:
         return evaluation
 
     def _paragraph_level(self, predicted: list[list[str]]) -> dict[str, Measure]:
-        measures, referenced = {}, self._reference_tokens
+        referenced = self._reference_tokens
+        measures: dict[str, Measure] = {}
         if {"bleu", "cider"} & set(self.metrics):
             overlap = Overlap(
                 list(map(split_joined, predicted)), [list(map(split_joined, own)) for own in referenced]
@@ -114,7 +116,8 @@ class Evaluator:
 
     @cached_property
     def _reference_tokens(self) -> list[list[list[str]]]:
-        return [[treebank_tokens(text) for text in own] for own in self.references]
+        tokens = iter(corpus_tokens([text for own in self.references for text in own]))
+        return [[next(tokens) for _ in own] for own in self.references]
 
     @cached_property
     def _reference_sentences(self) -> list[list[Sentences]]:

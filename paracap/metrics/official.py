@@ -31,7 +31,7 @@ def official_scores(
     if not any(map(any, referenced.values())):
         raise ParacapError("The references hold no words, which the toolkit cannot score. Check their text.")
 
-    scores = {}
+    scores: dict[str, Scored] = {}
     if "bleu" in metrics:
         corpus, images = Bleu(4).compute_score(referenced, predicted, verbose=0)
         scores |= {f"bleu{order + 1}": (corpus[order], images[order]) for order in range(4)}

@@ -79,12 +79,11 @@ class ParagraphScores(Metric):
         if not shared or distributed.get_rank(self.process_group) == 0:
             scores = [self._score()]
         if shared:
-            first = distributed.get_global_rank(self.process_group or distributed.group.WORLD, 0)
-            distributed.broadcast_object_list(scores, first, self.process_group)
+            distributed.broadcast_object_list(scores, group=self.process_group, group_src=0)
         return {key: torch.tensor(float(value), device=self.device) for key, value in scores[0].items()}
 
     def _score(self) -> dict[str, float]:
-        lines = dim_zero_cat(self.rows).cpu().numpy().tobytes().splitlines() if len(self.rows) else []
+        lines = dim_zero_cat(self.rows).cpu().byte().numpy().tobytes().splitlines() if len(self.rows) else []
         images: dict[str, tuple[str, list[str]]] = {}
         for image_id, prediction, references in map(json.loads, lines):
             images.setdefault(image_id, (prediction, references))

@@ -1,7 +1,7 @@
 """The COCO toolkit's tokens, without Java: Penn Treebank tokens in lower case, less the punctuation."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -11,8 +11,9 @@ from paracap.text.treebank_rules import PLAIN_WORD, RULES
 DROPPED = frozenset(["", "''", "'", "``", "`", ".", "?", "!", ",", ":", ";", "-", "--", "..."])
 NO_BREAK_SPACE = "\xa0"
 
-# The toolkit reads all captions as one text, so its rules see past a caption's end. Most captions open so.
-_NEXT_CAPTION = "  The "
+# The toolkit reads all captions as one text, and a last word "a." loses its stop only if a sentence seems to
+# follow. So that no score depends on the order of the images, a typical opening stands in for the next caption.
+_TYPICAL_OPENING = "The"
 _PLAIN_WORD = re.compile(PLAIN_WORD)
 _WHITE_SPACE = re.compile(r"\s")
 # A rule can reach over a space from markup, a number, an abbreviation or an ellipsis.
@@ -24,10 +25,17 @@ def tokenize(text: str) -> list[str]:
     return split_joined(treebank_tokens(text))
 
 
-def treebank_tokens(text: str) -> list[str]:
+def treebank_tokens(text: str, next_opening: str = _TYPICAL_OPENING) -> list[str]:
     """Return the tokens as ROUGE-L counts them, where "1 1/2" is one, joined by a no-break space."""
     tokens = list(map(_tokens_wherever_it_stands, text.split()))
-    return list(scan(text) if None in tokens else chain.from_iterable(filter(None, tokens)))
+    return list(scan(text, next_opening) if None in tokens else chain.from_iterable(filter(None, tokens)))
+
+
+def corpus_tokens(texts: Sequence[str]) -> list[list[str]]:
+    """Return each caption's `treebank_tokens`, allowing for a corpus that is written in lower case."""
+    in_lower_case = 2 * sum(text.lstrip()[:1].islower() for text in texts) > len(texts)
+    next_opening = _TYPICAL_OPENING.lower() if in_lower_case else _TYPICAL_OPENING
+    return [treebank_tokens(text, next_opening) for text in texts]
 
 
 def split_joined(tokens: list[str]) -> list[str]:
@@ -43,10 +51,10 @@ def _tokens_wherever_it_stands(word: str) -> tuple[str, ...] | None:
     return None if _REACHES_OVER_A_SPACE.search(word) else tuple(scan(word))
 
 
-def scan(text: str) -> Iterator[str]:
+def scan(text: str, next_opening: str = _TYPICAL_OPENING) -> Iterator[str]:
     """Yield a text's tokens by applying the rules from left to right."""
     end = len(text)
-    text = _WHITE_SPACE.sub(" ", text) + _NEXT_CAPTION
+    text = f"{_WHITE_SPACE.sub(' ', text)}  {next_opening} "
     position = 0
     while position < end:
         token, position = _next_token(text, position)

@@ -28,10 +28,10 @@ def _capitalised(words: str) -> str:
     return "(?:" + "|".join(f"{word[0]}(?i:{word[1:]})" for word in words.split()) + ")"
 
 
-# `\w` holds these number signs, which are not letters to Java.
-_NUMBER_SIGNS = "²³¹¼-¾\u2070\u2074-\u2079\u2080-\u2089\u2150-\u2182\u2185-\u2bff\U00010000-\U0010ffff"
-_LETTER = rf"[^\W\d_{_NUMBER_SIGNS}]"
-_LETTER_OR_DIGIT = rf"[^\W_{_NUMBER_SIGNS}]"
+# `\w` holds these number signs and the planes beyond 16 bits, none of which are letters to Java.
+_NOT_LETTERS = "²³¹¼-¾⁰⁴-⁹₀-₉⅐-ↂ①-⓿❶-➓\U00010000-\U0010ffff"
+_LETTER = rf"[^\W\d_{_NOT_LETTERS}]"
+_LETTER_OR_DIGIT = rf"[^\W_{_NOT_LETTERS}]"
 _ACCENT = r"(?:[\xad\u02c2-\u02c5\u02d2-\u02df\u02e5-\u036f]|&[aeiouAEIOU](?i:acute|grave|uml);)"
 _WORD_PART = rf"(?:{_LETTER}|{_ACCENT})(?:{_LETTER_OR_DIGIT}|{_ACCENT})*"
 _WORD = rf"{_WORD_PART}(?:[.!?]{_WORD_PART})*"
