@@ -18,6 +18,7 @@ from paracap.errors import ParacapError
 from paracap.text.display import counted, listed
 
 _METADATA_FILES = ("metadata.jsonl", "metadata.csv")
+_TABLE_ENDINGS = (".json", ".jsonl", ".csv", ".xlsx", ".zip")
 _SIDECAR_ENDINGS = (".txt", ".caption")
 
 log = logging.getLogger(__name__)
@@ -129,6 +130,9 @@ def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
     photos = [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
     photo_names = {*photos, *(photo.with_suffix("") for photo in photos)}
     beside = [file for file in texts if file.with_suffix("") in photo_names]
+    tables = [file.name for file in files if file.suffix.lower() in _TABLE_ENDINGS]
+    if tables and not beside:
+        raise ParacapError(f"{folder} has no text files beside photos; name a file in it: {listed(tables)}")
     # The texts may also have a folder to themselves.
     chosen = beside or [file for file in texts if file.stem.lower() not in ("readme", "license", "licence")]
     if not chosen:

@@ -39,7 +39,7 @@ def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[N
                 yield from _read_stack(file, stack, path, wanted, image_list)
             else:
                 yield from _read_by_id(file, name, wanted)
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, RuntimeError, ValueError) as error:
         raise ParacapError(
             f"{name} is cut off or damaged HDF5 ({printable(error)}); copy it again"
         ) from error

@@ -153,5 +153,5 @@ def _lmdb_boxes(attention: Path) -> Callable[[str], bytes | None]:
 def _damage_explained() -> Iterator[None]:
     try:
         yield
-    except (*ARCHIVE_ERRORS, ValueError, SyntaxError, tokenize.TokenError) as error:
+    except (*ARCHIVE_ERRORS, OSError, SyntaxError, tokenize.TokenError) as error:
         raise ParacapError(f"the array is cut off or damaged ({printable(error)}); copy it again") from error

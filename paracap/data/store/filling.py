@@ -66,7 +66,7 @@ def copy_regions(
                     )
     if repeated:
         log.warning(
-            "The features of %s are given twice alike: %s.", counted(len(repeated), "image"), listed(repeated)
+            "The same features come twice for %s: %s.", counted(len(repeated), "image"), listed(repeated)
         )
     if 0 < len(boxless) < len(place_of):
         log.warning(
