@@ -1,6 +1,7 @@
 """`paracap score`."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from pathlib import Path
@@ -84,7 +85,11 @@ def scoring_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def show(report: TableReport, arguments: Namespace) -> None:
-    print(json.dumps(report, indent=2) if arguments.json else report.render(arguments.format))
+    text = json.dumps(report, indent=2) if arguments.json else report.render(arguments.format)
+    encoding = sys.stdout.encoding or "utf-8"
+    if not "×±".encode(encoding, errors="ignore"):
+        text = text.replace("×", "x").replace(" ± ", "+/-")
+    print(text.encode(encoding, errors="backslashreplace").decode(encoding))
 
 
 def _check_destination(path: Path, inputs: list[str | None]) -> None:

@@ -12,7 +12,7 @@ DROPPED = frozenset(["", "''", "'", "``", "`", ".", "?", "!", ",", ":", ";", "-"
 NO_BREAK_SPACE = "\xa0"
 
 # The toolkit reads all captions as one text, and a last word "a." loses its stop only if a sentence seems to
-# follow. So that no score depends on the order of the images, a typical opening stands in for the next caption.
+# follow. A typical opening stands in for the next caption, so that no score depends on the images' order.
 _TYPICAL_OPENING = "The"
 _PLAIN_WORD = re.compile(PLAIN_WORD)
 _WHITE_SPACE = re.compile(r"\s")

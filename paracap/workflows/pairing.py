@@ -147,6 +147,8 @@ def _predictions(source: Texts, name: str, references: References, layout: Layou
         source = {image: store.paragraphs(image)[0].text for image in ids}
         layout = Layout()
     annotations = layout.read(source, name, allow_empty=True)
+    if empty := [row.name for row in annotations if not row.text.strip()]:
+        log.warning("%s: %s will score 0: %s.", name, counted(len(empty), "empty paragraph"), listed(empty))
     with located(name):
         return [(references.find(row.name) or row.name, row.text) for row in annotations]
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from paracap.metrics import torchmetrics
 from paracap.metrics.evaluation import Evaluator
 from paracap.metrics.java import JavaError
 from paracap.metrics.meteor import Meteor, check_meteor
@@ -53,6 +54,16 @@ def test_one_jvm_serves_paragraphs_and_sentences(meteor):
     evaluation = evaluator.evaluate(["A dog runs. Cars."])
     assert evaluation.by_position["sentence_meteor"]["mean"] == pytest.approx([100, 0, 0, 0, 0, 0])
     assert meteor.start().process is process
+
+
+def test_the_torchmetrics_classes_share_one_jvm_until_it_is_closed(meteor, monkeypatch):
+    monkeypatch.setattr(torchmetrics, "_METEOR", meteor)  # already loaded
+    process, batch = meteor.start().process, (["1"], ["A dog."], [["A dog."]])
+    assert torchmetrics.MeteorScore()(*batch).item() == pytest.approx(100)
+    assert torchmetrics.ParagraphScores(["meteor"])(*batch)["meteor"].item() == pytest.approx(100)
+    assert process.poll() is None
+    torchmetrics.close_meteor()
+    assert process.poll() is not None
 
 
 def test_missing_java_is_named(monkeypatch, tmp_path):

@@ -13,10 +13,8 @@ from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.torchmetrics import (
     BleuScore,
     CiderScore,
-    MeteorScore,
     ParagraphScores,
     RougeLScore,
-    close_meteor,
 )
 
 METRICS = ["bleu", "rouge_l", "cider", "sentence_level", "diagnostics"]
@@ -80,13 +78,6 @@ def test_half_precision_leaves_the_texts_alone():
     metric = RougeLScore()
     metric.update(*DOG)
     assert metric.set_dtype(torch.bfloat16).compute().item() == pytest.approx(100)
-
-
-def test_meteor():
-    try:
-        assert MeteorScore()(*DOG).item() == pytest.approx(100)
-    finally:
-        close_meteor()
 
 
 def test_without_java_it_says_so_when_made_and_goes_on(monkeypatch, tmp_path):

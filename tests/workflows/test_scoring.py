@@ -148,9 +148,10 @@ def test_a_subset_is_scored_only_when_asked(caplog):
     assert "1 extra" in caplog.text
 
 
-def test_an_empty_prediction_scores_zero():
+def test_an_empty_prediction_scores_zero_and_is_pointed_out(caplog):
     scores = paracap.score(PREDICTIONS | {2: ""}, TEST_REFERENCES, FAST)
     assert all(values[1] == 0 < values[0] for values in scores.per_image.values())
+    assert "1 empty paragraph will score 0: '2'" in caplog.text
 
 
 def test_one_image_is_explained_or_takes_other_frequencies(store, caplog):
@@ -197,6 +198,13 @@ def test_the_command_prints_one_json_object_and_imports_neither_torch_nor_nltk(c
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"torch", "nltk"}
+
+
+def test_a_terminal_that_knows_only_ascii_gets_the_tables(command):
+    program = [sys.executable, "-m", "paracap", *command, "--metrics", "cider,sentence_level"]
+    shown = subprocess.run(program, capture_output=True, check=True, env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert b"(x100)" in shown
+    assert b"0.00+/-0.00" in shown
 
 
 def test_without_java_everything_but_meteor_is_shown(command, monkeypatch, tmp_path, capsys, caplog):
