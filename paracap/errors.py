@@ -1,8 +1,26 @@
 """The one exception that stands for a user's mistake."""
 
+from collections.abc import Callable
+
+RANGES: dict[str, Callable[[float], bool]] = {
+    "at least 0": lambda value: value >= 0,
+    "at least 1": lambda value: value >= 1,
+    "above 0": lambda value: value > 0,
+    "from 0 to below 1": lambda value: 0 <= value < 1,
+    "above 0 and below 1": lambda value: 0 < value < 1,
+    "above 0 and at most 1": lambda value: 0 < value <= 1,
+}
+
 
 class ParacapError(Exception):
     """Bad input or a bad setting. The message names the file, the place, the cause and the mend.
 
     The command line prints it without a traceback.
     """
+
+
+def require(allowed: str, **settings: float | None) -> None:
+    """Refuse a setting outside one of the `RANGES`. None stands for a setting that is not in use."""
+    for name, value in settings.items():
+        if value is not None and not RANGES[allowed](value):
+            raise ParacapError(f"{name} must be {allowed}, not {value}.")

@@ -60,6 +60,13 @@ class Store:
         """All of the image's paragraphs, in the order of the annotations."""
         return self._read(layout.TEXT_PREFIX, image_id, layout.unpack_paragraphs)
 
+    def split(self, name: str) -> list[str]:
+        """The ids of a split, which must have some."""
+        if not self.splits.get(name):
+            filled = ", ".join(split for split, ids in self.splits.items() if ids)
+            raise ParacapError(f"{self.path} has no images in the split {quoted(name)}; choose from {filled}")
+        return self.splits[name]
+
     def paragraph_counts(self, split: str) -> list[int]:
         """How many paragraphs each image of `splits[split]` has."""
         if split not in self.splits:

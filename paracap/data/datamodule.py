@@ -1,0 +1,125 @@
+"""The LightningDataModule over a store."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pytorch_lightning import LightningDataModule, Trainer
+from torch.utils.data import DataLoader, Subset
+
+from paracap.data.dataset import Caps, SplitBatches
+from paracap.data.sampler import BatchDraws
+from paracap.data.spec import DataSpec
+from paracap.data.store import Store
+from paracap.errors import ParacapError, require
+
+
+class ParagraphDataModule(LightningDataModule):
+    """Streams batches from a store that `paracap prepare` wrote.
+
+    Args:
+        path: The store. Without one, $PARACAP_DATA.
+        batch_size: Paragraphs in a training batch, on each device.
+        eval_batch_size: Images in a validation or test batch, on each device.
+        max_sentences: Training paragraphs are cut to this many sentences. References are never cut.
+        max_words: Training sentences are cut to this many words.
+        num_workers: Loading processes for each device. 0 loads in the training process.
+        start_method: How the workers start. The default is the platform's.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        batch_size: int = 10,
+        eval_batch_size: int = 100,
+        max_sentences: int = 6,
+        max_words: int = 30,
+        num_workers: int = 0,
+        start_method: Literal["fork", "spawn", "forkserver"] | None = None,
+    ) -> None:
+        super().__init__()
+        require(
+            "at least 1",
+            batch_size=batch_size,
+            eval_batch_size=eval_batch_size,
+            max_sentences=max_sentences,
+            max_words=max_words,
+        )
+        require("at least 0", num_workers=num_workers)
+        path = path or os.environ.get("PARACAP_DATA")
+        if not path:
+            raise ParacapError("No store was named. Pass its path, or set $PARACAP_DATA.")
+        self.store = Store(path)
+        self.batch_size = batch_size
+        self.eval_batch_size = eval_batch_size
+        self.caps = Caps(max_sentences, max_words)
+        self.num_workers = num_workers
+        self.start_method = start_method
+
+    @property
+    def spec(self) -> DataSpec:
+        """The first argument of every architecture."""
+        store = self.store
+        return DataSpec(store.vocabulary, store.feature_dim, self.caps, store.feature_source, store.tagger)
+
+    def train_dataloader(self) -> DataLoader:
+        return self._loader("train", training=True)
+
+    def val_dataloader(self) -> DataLoader | list[DataLoader]:
+        fitting = self.trainer is not None and self.trainer.state.fn == "fit"
+        if fitting and not self.store.splits.get("val"):
+            return []
+        return self._loader("val", training=False)
+
+    def test_dataloader(self) -> DataLoader:
+        return self._loader("test", training=False)
+
+    def _loader(self, split: str, *, training: bool) -> DataLoader:
+        batches = SplitBatches(self.store, split, self.caps, training=training)
+        size = self.batch_size if training else self.eval_batch_size
+        if getattr(self.trainer, "overfit_batches", 0):
+            # Lightning then brings a sampler of its own, so the batches must be numbered.
+            fixed: Any = list(BatchDraws(len(batches), size, shuffle=False))
+            return DataLoader(Subset(batches, fixed), batch_size=None)
+        draws = BatchDraws(
+            len(batches),
+            size,
+            shuffle=training,
+            seed=run_seed(),
+            rank=self.trainer.global_rank if self.trainer else 0,
+            processes=self.trainer.world_size if self.trainer else 1,
+        )
+        if training:
+            draws.start_at(*self._next_batch())
+        return DataLoader(
+            batches,
+            batch_size=None,
+            sampler=draws,
+            num_workers=self.num_workers,
+            persistent_workers=self.num_workers > 0,
+            multiprocessing_context=self.start_method if self.num_workers else None,
+            pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
+        )
+
+    def _next_batch(self) -> tuple[int, int]:
+        """The epoch and batch that training goes on with. Lightning has restored its counters by now."""
+        if self.trainer is None:
+            return 0, 0
+        epochs: Any = self.trainer.fit_loop.epoch_progress.current
+        batches: Any = self.trainer.fit_loop.epoch_loop.batch_progress
+        if batches.is_last_batch:
+            return epochs.started, 0
+        return epochs.processed, batches.current.processed
+
+
+def run_seed() -> int:
+    """The seed of `seed_everything`, which Lightning hands to every process."""
+    return int(os.environ.get("PL_GLOBAL_SEED", 0))
+
+
+def store_of(trainer: Trainer) -> Store:
+    """The store that a run reads its references from."""
+    store = getattr(getattr(trainer, "datamodule", None), "store", None)
+    if store is None:
+        raise ParacapError("Give the Trainer the ParagraphDataModule itself, not its loaders.")
+    return store

@@ -1,0 +1,60 @@
+"""Batches read from a store."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch.utils.data import Dataset
+
+from paracap.data.batch import Batch, Paragraphs, Regions
+from paracap.data.sampler import Draw
+from paracap.data.store import Store
+from paracap.text.tagging import TAGS
+
+TAG_IDS = {tag: place + 1 for place, tag in enumerate(TAGS)}  # 0 is END
+
+
+@dataclass(frozen=True)
+class Caps:
+    """The most sentences in a paragraph, and the most words in a sentence."""
+
+    sentences: int
+    words: int
+
+    def cut(self, paragraph: list[list[Any]]) -> list[list[Any]]:
+        return [sentence[: self.words] for sentence in paragraph[: self.sentences]]
+
+
+class SplitBatches(Dataset):
+    """Turns a `Draw` into a `Batch`. It holds ids only; all else is read when it is asked for.
+
+    For training, every paragraph is an example. For evaluation, every image is one, with its first
+    paragraph, and with the regions of the image half the split away as its decoy.
+    """
+
+    def __init__(self, store: Store, split: str, caps: Caps, *, training: bool) -> None:
+        self.store = store
+        self.caps = caps
+        self.training = training
+        ids = store.split(split)
+        counts = store.paragraph_counts(split) if training else [1] * len(ids)
+        self.examples = [(id_, nth) for id_, count in zip(ids, counts, strict=True) for nth in range(count)]
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, draw: Draw) -> Batch:
+        examples = [self.examples[place] for place in draw.examples]
+        paragraphs = [self.store.paragraphs(image_id)[nth] for image_id, nth in examples]
+        words = [list(map(self.store.vocabulary.encode, self.caps.cut(one.sentences))) for one in paragraphs]
+        tags = [[[TAG_IDS[tag] for tag in tags] for tags in self.caps.cut(one.tags)] for one in paragraphs]
+        far = [(place + len(self) // 2) % len(self) for place in draw.examples]
+        return Batch(
+            image_ids=[image_id for image_id, _ in examples],
+            regions=self._regions(draw.examples),
+            paragraphs=Paragraphs.stack(words, tags),
+            weight=draw.weight,
+            decoys=None if self.training else self._regions(far),
+        )
+
+    def _regions(self, places: list[int]) -> Regions:
+        return Regions.stack([self.store.regions(self.examples[place][0]) for place in places])

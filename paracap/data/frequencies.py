@@ -1,0 +1,66 @@
+"""What the training split says of its words: document frequencies and objects."""
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from paracap.data.store import Store
+from paracap.metrics.cider import DocumentFrequencies
+from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
+from paracap.metrics.ngrams import NgramTable
+
+Sentences = list[list[str]]
+
+
+def run_on(sentences: Sentences) -> list[str]:
+    """A paragraph as the scorers see it: its words alone."""
+    return list(chain.from_iterable(sentences))
+
+
+def training_frequencies(
+    store: Store, tokens: Callable[[Sentences], list[str]] = run_on
+) -> DocumentFrequencies:
+    """The document frequencies of the whole, uncut training paragraphs."""
+    references = [
+        [tokens(one.sentences) for one in store.paragraphs(image)] for image in store.splits["train"]
+    ]
+    return _without_singles(DocumentFrequencies.from_references(references))
+
+
+def training_objects(store: Store, count: int = OBJECT_COUNT) -> list[str]:
+    """The most frequent nouns of the training paragraphs."""
+    paragraphs = chain.from_iterable(map(store.paragraphs, store.splits.get("train", [])))
+    return frequent_nouns(
+        (pair for one in paragraphs for pair in zip(one.sentences, one.tags, strict=True)), count
+    )
+
+
+def frequencies_to_dict(frequencies: DocumentFrequencies) -> dict[str, Any]:
+    """Values that `torch.load(weights_only=True)` accepts."""
+    return {
+        "words": list(frequencies.table.words),
+        "keys": [torch.from_numpy(keys) for keys in frequencies.table.keys],
+        "counts": [torch.from_numpy(counts).int() for counts in frequencies.counts],
+        "images": frequencies.images,
+    }
+
+
+def frequencies_from_dict(saved: dict[str, Any]) -> DocumentFrequencies:
+    words = {word: number for number, word in enumerate(saved["words"])}
+    table = NgramTable(words, [keys.cpu().numpy() for keys in saved["keys"]])
+    return DocumentFrequencies(table, [counts.cpu().numpy() for counts in saved["counts"]], saved["images"])
+
+
+def _without_singles(frequencies: DocumentFrequencies) -> DocumentFrequencies:
+    """Drop the longer n-grams of one image only. They are most of the table, and weigh as unseen ones do."""
+    words = len(frequencies.table.words)
+    keys, counts, renumbered = frequencies.table.keys[:1], frequencies.counts[:1], np.arange(words)
+    for order_keys, order_counts in zip(frequencies.table.keys[1:], frequencies.counts[1:], strict=True):
+        kept = order_counts > 1
+        keys.append(renumbered[order_keys[kept] // words] * words + order_keys[kept] % words)
+        counts.append(order_counts[kept])
+        renumbered = kept.cumsum() - 1
+    return DocumentFrequencies(NgramTable(frequencies.table.words, keys), counts, frequencies.images)

@@ -1,0 +1,63 @@
+"""What a model must know of its data."""
+
+from typing import Any
+
+from paracap.data.dataset import Caps
+from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.text.tagging import TAGS
+from paracap.text.vocabulary import Vocabulary
+
+
+class DataSpec:
+    """The vocabulary, the features' size and origin, and the caps. A checkpoint keeps it."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        feature_dim: int,
+        caps: Caps,
+        feature_source: dict[str, Any] | None = None,
+        tagger: str | None = None,
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.feature_dim = feature_dim
+        self.caps = caps
+        self.feature_source = feature_source or {}
+        self.tagger = tagger
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, which `torch.load(weights_only=True)` accepts."""
+        return {
+            "vocabulary": self.vocabulary.words,
+            "feature_dim": self.feature_dim,
+            "max_sentences": self.caps.sentences,
+            "max_words": self.caps.words,
+            "feature_source": self.feature_source,
+            "tagger": self.tagger,
+            "tags": list(TAGS),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "DataSpec":
+        caps = Caps(saved["max_sentences"], saved["max_words"])
+        vocabulary = Vocabulary(saved["vocabulary"])
+        return cls(vocabulary, saved["feature_dim"], caps, saved["feature_source"], saved["tagger"])
+
+    def check_features(self, feature_dim: int, origin: object) -> None:
+        """Refuse features of another size; `origin` names them in the message."""
+        if feature_dim != self.feature_dim:
+            raise ParacapError(
+                f"{origin} has {feature_dim} features a region, but the model was built for "
+                f"{self.feature_dim}. Use features of the kind that it was trained on."
+            )
+
+    def check_store(self, store: Store) -> None:
+        """Refuse a store that the model cannot be trained or evaluated on."""
+        self.check_features(store.feature_dim, store.path)
+        if store.vocabulary != self.vocabulary:
+            raise ParacapError(
+                f"{store.path} has another vocabulary than the model ({len(store.vocabulary)} against "
+                f"{len(self.vocabulary)} words). Prepare it with --vocabulary and the store that the "
+                "model was trained on."
+            )
