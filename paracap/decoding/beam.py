@@ -1,0 +1,68 @@
+"""Beam search over whole paragraphs."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from paracap.decoding.draft import Draft, Rules
+from paracap.decoding.policy import Policy
+from paracap.decoding.rows import choose_rows, repeat_rows, take_rows
+from paracap.decoding.writing import WORDS_BETWEEN_LOOKS
+from paracap.text.vocabulary import END
+
+
+@torch.no_grad()
+def beam_search(policy: Policy, memory: Any, state: Any, blank: Draft, rules: Rules) -> Draft:
+    """For each image, the finished paragraph of the highest log-probability over length^penalty."""
+    width, penalty = rules.settings.beam_size, rules.settings.length_penalty
+    best = blank
+    memory, state, draft = repeat_rows((memory, state, blank), width)
+    # [B, width] an empty place in the beam scores -inf, as all but one do at first.
+    scores = torch.full((len(blank.words), width), -math.inf, device=blank.words.device)
+    scores[:, 0] = 0
+    best_scores = torch.full_like(scores[:, 0], -math.inf)
+    first_row = torch.arange(len(scores), device=scores.device) * width
+    previous = torch.full_like(draft.lengths, END)
+    for length in range(1, rules.max_steps + 1):
+        step = policy.step(memory, state, previous)
+        word_scores = rules.word_scores(step.logits.float().log_softmax(1), draft)
+        stop_scores = rules.stop_scores(step.stop_logits, draft)
+        scores, parents, words, stops = _expand(scores, word_scores, stop_scores)
+        previous = words.flatten()
+        state, draft = take_rows((step.state, draft), (first_row[:, None] + parents).flatten())
+        draft = draft.extended(previous, stops.flatten())
+
+        finished, place = (scores / length**penalty).masked_fill(~stops, -math.inf).max(1)
+        best = choose_rows(finished > best_scores, take_rows(draft, first_row + place), best)
+        best_scores = torch.maximum(finished, best_scores)
+        scores = scores.masked_fill(stops, -math.inf)
+        # Scores only fall, so the longest paragraph allowed bounds what a live one can reach.
+        if (
+            length % WORDS_BETWEEN_LOOKS == 0
+            and (scores.amax(1) / rules.max_steps**penalty <= best_scores).all()
+        ):
+            break
+    return best
+
+
+def _expand(
+    scores: Tensor, word_scores: Tensor, stop_scores: Tensor
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The next beam's scores, parents, words and stops, each [B, width].
+
+    Words are chosen first and stops second, as greedy decoding does, so that a beam of 1 equals it.
+    """
+    images, width = scores.shape
+    vocabulary = word_scores.shape[1]
+    scores, choice = (scores.view(-1, 1) + word_scores).view(images, -1).topk(width)
+    parents, words = choice // vocabulary, choice % vocabulary
+
+    stop_scores = stop_scores.view(images, width).gather(1, parents)
+    go_on = torch.where(words == END, logsigmoid(-stop_scores), 0)
+    stop = torch.where(words == END, logsigmoid(stop_scores), -math.inf)
+    scores, choice = torch.cat([scores + go_on, scores + stop], 1).topk(width)
+    kept = choice % width
+    return scores, parents.gather(1, kept), words.gather(1, kept), choice >= width

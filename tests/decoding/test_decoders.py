@@ -1,0 +1,215 @@
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from paracap import ParacapError
+from paracap.data.batch import Paragraphs
+from paracap.decoding import Decoding
+from paracap.decoding.draft import Draft, penalise_trigrams
+from paracap.decoding.mbr import agreement
+from paracap.decoding.rows import choose_rows, repeat_rows, update_rows
+from paracap.decoding.writing import Sampler
+from paracap.metrics.cider import DocumentFrequencies, cider_d
+from paracap.metrics.repetition import repeated_trigrams
+from paracap.text.vocabulary import END, UNKNOWN
+from tests import tiny
+
+METHODS = ["greedy", "sample", "beam", "mbr"]
+REGIONS = tiny.regions((3, 5, 1, 2, 4, 2))
+
+
+def lively(name="updown", data=None, seed=0):
+    """Large random weights, so that choices differ from word to word and image to image."""
+    model = tiny.model(name, data, seed)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.normal_(0, 0.7)
+    return model
+
+
+def stuck(bias):
+    """A model that always gives the same logits."""
+    model = tiny.model("updown")
+    with torch.no_grad():
+        model.word_head.weight.zero_()
+        model.word_head.bias.copy_(torch.tensor([bias.get(word, -4.0 - word / 10) for word in range(12)]))
+    return model
+
+
+def write(model, **options):
+    return model.generate(REGIONS, Decoding(**{"candidates": 4} | options)).sentences()
+
+
+@pytest.mark.parametrize("penalty", [0, 2])
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_a_beam_of_one_equals_greedy(name, penalty):
+    model = lively(name)
+    assert write(model, method="beam", beam_size=1, trigram_penalty=penalty) == write(
+        model, trigram_penalty=penalty
+    )
+
+
+@pytest.mark.parametrize("length_penalty", [0.0, 1.0, 2.0])
+@pytest.mark.parametrize("name", ["baseline_timenorm", "cae_lstm", "updown", "transformer"])
+def test_a_wide_beam_finds_the_best_paragraph(name, length_penalty):
+    model = lively(name, tiny.spec(["a", "b"], sentences=2, sentence_words=2))
+    sentences = [list(words) for length in (1, 2) for words in itertools.product((2, 3), repeat=length)]
+    everything = [list(text) for count in (1, 2) for text in itertools.product(sentences, repeat=count)]
+    paragraphs = Paragraphs.stack(everything)
+    for seed in range(3):
+        image = tiny.regions((3,), seed)
+        scores = model.score(repeat_rows(image, len(everything)), paragraphs)
+        words = scores.word_losses(paragraphs).split(paragraphs.lengths.tolist())
+        stops = scores.stop_losses(paragraphs).split(list(map(len, everything)))
+        # After the second sentence the cap decides, so only the first stop is a choice.
+        values = [
+            -(word.sum() + stop[0]) / len(word) ** length_penalty
+            for word, stop in zip(words, stops, strict=True)
+        ]
+        found = model.generate(image, Decoding("beam", beam_size=100, length_penalty=length_penalty))
+        assert found.sentences() == [everything[int(torch.stack(values).argmax())]]
+
+
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_cached_greedy_decoding_equals_scoring_each_prefix_anew(name):
+    model = lively(name)
+    written = model.generate(REGIONS, Decoding(min_sentences=4))
+    assert written.lengths.max() > 16  # past the Transformer's first cache, and past a dropping of rows
+    logits = model.forward(REGIONS, written).logits.detach()
+    logits[:, UNKNOWN] = -math.inf
+    place = torch.cat([torch.arange(length) for length in written.sentence_lengths])
+    logits[place == 0, END] = -math.inf
+    assert logits.argmax(1).masked_fill(place == 7, END).tolist() == written.words[written.mask].tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_infinite_penalty_leaves_no_trigram_twice_even_across_sentence_ends(method):
+    model = stuck({2: 3.0, 3: 2.0, END: 1.0})
+
+    def repeats(alpha):
+        paragraphs = write(model, method=method, trigram_penalty=alpha, min_sentences=4)
+        return sum(repeated_trigrams(list(itertools.chain(*paragraph))) for paragraph in paragraphs)
+
+    assert repeats(0) > 0
+    assert repeats(math.inf) == 0
+
+
+def test_the_penalty_is_alpha_ln_2_for_each_earlier_use():
+    draft = Draft.empty(1, 4, 7, torch.device("cpu"))
+    for word in [2, 3, 4, 2, 3, END, 4, 2, 3, 5, END, 2, 3]:
+        draft = draft.extended(torch.tensor([word]), torch.tensor([False]))
+    scores = torch.zeros(1, 6)
+    penalise_trigrams(scores, draft, alpha=1.5)
+    assert_close(scores[0], -1.5 * math.log(2) * torch.tensor([0.0, 0, 0, 0, 2, 1]))
+
+
+@pytest.mark.parametrize("method", METHODS)
+class TestEveryMethod:
+    def test_keeps_to_the_limits(self, method):
+        model = lively()
+        for low, high in [(1, 1), (3, 3), (2, 6)]:
+            paragraphs = write(model, method=method, min_sentences=low, max_sentences=high, max_words=3)
+            assert all(low <= len(paragraph) <= high for paragraph in paragraphs)
+            assert all(1 <= len(sentence) <= 3 for paragraph in paragraphs for sentence in paragraph)
+
+    def test_writes_no_unknown_word_and_no_empty_sentence(self, method):
+        paragraphs = write(stuck({UNKNOWN: 9.0, END: 8.0}), method=method)
+        assert all(sentence and UNKNOWN not in sentence for paragraph in paragraphs for sentence in paragraph)
+
+    @pytest.mark.parametrize("bias", [{2: 9.0}, {END: 25.0, 2: 9.0}], ids=["at the cap", "before it"])
+    def test_can_write_no_sentence_twice(self, method, bias):
+        def distinct(**options):
+            paragraphs = write(stuck(bias), method=method, min_sentences=4, max_words=3, **options)
+            return {len(set(map(tuple, paragraph))) for paragraph in paragraphs}
+
+        assert distinct() == {1}
+        assert distinct(distinct_sentences=True) == {4}
+
+    def test_writes_more_with_a_higher_stop_threshold(self, method):
+        few, many = (
+            write(tiny.model("updown"), method=method, stop_threshold=one) for one in (1e-6, 1 - 1e-6)
+        )
+        assert (set(map(len, few)), set(map(len, many))) == ({1}, {4})
+
+    @pytest.mark.parametrize("name", tiny.FAMILIES)
+    def test_gives_an_image_the_same_paragraph_in_any_batch(self, method, name):
+        model, settings = lively(name), Decoding(method, trigram_penalty=2, candidates=3)
+        together = model.generate(tiny.regions((3, 5, 1)), settings).sentences()
+        assert model.generate(tiny.regions((3,)), settings).sentences() == together[:1]
+
+
+def test_sampling_is_seeded():
+    model = tiny.model()
+    assert write(model, method="sample", seed=1) == write(model, method="sample", seed=1)
+    assert write(model, method="sample", seed=1) != write(model, method="sample", seed=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [0.1, 0.5, 0.0, 0.15, 0.25]),
+        ({"temperature": 0.5}, np.array([0.01, 0.25, 0, 0.0225, 0.0625]) / 0.345),
+        ({"top_k": 2}, [0, 2 / 3, 0, 0, 1 / 3]),
+        ({"top_p": 0.8}, np.array([0, 0.5, 0, 0.15, 0.25]) / 0.9),
+    ],
+)
+def test_the_sampler_draws_from_the_stated_distribution(options, expected):
+    count = 2000
+    chance = (torch.arange(count) / count)[:, None, None].expand(-1, 1, 2)
+    scores = torch.tensor([0.1, 0.5, 0.0, 0.15, 0.25]).log().expand(count, -1)
+    words, stops = Sampler(Decoding("sample", **options), chance)(
+        scores, torch.tensor(0.3).logit(), torch.arange(count), 0
+    )
+    drawn = Counter(words.tolist())
+    assert [drawn[word] / count for word in range(5)] == pytest.approx(list(expected), abs=1e-3)
+    assert drawn[2] == 0
+    assert stops.float().mean() == pytest.approx(0.3, abs=1e-3)
+
+
+def test_agreement_is_cider_d_against_the_other_candidates():
+    rng = np.random.default_rng(0)
+    texts = [[f"w{word}" for word in rng.integers(0, 5, rng.integers(1, 20))] for _ in range(30)]
+    frequencies, candidates = DocumentFrequencies.from_references([[text] for text in texts[8:]]), texts[:8]
+    others = [candidates[:place] + candidates[place + 1 :] for place in range(8)]
+    assert agreement(candidates, frequencies) == pytest.approx(cider_d(candidates, others, frequencies))
+
+
+def test_mbr_chooses_the_sample_that_agrees_best(monkeypatch):
+    model, judged = tiny.model("updown"), []
+    judge = model._agreement
+    monkeypatch.setattr(model, "_agreement", lambda samples: judged.append(samples) or judge(samples))
+    chosen = write(model, method="mbr", candidates=5)
+    assert [len(samples) for samples in judged] == [5] * 6
+    assert chosen == [samples[judge(samples).argmax()] for samples in judged]
+    assert chosen != [samples[0] for samples in judged]
+    assert write(model, method="mbr", candidates=1) == write(model, method="sample")
+
+
+def test_updating_some_rows_equals_updating_all_and_choosing():
+    model = tiny.model()
+    memory, state = model.start(tiny.regions())
+    chosen = torch.tensor([True, False, True])
+    on_an_accelerator = choose_rows(chosen, model.open_sentence(memory, state), state)
+    assert_close(update_rows(chosen, model.open_sentence, memory, state), on_an_accelerator)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"beam_size": 5}, "no effect with the method greedy"),
+        ({"method": "beam", "top_k": 5}, "sample or mbr"),
+        ({"beams": 5}, "not a decoding option"),
+        ({"method": "nucleus"}, "method must be one of"),
+        ({"method": "sample", "temperature": 0}, "temperature must be above 0"),
+        ({"trigram_penalty": math.nan}, "trigram_penalty must be at least 0"),
+        ({"min_sentences": 3, "max_sentences": 2}, "above max_sentences"),
+    ],
+)
+def test_bad_or_idle_options_are_refused(options, message):
+    with pytest.raises(ParacapError, match=message):
+        Decoding().changed(**options)
