@@ -1,0 +1,84 @@
+"""Reading checkpoints: Lightning's own, with one more entry that makes them enough to caption."""
+
+import zipfile
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import nn
+
+from paracap.errors import ParacapError
+
+KEY = "paracap"
+FORMAT = 1
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+def class_path(architecture: type) -> str:
+    """The name in recipes and checkpoints. Ours leave their file out, so that it is free to move."""
+    module = architecture.__module__
+    return (
+        f"{'paracap.models' if module.startswith('paracap.models.') else module}.{architecture.__qualname__}"
+    )
+
+
+def read(path: str | Path) -> dict[str, Any]:
+    """A checkpoint's contents, on the CPU. Nothing in the file is run."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        hint = f"Did you mean {path / 'best.ckpt'}?" if (path / "best.ckpt").is_file() else "Check the path."
+        raise ParacapError(f"{path} is not a checkpoint file. {hint}")
+    if not zipfile.is_zipfile(path):
+        raise ParacapError(f"{path} is not a checkpoint, or is cut off. Name a .ckpt file that `fit` wrote.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds for a damaged or foreign archive
+        raise ParacapError(
+            f"{path} is damaged, or holds objects other than tensors and plain values, which are never "
+            "loaded. Name a .ckpt file that `fit` wrote."
+        ) from error
+    if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get(KEY), dict):
+        raise ParacapError(f"{path} was not written by paracap. Name a .ckpt file that `fit` wrote.")
+    if checkpoint[KEY]["format"] > FORMAT:
+        raise ParacapError(
+            f"{path} has checkpoint format {checkpoint[KEY]['format']}, and this paracap reads up to "
+            f"{FORMAT}. Upgrade paracap."
+        )
+    return checkpoint
+
+
+def architecture_of(checkpoint: dict[str, Any], base: type[Model], path: object) -> type[Model]:
+    name = checkpoint[KEY]["architecture"]
+    module, _, attribute = name.rpartition(".")
+    try:
+        architecture = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise ParacapError(
+            f"{path} holds a {name}, which cannot be imported ({error}). "
+            "Install its package, or add it to PYTHONPATH."
+        ) from error
+    if not (isinstance(architecture, type) and issubclass(architecture, base)):
+        raise ParacapError(f"{path} holds a {name}, which is not a {base.__name__}.")
+    return architecture
+
+
+def load_weights(model: nn.Module, checkpoint: dict[str, Any], path: object) -> None:
+    """Load the weights, or name the settings that keep them from fitting."""
+    shapes = [
+        {name: value.shape for name, value in one.items()}
+        for one in (model.state_dict(), checkpoint["state_dict"])
+    ]
+    if shapes[0] != shapes[1]:
+        saved, given = checkpoint["hyper_parameters"], getattr(model, "hparams", {})
+        differences = [
+            f"{name} {saved[name]}, not {given[name]}"
+            for name in saved
+            if given.get(name, saved[name]) != saved[name]
+        ]
+        raise ParacapError(
+            f"The weights in {path} do not fit this model. They were trained with "
+            f"{'; '.join(differences) or 'other caps or layers'}. Use the recipes and flags of their run."
+        )
+    model.load_state_dict(checkpoint["state_dict"])

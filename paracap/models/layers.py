@@ -1,0 +1,97 @@
+"""Layers that several architectures share."""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from paracap.data.batch import Regions
+from paracap.models.tuned import LoopLinear
+
+
+def mlp(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(
+        LoopLinear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout), LoopLinear(outputs, outputs)
+    )
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """[B, H] the mean of `values` [B, R, H] over the real regions."""
+    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def at_mask(values: Tensor, mask: Tensor) -> Tensor:
+    """The inverse of `x[mask]`, with zeros elsewhere."""
+    return values.new_zeros(*mask.shape, *values.shape[1:]).index_put((mask,), values)
+
+
+class RegionEmbedding(nn.Module):
+    """Region features at the model's width. LayerNorm makes up for extractors' differing scales."""
+
+    def __init__(self, features: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(features, size), nn.LayerNorm(size), nn.ReLU(), nn.Dropout(dropout)
+        )
+
+    def forward(self, regions: Regions) -> Tensor:
+        """[B, R, size], zero at the padding."""
+        return at_mask(self.layers(regions.features[regions.mask]), regions.mask)
+
+
+class Attendable(NamedTuple):
+    """Regions with their keys, which are projected once for an image."""
+
+    values: Tensor  # [B, R, region size]
+    keys: Tensor  # [B, R, attention size]
+    mask: Tensor  # [B, R]
+
+
+class AdditiveAttention(nn.Module):
+    """softmax(wᵀ tanh(W_v v + W_q q)) over the regions v."""
+
+    def __init__(self, region_size: int, query_size: int, size: int) -> None:
+        super().__init__()
+        self.key = nn.Linear(region_size, size)
+        self.query = LoopLinear(query_size, size, bias=False)
+        self.score = nn.Linear(size, 1, bias=False)
+
+    def prepare(self, values: Tensor, mask: Tensor) -> Attendable:
+        return Attendable(values, self.key(values), mask)
+
+    def forward(self, regions: Attendable, query: Tensor) -> tuple[Tensor, Tensor]:
+        """The attended feature [B, region size] and the weights [B, R]."""
+        scores = self.score((regions.keys + self.query(query)[:, None]).tanh_())[..., 0]
+        weights = scores.masked_fill(~regions.mask, -math.inf).softmax(1)
+        return torch.bmm(weights[:, None], regions.values)[:, 0], weights
+
+
+class LstmState(NamedTuple):
+    hidden: Tensor  # [B, H]
+    cell: Tensor  # [B, H]
+
+    @classmethod
+    def zeros(cls, like: Tensor, size: int) -> "LstmState":
+        return cls(like.new_zeros(len(like), size), like.new_zeros(len(like), size))
+
+    def advanced(self, gates: Tensor) -> "LstmState":
+        """One LSTM step from `gates` [B, 4H].
+
+        The caller sums the gates from its inputs' projections, so that what is the same at every word is
+        projected only once.
+        """
+        opened, candidate = gates.split([3 * self.cell.shape[1], self.cell.shape[1]], 1)
+        keep, write, show = opened.sigmoid().chunk(3, 1)
+        cell = torch.addcmul(keep * self.cell, write, candidate.tanh())
+        return LstmState(show * cell.tanh(), cell)
+
+
+class LSTM(nn.LSTM):
+    """PyTorch's, but in full precision under the CPU's autocast, since many CPUs have no bfloat16 LSTM."""
+
+    def forward(self, input: Tensor, hx: Any = None) -> Any:  # type: ignore[override]
+        if input.device.type != "cpu":
+            return super().forward(input, hx)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.to(self.all_weights[0][0].dtype), hx)

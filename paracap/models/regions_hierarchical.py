@@ -1,0 +1,112 @@
+"""Regions-Hierarchical (Krause, Johnson, Krishna and Fei-Fei, 2017)."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from paracap.data.batch import Paragraphs, Regions
+from paracap.data.spec import DataSpec
+from paracap.decoding import Step
+from paracap.decoding.rows import update_rows
+from paracap.errors import require
+from paracap.models.base import ParagraphModel
+from paracap.models.layers import LstmState, RegionEmbedding, at_mask, mlp
+from paracap.models.objective import Scores
+from paracap.models.primed_lstm import PrimedLSTM, StackState
+from paracap.text.vocabulary import END
+
+
+class Topic(NamedTuple):
+    state: LstmState  # of the sentence RNN
+    vector: Tensor  # [B, E]
+    stop_logit: Tensor  # [B]
+
+
+class State(NamedTuple):
+    topic: Topic
+    words: StackState
+
+
+class RegionsHierarchical(ParagraphModel):
+    """A sentence RNN turns the max-pooled regions into topics, and a two-layer word RNN writes each.
+
+    Args:
+        hidden_size: The width of both RNNs.
+        embedding_size: The width of a word's embedding, and of a topic.
+        region_size: The width that region features are projected to before pooling.
+        dropout: The rate on the embeddings, in the topic network and before the output.
+        image_at_every_word: Add the pooled regions to the topic, and give it with every word. Off is the
+            paper's form, which can go blind.
+        stop_weight: The weight of the sentence loss; that of the word loss is 1.
+    """
+
+    def __init__(
+        self,
+        spec: DataSpec,
+        hidden_size: int = 512,
+        embedding_size: int = 1024,
+        region_size: int = 1024,
+        dropout: float = 0.5,
+        image_at_every_word: bool = True,
+        stop_weight: float = 5.0,
+        **training: Any,
+    ) -> None:
+        super().__init__(spec, **training)
+        require("at least 0", stop_weight=stop_weight)
+        self.loss_weights = {"words": 1.0, "stop": stop_weight}
+        self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
+        self.sentence_rnn = nn.LSTMCell(region_size, hidden_size)
+        self.stop_head = nn.Linear(hidden_size, 1)
+        self.topic_mlp = mlp(hidden_size, embedding_size, dropout)
+        self.skip = nn.Linear(region_size, embedding_size, bias=False) if image_at_every_word else None
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
+        self.word_rnn = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=image_at_every_word)
+        self.word_head = nn.Sequential(nn.Dropout(dropout), nn.Linear(hidden_size, len(spec.vocabulary)))
+
+    def pool(self, regions: Regions) -> Tensor:
+        # Embedded regions are never negative, so the padding's zeros cannot win.
+        return self.embed_regions(regions).amax(1)
+
+    def next_topic(self, pooled: Tensor, before: LstmState | None) -> Topic:
+        state = LstmState(*self.sentence_rnn(pooled, before))
+        vector = self.topic_mlp(state.hidden)
+        if self.skip is not None:
+            vector = vector + self.skip(pooled)
+        return Topic(state, vector, self.stop_head(state.hidden)[:, 0])
+
+    def open_sentence(self, pooled: Tensor, state: State) -> State:
+        topic = self.next_topic(pooled, state.topic.state)
+        return State(topic, self.word_rnn.prime(topic.vector))
+
+    def start(self, regions: Regions) -> tuple[Tensor, State]:
+        pooled, size = self.pool(regions), self.sentence_rnn.hidden_size
+        zeros = regions.features.new_zeros
+        topic = Topic(
+            LstmState.zeros(regions.features, size),
+            zeros(len(pooled), self.hparams["embedding_size"]),
+            zeros(len(pooled)),
+        )
+        return pooled, State(topic, StackState(zeros(len(pooled), 2, size), zeros(len(pooled), 2, size)))
+
+    def step(self, memory: Tensor, state: State, previous: Tensor) -> Step:
+        topic, words = update_rows(previous == END, self.open_sentence, memory, state)
+        hidden, words = self.word_rnn.step(self.embed_words(previous), topic.vector, words)
+        return Step(self.word_head(hidden), topic.stop_logit, State(topic, words))
+
+    def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
+        pooled, exists = self.pool(regions), paragraphs.sentence_mask
+        topics = [self.next_topic(pooled, None)]
+        for _ in range(exists.shape[1] - 1):
+            topics.append(self.next_topic(pooled, topics[-1].state))
+        vectors = torch.stack([topic.vector for topic in topics], 1)[exists]
+        stop_logits = torch.stack([topic.stop_logit for topic in topics], 1)[exists]
+
+        # No topic depends on a word, so all M sentences go through the word RNN side by side.
+        lengths = paragraphs.sentence_lengths
+        mask = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]  # [M, T]
+        previous = at_mask(paragraphs.previous[paragraphs.mask], mask)
+        hidden = self.word_rnn.read(self.embed_words(previous), vectors)
+        return Scores(self.word_head(hidden[mask]), stop_logits)
