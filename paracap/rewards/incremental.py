@@ -1,0 +1,22 @@
+"""The incremental reward (Bypass, Eqs. 13 and 16)."""
+
+from paracap.rewards.base import Credit, Reward
+from paracap.rewards.rollout import Rollout
+
+
+class IncrementalReward(Reward):
+    """A sentence earns what it adds to φ against the whole reference, less what the greedy one would add.
+
+    CIDEr-D's length penalty all but zeroes this for early sentences; `CiderD(length_penalty=False)` does not.
+    """
+
+    def credit(self, rollout: Rollout) -> Credit:
+        paragraphs, references = [], []
+        for sample, greedy, own in zip(
+            rollout.samples, rollout.greedy_continuations, rollout.references, strict=True
+        ):
+            for j, sentence in enumerate(sample):
+                paragraphs += [sample[:j], [*sample[:j], sentence], [*sample[:j], greedy[j]]]
+                references += [own] * 3
+        before, with_sampled, with_greedy = self.phi(paragraphs, references).reshape(-1, 3).T
+        return Credit(with_sampled - before, with_greedy - before)  # Eqs. 13 and 16

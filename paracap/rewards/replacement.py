@@ -1,0 +1,30 @@
+"""The replacement-based reward (Bypass, Eq. 17)."""
+
+import torch
+
+from paracap.data.frequencies import Sentences
+from paracap.rewards.base import Credit, Reward
+from paracap.rewards.rollout import Rollout
+
+
+class ReplacementReward(Reward):
+    """A sentence earns what it scores above saying an earlier one again, against as many reference sentences.
+
+    The first sentence has no earlier one, and is measured against the greedy first sentence.
+    """
+
+    def credit(self, rollout: Rollout) -> Credit:
+        paragraphs, references = [], []
+        for sample, opening, own in zip(
+            rollout.samples, rollout.greedy_openings, rollout.references, strict=True
+        ):
+            for j, sentence in enumerate(sample):
+                replacement = _replacement(sentence, sample[:j]) if j else opening
+                paragraphs += [[*sample[:j], sentence], [*sample[:j], replacement]]
+                references += [[reference[: j + 1] for reference in own]] * 2
+        return Credit(*self.phi(paragraphs, references).reshape(-1, 2).T)  # Eq. 17
+
+
+def _replacement(sentence: list[str], earlier: Sentences) -> list[str]:
+    """An earlier sentence at random. A repeat is replaced by its original, so it never earns by luck."""
+    return sentence if sentence in earlier else earlier[int(torch.randint(len(earlier), ()))]

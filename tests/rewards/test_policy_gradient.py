@@ -1,0 +1,240 @@
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from paracap import ParacapError
+from paracap.data.batch import Batch, Paragraphs
+from paracap.data.frequencies import run_on
+from paracap.data.records import Paragraph
+from paracap.decoding import Decoding
+from paracap.decoding.policy import trace
+from paracap.decoding.rows import repeat_rows
+from paracap.metrics.repetition import repeated_trigrams
+from paracap.rewards import (
+    Credit,
+    IncrementalReward,
+    ParagraphReward,
+    Phi,
+    ReplacementReward,
+    Reward,
+    Rollout,
+    SelfCritical,
+)
+from paracap.rewards.self_critical import without_noise
+from paracap.text.vocabulary import END, UNKNOWN
+from tests import tiny
+
+REFERENCE = [["a"], ["a", "a"]]
+
+
+class Closeness(Phi):
+    """Some measure that depends on every word, every end and the reference."""
+
+    def __call__(self, paragraphs, references):
+        def value(paragraph, reference):
+            words = run_on(paragraph)
+            return (
+                sum(word in run_on(reference) for word in words)
+                - 0.4 * abs(len(words) - len(run_on(reference)))
+                + 0.3 * len(paragraph)
+            )
+
+        return np.array([value(one, own[0]) for one, own in zip(paragraphs, references, strict=True)])
+
+
+def phase(*rewards, reference=REFERENCE, **settings):
+    objective = SelfCritical(**settings)
+    objective.rewards = rewards
+    objective.store = SimpleNamespace(paragraphs=lambda image: [Paragraph("", reference, [])])
+    return objective
+
+
+def flat_gradient(model, loss):
+    gradients = tiny.gradients(model, loss)
+    return torch.cat(
+        [gradients.get(name, torch.zeros_like(one)).flatten() for name, one in model.named_parameters()]
+    )
+
+
+class TestAgainstTheExactGradient:
+    """A policy with the tokens END, unknown and "a", and at most two sentences of two words: 56 paragraphs."""
+
+    def setup_method(self):
+        self.model = tiny.model(
+            "updown", tiny.spec(["a"], 2, 2), hidden_size=4, embedding_size=3, region_size=3
+        )
+        self.image = tiny.regions((2,))
+        sentences = [
+            list(words) for length in range(3) for words in itertools.product((UNKNOWN, 2), repeat=length)
+        ]
+        self.everything = [
+            list(text) for count in (1, 2) for text in itertools.product(sentences, repeat=count)
+        ]
+        paragraphs = Paragraphs.stack(self.everything)
+        scores = self.model.score(repeat_rows(self.image, len(self.everything)), paragraphs)
+        by_sentence = scores.word_losses(paragraphs).split(paragraphs.sentence_lengths.tolist())
+        counts = list(map(len, self.everything))
+        # The END after two words and the stop after two sentences are forced, so they have probability 1.
+        self.sentence_log_probs = torch.stack([-losses[:2].sum() for losses in by_sentence]).split(counts)
+        self.stop_log_probs = torch.stack(
+            [-losses[0] for losses in scores.stop_losses(paragraphs).split(counts)]
+        )
+        self.chances = (
+            torch.stack([one.sum() for one in self.sentence_log_probs]) + self.stop_log_probs
+        ).exp()
+        self.texts = list(map(self.model.spell, self.everything))
+        assert self.chances.sum().item() == pytest.approx(1)
+
+    def phi(self, paragraph, reference=REFERENCE):
+        return Closeness()([paragraph], [[reference]])[0]
+
+    def assert_estimates(self, objective, reward):
+        torch.manual_seed(0)
+        batch = Batch(["1"], self.image, Paragraphs.stack([[[2]]]), 1.0)
+        estimated = flat_gradient(self.model, phase(reward, samples=6000).loss(self.model, batch)[0])
+        exact = flat_gradient(self.model, -objective)
+        assert (estimated - exact).norm() < 0.08 * exact.norm()
+
+    def sentence_objective(self, earned):
+        """Eq. 14, whose prefixes are given, plus the paragraph's value through the stop alone."""
+        total = 0
+        for text, chance, log_probs, stop in zip(
+            self.texts, self.chances.detach(), self.sentence_log_probs, self.stop_log_probs, strict=True
+        ):
+            total += chance * (
+                sum(earned(text, j) * log_probs[j] for j in range(len(text))) + self.phi(text) * stop
+            )
+        return total
+
+    @pytest.mark.parametrize("baseline", ["greedy", "leave_one_out"])
+    def test_the_paragraph_reward(self, baseline):
+        expected_reward = (self.chances * torch.tensor(list(map(self.phi, self.texts)))).sum()
+        self.assert_estimates(expected_reward, ParagraphReward(phi=Closeness(), baseline=baseline))
+
+    def test_the_incremental_reward(self):
+        objective = self.sentence_objective(lambda text, j: self.phi(text[: j + 1]) - self.phi(text[:j]))
+        self.assert_estimates(objective, IncrementalReward(phi=Closeness()))
+
+    def test_the_replacement_reward(self):
+        objective = self.sentence_objective(lambda text, j: self.phi(text[: j + 1], REFERENCE[: j + 1]))
+        self.assert_estimates(objective, ReplacementReward(phi=Closeness()))
+
+
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_a_sample_is_scored_under_the_distribution_that_it_was_drawn_from(name, monkeypatch):
+    model, regions = tiny.model(name).train(), tiny.regions()
+    objective, seen = phase(ParagraphReward(phi=Closeness())), []
+    policy_loss = objective.policy_loss
+    monkeypatch.setattr(objective, "policy_loss", lambda *args: seen.extend(args) or policy_loss(*args))
+    before = {key: value.clone() for key, value in model.state_dict().items()}
+    objective.loss(model, tiny.batch())
+    assert all(module.training for module in model.modules())
+    assert_close(model.state_dict(), before)  # BatchNorm's statistics among them
+    scores, sampled = seen[0], seen[1].paragraphs
+    assert_close(
+        -scores.word_losses(sampled),
+        trace(model.eval(), regions, sampled).log_probs[sampled.mask],
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+def test_recurrent_layers_stay_in_training_mode_for_cudnn():
+    model = tiny.model().train()
+    with without_noise(model):
+        assert model.decoder.training
+        assert not any(one.training for one in model.modules() if isinstance(one, torch.nn.Dropout))
+
+
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_the_greedy_continuation_follows_the_sampled_prefix_and_builds_no_graph(name):
+    model, regions = tiny.model(name), tiny.regions()
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.normal_(0, 0.5)
+        model.stop_head.bias.fill_(-3)
+    rollout = Rollout(model, regions, [[REFERENCE]] * 3, per_image=3)
+    assert not any(part.requires_grad for part in rollout.paragraphs)
+    assert max(map(len, rollout.samples)) > 2
+    for row, (sample, greedy) in enumerate(
+        zip(rollout.paragraphs.sentences(), rollout.greedy_continuations, strict=True)
+    ):
+        assert len(greedy) == len(sample)
+        assert greedy[0] == rollout.greedy_openings[row] == rollout.greedy[row][0]
+        for j, sentence in enumerate(map(model.spec.vocabulary.encode, greedy)):
+            image = type(regions)(*(part[row // 3][None] for part in regions))
+            joined = Paragraphs.stack([[*sample[:j], sentence]])
+            tags = trace(model, image, joined).tags
+            logits = model.score(
+                image, joined if tags is None else joined._replace(tags=tags)
+            ).logits.detach()[-len(sentence) - 1 :]
+            logits[:, UNKNOWN] = logits[0, END] = -torch.inf
+            assert logits.argmax(1).tolist()[:7] == [*sentence, END][:7]
+
+
+def test_the_trigram_penalty_shapes_the_greedy_baseline_and_not_the_sample():
+    def rollout(alpha):
+        model = tiny.model("updown", decoding=Decoding(trigram_penalty=alpha, min_sentences=4))
+        with torch.no_grad():
+            model.word_head.bias[2] = 4
+        return Rollout(model, tiny.regions(), [[REFERENCE]] * 3, per_image=2)
+
+    plain, blocked = rollout(0), rollout(torch.inf)
+    assert plain.samples == blocked.samples
+    assert repeated_trigrams(run_on(blocked.greedy[0])) == 0 < repeated_trigrams(run_on(plain.greedy[0]))
+
+
+class Given(Reward):
+    def credit(self, rollout):
+        values = np.arange(1.0, 1 + sum(map(len, rollout.samples)))
+        return Credit(values, np.zeros_like(values))
+
+
+def test_a_sentences_advantage_weighs_its_tokens_through_its_end_and_rewards_add_up():
+    model, sampled = tiny.model("updown"), tiny.paragraphs([[[2, 3], [4]], [[5] * 7]])
+    rollout = SimpleNamespace(
+        paragraphs=sampled, samples=list(map(model.spell, sampled.sentences())), rules=model.rules()
+    )
+    logits = torch.zeros(13, 12, requires_grad=True)
+    scores = model.score(tiny.regions((3, 2)), sampled)._replace(logits=logits)
+    loss, figures = phase(Given(weight=2), Given(weight=-0.5), stop="cross_entropy").policy_loss(
+        scores, rollout
+    )
+    loss.backward()
+    weights = logits.grad[:, 11] * 12
+    assert weights.tolist() == pytest.approx([1.5] * 3 + [3] * 2 + [4.5] * 7 + [0])  # the last END was forced
+    assert figures["reward"] == 3
+    assert (figures["advantage_size_1"], figures["advantage_size_2"], figures["words"]) == (3, 3, 5)
+    assert figures["bad_endings"] == pytest.approx(100 / 3)  # "a the"
+    assert figures["entropy"] == pytest.approx(np.log(12))
+
+
+@pytest.mark.parametrize(
+    ("stop", "share"), [("cross_entropy", 0.0), ("action", 0.25), ("cross_entropy", 0.25)]
+)
+def test_the_kept_cross_entropy(stop, share):
+    model, batch = tiny.model(dropout=0.0), tiny.batch()
+    losses = model.score(batch.regions, batch.paragraphs).summed_losses(batch.paragraphs)
+    whole = losses["words"] + losses["tags"] + losses["stop"] / 5
+    expected = share * whole + (1 - share) * (stop == "cross_entropy") * losses["stop"] / 5
+    idle = ParagraphReward(weight=0, phi=Closeness())
+    assert_close(phase(idle, stop=stop, cross_entropy_share=share).loss(model, batch)[0], expected)
+
+
+def test_an_unknown_word_matches_nothing():
+    model = tiny.model("updown")
+    objective = phase(reference=[["<unk>", "zebra"]])
+    assert not set(run_on(model.spell([[UNKNOWN]]))) & set(run_on(objective._references("1")[0]))
+
+
+def test_a_reward_that_is_not_finite_is_named():
+    class Broken(ParagraphReward):
+        def score(self, paragraphs, references):
+            return [np.nan] * len(paragraphs)
+
+    with pytest.raises(ParacapError, match="Broken gave a value that is not finite"):
+        phase(Broken()).loss(tiny.model(), tiny.batch())
