@@ -10,11 +10,22 @@ if TYPE_CHECKING:
     from paracap.data.store import Store
     from paracap.workflows.captioning import Captioner, load
     from paracap.workflows.comparing import compare
+    from paracap.workflows.fitting import fit
     from paracap.workflows.preparing import prepare
     from paracap.workflows.scoring import score
 
 __version__ = "0.1.0"
-__all__ = ["Captioner", "ParacapError", "ParagraphDataModule", "Store", "compare", "load", "prepare", "score"]
+__all__ = [
+    "Captioner",
+    "ParacapError",
+    "ParagraphDataModule",
+    "Store",
+    "compare",
+    "fit",
+    "load",
+    "prepare",
+    "score",
+]
 
 __getattr__ = lazy_exports(
     __name__,
@@ -23,6 +34,7 @@ __getattr__ = lazy_exports(
         "ParagraphDataModule": ".data.datamodule",
         "Store": ".data.store",
         "compare": ".workflows.comparing",
+        "fit": ".workflows.fitting",
         "load": ".workflows.captioning",
         "prepare": ".workflows.preparing",
         "score": ".workflows.scoring",

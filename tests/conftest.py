@@ -21,3 +21,23 @@ def real_data():
     if not folder:
         pytest.skip("PARACAP_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def scene_store(tmp_path_factory):
+    """A store of demo scenes: 41 to train on, which no batch size in the tests divides, and 5 and 5."""
+    from paracap import prepare
+    from paracap.data.scenes import write_scenes
+
+    folder = tmp_path_factory.mktemp("scenes")
+    files = write_scenes(folder, 51)
+    options = {"tagger": "textblob", "min_count": 1, "progress": False}
+    return prepare(files.annotations, files.features, splits=files.splits, out=folder / "store", **options)
+
+
+@pytest.fixture(scope="session")
+def trained(scene_store, tmp_path_factory):
+    """The folder of a short cross-entropy run."""
+    from tests.running import fit
+
+    return fit(scene_store, tmp_path_factory.mktemp("trained"), "bypass_xe", "--trainer.max_epochs=3")

@@ -15,6 +15,7 @@ COMMANDS = {
     "prepare": "build a store from paragraphs and region features",
     "inspect": "show what a store holds",
     "caption": "write paragraphs with a checkpoint",
+    "nearest": "copy the paragraph of each image's nearest training image, as a baseline",
     "score": "score predictions against references",
     "compare": "set runs side by side, with paired-bootstrap intervals",
 }

@@ -1,0 +1,79 @@
+"""`best.ckpt` and `last.ckpt`."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.plugins.io import TorchCheckpointIO
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+
+from paracap.atomic import replacing
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own writer goes through the temporary folder, and a move from there can be a copy."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        if "://" in os.fspath(path):
+            super().save_checkpoint(checkpoint, path, storage_options)
+            return
+        with replacing(Path(path)) as file:
+            torch.save(checkpoint, file)
+
+
+class RunCheckpoints(Checkpoint):
+    """Keeps the weights of the best validation CIDEr, and the latest state that a run can resume from.
+
+    The held-out loss turns upwards long before CIDEr stops rising, so it does not choose. Without
+    validation, the best is the last.
+
+    Args:
+        folder: The run's folder.
+        every_steps: `last.ckpt` is written this often, and after each epoch, and on SIGTERM.
+        best_score: The CIDEr of a `best.ckpt` that is already there.
+    """
+
+    def __init__(self, folder: Path, every_steps: int = 500, best_score: float | None = None) -> None:
+        self.best_model_path = str(folder / "best.ckpt")
+        self.last_model_path = str(folder / "last.ckpt")
+        self.every_steps = every_steps
+        self.best_score = -math.inf if best_score is None else best_score
+        self._step_before_batch = 0
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.best_score = trainer.strategy.broadcast(self.best_score)  # only the first rank reads the folder
+
+    def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        self._step_before_batch = trainer.global_step
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        # A checkpoint holds no half-accumulated gradient, and the epoch's end writes its own.
+        if trainer.global_step == self._step_before_batch or trainer.is_last_batch:
+            return
+        terminated = trainer.strategy.reduce_boolean_decision(trainer.received_sigterm, all=False)
+        leaving = terminated or trainer.should_stop or trainer.global_step == trainer.max_steps
+        if leaving or trainer.global_step % self.every_steps == 0:
+            trainer.save_checkpoint(self.last_model_path, weights_only=False)
+        if terminated:
+            raise SIGTERMException
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.sanity_checking or trainer.state.fn != "fit":
+            return
+        score = float(trainer.callback_metrics["val/cider"])
+        if score > self.best_score:
+            self.best_score = score
+            trainer.save_checkpoint(self.best_model_path, weights_only=True)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # Lightning also ends an epoch that was cut short, and a resume from there would skip its rest.
+        if trainer.is_last_batch:
+            trainer.save_checkpoint(self.last_model_path, weights_only=False)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.best_score == -math.inf:
+            trainer.save_checkpoint(self.best_model_path, weights_only=True)

@@ -1,0 +1,175 @@
+"""A whole run: the cross-entropy phase, then the self-critical one, each with a Trainer of its own."""
+
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Trainer
+from pytorch_lightning.loggers import Logger, WandbLogger
+from pytorch_lightning.plugins.io import CheckpointIO
+from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+
+from paracap.data.spec import DataSpec
+from paracap.errors import ParacapError
+from paracap.models import checkpoint as checkpoints
+from paracap.models.objective import CrossEntropy
+from paracap.rewards import SelfCritical
+from paracap.training.allocator import keep_freed_memory
+from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
+from paracap.training.examples import ExampleParagraphs
+from paracap.training.loggers import MetricsFile, wandb_is_offline, wandb_logger
+from paracap.training.record import RUN_KEY, RunRecord
+from paracap.training.run_folder import RunFolder
+from paracap.training.starting import require_resumable, start_from
+
+
+class Run:
+    """So every Trainer flag holds for each phase apart, and the second gets a fresh optimiser.
+
+    Args:
+        instantiate: Makes the configuration's objects anew: model, data, reward and the Trainer's arguments.
+        config: The same configuration as plain values.
+        name: Names the default folder.
+    """
+
+    def __init__(self, instantiate: Callable[[], Any], config: dict[str, Any], name: str) -> None:
+        self.instantiate = instantiate
+        self.config = config
+        self.name = name
+        self.leads = getattr(rank_zero_only, "rank", 0) == 0
+        self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
+        self.wandb_id: str | None = None
+        self.loggers: list[Logger] | None = None
+
+    def fit(self) -> Path:
+        """Train, and return the run's folder."""
+        keep_freed_memory()
+        parts = self.instantiate()
+        rewards = _listed(parts.reward)
+        for reward in rewards:
+            reward.check(parts.self_critical.samples)
+        phase = self._load_start(parts, bool(rewards))
+        self.folder = self._choose_folder(parts)
+        try:
+            trainer = self._train(parts, phase, self.resumed, first_step=0)
+            if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
+                parts, steps = self._switch(parts, trainer)
+                trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
+        except SIGTERMException:
+            if self.leads and self.folder.last.exists():
+                rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
+            sys.exit(128 + signal.SIGTERM)  # Lightning's own exit says that all went well
+        finally:
+            self._finish_wandb()
+        if self.folder.best.exists():
+            rank_zero_info(f"The best checkpoint is {self.folder.best}")
+        return self.folder.path
+
+    def _load_start(self, parts: Any, rewarded: bool) -> str:
+        """Take the weights of --ckpt_path or --init_from, and return the phase to begin with."""
+        path = self.resumed or (parts.init_from and Path(parts.init_from))
+        if not path:
+            return CrossEntropy.phase
+        checkpoint = checkpoints.read(path)
+        DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(parts.data.store)
+        start_from(parts.model, checkpoint, path)
+        if not self.resumed:
+            return SelfCritical.phase if rewarded else CrossEntropy.phase
+        phase = checkpoint[checkpoints.KEY]["phase"]
+        if phase == SelfCritical.phase and not rewarded:
+            raise ParacapError(
+                f"{path} is from the self-critical phase, but no reward is set. Use its run's recipe."
+            )
+        objective = parts.self_critical if phase == SelfCritical.phase else CrossEntropy()
+        require_resumable(parts.model, checkpoint, path, objective.initial_rate(parts.model))
+        self.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
+        return phase
+
+    def _choose_folder(self, parts: Any) -> RunFolder:
+        if self.resumed and (
+            not parts.out or Path(parts.out).expanduser().resolve() == self.resumed.parent.resolve()
+        ):
+            return RunFolder(self.resumed.parent)
+        parent = Path(parts.trainer.default_root_dir or "runs") / self.name
+        folder = RunFolder(Path(parts.out).expanduser() if parts.out else parent)
+        if not self.leads or parts.trainer.fast_dev_run:
+            return folder
+        if not parts.out:
+            return RunFolder.numbered(parent)
+        folder.require_unused()
+        folder.path.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def _switch(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
+        """The second phase's objects, with the first's best weights, and the steps so far."""
+        parts, steps = self.instantiate(), trainer.global_step
+        parts.model.load_state_dict(finished.model.state_dict())
+        # DDP hands the first process's weights to the others, so nodes need no shared disk.
+        if self.leads and self._keeps_checkpoints(parts) and self.folder.best.exists():
+            self.folder.keep_cross_entropy_best()
+            best = self.folder.best_cross_entropy
+            start_from(parts.model, checkpoints.read(best), best)
+            if self.folder.last.exists():  # a Trainer that spawned its processes has not counted
+                steps = checkpoints.read(self.folder.last)["global_step"]
+        return parts, steps
+
+    def _train(self, parts: Any, phase: str, resumed: Path | None, first_step: int) -> Trainer:
+        options = dict(parts.trainer)
+        callbacks, plugins = _listed(options["callbacks"]), _listed(options["plugins"])
+        if phase == SelfCritical.phase:
+            callbacks += [parts.self_critical, *_listed(parts.reward)]
+            options["max_epochs"] = parts.self_critical.epochs
+        if not options["fast_dev_run"]:
+            # Without these two, `fit -c config.yaml` repeats the run in a new folder.
+            callbacks.append(
+                RunRecord(self.folder.config, self.config | {"out": None, "ckpt_path": None}, first_step)
+            )
+        if self._keeps_checkpoints(parts):
+            best_score = self.folder.best_score() if self.leads else None
+            callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
+        if not (options["fast_dev_run"] or options["barebones"]):
+            callbacks.append(ExampleParagraphs(self.folder.path))
+            if options["logger"] is not False:
+                options["logger"] = [
+                    MetricsFile(self.folder.path, phase),
+                    *self._other_loggers(options["logger"]),
+                ]
+        if isinstance(options["strategy"], str) and not any(isinstance(one, CheckpointIO) for one in plugins):
+            plugins.append(AtomicCheckpointIO())
+        options |= {"callbacks": callbacks, "plugins": plugins, "default_root_dir": self.folder.path}
+        trainer = Trainer(**options)
+        trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
+        return trainer
+
+    def _keeps_checkpoints(self, parts: Any) -> bool:
+        options = parts.trainer
+        return not (options.fast_dev_run or options.barebones or options.enable_checkpointing is False)
+
+    def _other_loggers(self, configured: Any) -> list[Logger]:
+        """The user's loggers, or else W&B. Both phases share them."""
+        if self.loggers is None:
+            offline = wandb_is_offline()
+            self.loggers = (
+                [wandb_logger(self.folder.path, self.wandb_id)]
+                if configured in (None, True)
+                else _listed(configured)
+            )
+            for logger in self.loggers:
+                if offline and isinstance(logger, WandbLogger):
+                    rank_zero_info(
+                        f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
+                    )
+        return self.loggers
+
+    def _finish_wandb(self) -> None:
+        """Otherwise the next run of this process would log into this one."""
+        wandb = sys.modules.get("wandb")
+        if wandb and wandb.run and any(isinstance(logger, WandbLogger) for logger in self.loggers or []):
+            wandb.finish(exit_code=int(sys.exception() is not None))
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,45 @@
+"""What a run notes about itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.loggers import WandbLogger
+
+from paracap.atomic import replacing
+
+RUN_KEY = "paracap_run"
+
+
+class RunRecord(Callback):
+    """Writes `config.yaml`, hands it to the loggers, and keeps in checkpoints what a resume needs of the run.
+
+    Args:
+        path: Where the configuration goes.
+        config: Every setting of the run.
+        first_step: The loggers' step at the phase's start, so that the curves of both phases join.
+    """
+
+    def __init__(self, path: Path, config: Mapping[str, Any], first_step: int = 0) -> None:
+        self.path = path
+        self.config = config
+        self.first_step = first_step
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.is_global_zero:
+            with replacing(self.path) as file:
+                file.write(yaml.safe_dump(dict(self.config), sort_keys=False).encode())
+        for logger in trainer.loggers:
+            logger.log_hyperparams(dict(self.config))
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.global_step == 0:
+            trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.strategy.broadcast(self.first_step)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        wandb_ids = [logger.version for logger in trainer.loggers if isinstance(logger, WandbLogger)]
+        checkpoint[RUN_KEY] = {"wandb_id": wandb_ids[0] if wandb_ids else None}

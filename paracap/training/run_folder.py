@@ -1,0 +1,61 @@
+"""Where a run keeps its files. Only the first process reads or writes there."""
+
+import itertools
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from paracap.atomic import replacing
+from paracap.errors import ParacapError
+from paracap.models import checkpoint as checkpoints
+from paracap.models.objective import CrossEntropy
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def numbered(cls, parent: Path) -> "RunFolder":
+        """Make the first free folder of 0, 1, 2 and so on; jobs that start together get one each."""
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count():
+            try:
+                (parent / str(number)).mkdir()
+            except FileExistsError:
+                continue
+            break
+        return cls(parent / str(number))
+
+    @property
+    def best(self) -> Path:
+        return self.path / "best.ckpt"
+
+    @property
+    def best_cross_entropy(self) -> Path:
+        return self.path / "best_xe.ckpt"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "last.ckpt"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    def require_unused(self) -> None:
+        if self.last.exists() or self.best.exists():
+            raise ParacapError(
+                f"{self.path} already holds a run. Go on with it by --ckpt_path {self.last}, "
+                "or name another --out."
+            )
+
+    def best_score(self) -> float | None:
+        """The validation CIDEr that a new `best.ckpt` must beat."""
+        return checkpoints.read(self.best)[checkpoints.KEY]["val_cider"] if self.best.exists() else None
+
+    def keep_cross_entropy_best(self) -> None:
+        """Set the first phase's best aside before the second writes over it."""
+        if self.best.exists() and checkpoints.read(self.best)[checkpoints.KEY]["phase"] == CrossEntropy.phase:
+            with self.best.open("rb") as source, replacing(self.best_cross_entropy) as copy:
+                shutil.copyfileobj(source, copy)

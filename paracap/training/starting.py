@@ -1,0 +1,55 @@
+"""How a checkpoint's settings and a user's flags meet: the flag wins, or is refused."""
+
+from pathlib import Path
+from typing import Any
+
+from paracap.errors import ParacapError
+from paracap.models import ParagraphModel
+from paracap.models import checkpoint as checkpoints
+
+
+def settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint's settings as a configuration, for the user's files and flags to stack on."""
+    saved = checkpoint[checkpoints.KEY]
+    arguments = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in checkpoint["hyper_parameters"].items()
+    }
+    return {
+        "model": {"class_path": saved["architecture"], "init_args": arguments},
+        "decoding": saved["decoding"],
+        "data": {cap: saved["spec"][cap] for cap in ("max_sentences", "max_words")},
+    }
+
+
+def start_from(model: ParagraphModel, checkpoint: dict[str, Any], path: Path) -> None:
+    """Give `model` the checkpoint's weights."""
+    saved, given = checkpoint[checkpoints.KEY]["architecture"], checkpoints.class_path(type(model))
+    if saved != given:
+        raise ParacapError(
+            f"{path} holds a {saved}, but the recipe names a {given}. "
+            "Name no model, and the checkpoint's is used."
+        )
+    checkpoints.load_weights(model, checkpoint, path)
+    model.on_load_checkpoint(checkpoint)
+
+
+def require_resumable(
+    model: ParagraphModel, checkpoint: dict[str, Any], path: Path, initial_rate: float
+) -> None:
+    """Refuse settings that the restored optimiser would silently overrule."""
+    if "optimizer_states" not in checkpoint:
+        raise ParacapError(
+            f"{path} holds weights only. Resume from last.ckpt, or start from these weights with --init_from."
+        )
+    group, schedule = checkpoint["optimizer_states"][0]["param_groups"][0], checkpoint["lr_schedulers"]
+    restored = {"learning_rate": group.get("initial_lr"), "weight_decay": group.get("weight_decay")}
+    if schedule:
+        restored |= {"lr_decay": schedule[0].get("gamma"), "lr_decay_epochs": schedule[0].get("step_size")}
+    wanted = dict(model.hparams) | {"learning_rate": initial_rate}
+    for name, value in restored.items():
+        if value is not None and value != wanted[name]:
+            raise ParacapError(
+                f"{path} was trained with {name} {value}, and a resumed run cannot change it to "
+                f"{wanted[name]}. Keep it, or start a new run from these weights with --init_from."
+            )

@@ -1,0 +1,42 @@
+"""`paracap.fit`: the `fit` command as a call."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jsonargparse import ArgumentError
+
+from paracap.errors import ParacapError
+from paracap.workflows.training_cli import ParacapCLI
+
+
+def fit(
+    *recipes: str | Path,
+    data: str | Path | None = None,
+    out: str | Path | None = None,
+    init_from: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Path:
+    """Train as `paracap fit` does, and return the run's folder.
+
+    Args:
+        recipes: Experiment files or shipped recipes' names. Later ones overrule earlier ones.
+        data: The store.
+        out: The run's folder.
+        init_from: A checkpoint whose weights the run starts from.
+        ckpt_path: A `last.ckpt` to resume.
+        settings: Further flags without their dashes, such as `{"trainer.max_epochs": 5}`.
+    """
+    paths = {"data.path": data, "out": out, "init_from": init_from, "ckpt_path": ckpt_path}
+    flags = {name: str(path) for name, path in paths.items() if path is not None} | dict(settings or {})
+    args = [f"--config={recipe}" for recipe in recipes]
+    args += [
+        f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value)}"
+        for name, value in flags.items()
+    ]
+    try:
+        return ParacapCLI(["fit", *args], exit_on_error=False).result
+    except ArgumentError as error:
+        raise ParacapError(str(error)) from error

@@ -1,0 +1,156 @@
+"""`fit`, `validate` and `test`: LightningCLI with recipes, run folders and two phases."""
+
+import argparse
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pytorch_lightning import Trainer
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
+
+from paracap.data.datamodule import ParagraphDataModule
+from paracap.data.spec import DataSpec
+from paracap.decoding import Decoding
+from paracap.errors import ParacapError
+from paracap.models import ParagraphModel
+from paracap.models import checkpoint as checkpoints
+from paracap.rewards import Reward, SelfCritical
+from paracap.training.loggers import MetricsFile
+from paracap.training.phases import Run
+from paracap.training.recipes import find_recipe, shipped_recipes
+from paracap.training.starting import settings_in, start_from
+from paracap.workflows.default_data import default_store
+
+# True in general, and not here: batches are light, and the sampler finds its place after a resume.
+NEEDLESS_WARNINGS = (
+    ".*does not have many workers",
+    ".*your dataloader is not resumable",
+    ".*args parameter is intended to run from within Python",
+    ".*is smaller than the logging interval",
+    ".*isinstance\\(treespec, LeafSpec\\)",
+)
+
+
+class ParacapCLI(LightningCLI):
+    """Parses `args` and runs the subcommand. `result` is the run's folder, or an evaluation's figures."""
+
+    result: Any
+
+    def __init__(self, args: Sequence[str], exit_on_error: bool = True) -> None:
+        self.recipe_name, args = _with_recipes_and_checkpoint(list(args))
+        shared = {"exit_on_error": exit_on_error, "usage": "%(prog)s [-c RECIPE]... [--help] [options]"}
+        with warnings.catch_warnings():
+            for message in NEEDLESS_WARNINGS:
+                warnings.filterwarnings("ignore", message)
+            super().__init__(
+                ParagraphModel,
+                ParagraphDataModule,
+                subclass_mode_model=True,
+                save_config_callback=None,
+                seed_everything_default=0,
+                trainer_defaults={"log_every_n_steps": 10},
+                parser_kwargs={"prog": "paracap", **shared, **dict.fromkeys(self.subcommands(), shared)},
+                auto_configure_optimizers=False,
+                args=args,
+            )
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        taken = {"model", "train_dataloaders", "val_dataloaders", "dataloaders", "datamodule", "weights_only"}
+        return dict.fromkeys(("fit", "validate", "test"), taken)
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument(
+            "--out", type=str | None, help="The run's folder. The default is a new one under runs/."
+        )
+        parser.add_argument(
+            "--init_from",
+            type=str | None,
+            help="Start from these weights; with a reward, in the self-critical phase.",
+        )
+        parser.add_argument(
+            "--reward",
+            type=Reward | list[Reward] | None,
+            help="One reward or several, for the self-critical phase.",
+        )
+        parser.add_class_arguments(SelfCritical, "self_critical")
+        parser.add_class_arguments(Decoding, "decoding")
+        parser.link_arguments("data.spec", "model.init_args.spec", apply_on="instantiate")
+        parser.link_arguments("decoding", "model.init_args.decoding", apply_on="instantiate")
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would lay the checkpoint's settings over the user's. They are already beneath them."""
+
+    def _add_instantiators(self) -> None:
+        """These would write a function's name into checkpoints, to be called on loading."""
+
+    def _set_seed(self) -> None:
+        # Before the seed is announced, so that the first line says which data a run got by default.
+        settings = self.config[self.config.subcommand]
+        settings.data.path = str(Path(settings.data.path or default_store()).expanduser().absolute())
+        super()._set_seed()
+
+    def instantiate_classes(self) -> None:
+        """Each phase makes its own."""
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        self.settings = self.config[subcommand]
+        self.result = self._fit() if subcommand == "fit" else self._evaluate(subcommand)
+
+    def _instantiate(self) -> Any:
+        return self.parser.instantiate(self.config)[self.subcommand]
+
+    def _fit(self) -> Path:
+        recorded = yaml.safe_load(self._parser("fit").dump(self.settings, skip_unset=False))
+        return Run(self._instantiate, recorded, self.recipe_name).fit()
+
+    def _evaluate(self, subcommand: str) -> dict[str, float]:
+        if not self.settings.ckpt_path or self.settings.init_from:
+            raise ParacapError(f"`{subcommand}` needs a trained model. Name it with --ckpt_path.")
+        path = Path(self.settings.ckpt_path)
+        checkpoint, parts = checkpoints.read(path), self._instantiate()
+        DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(parts.data.store)
+        start_from(parts.model, checkpoint, path)
+        options = dict(parts.trainer)
+        if options["logger"] in (None, True):
+            options["logger"] = bool(parts.out) and MetricsFile(Path(parts.out), subcommand)
+        evaluate = getattr(Trainer(**options), subcommand)
+        return dict(evaluate(parts.model, datamodule=parts.data, verbose=self.settings.verbose)[0])
+
+
+def _with_recipes_and_checkpoint(args: list[str]) -> tuple[str, list[str]]:
+    """The first recipe's name, and `args` with recipes found and a checkpoint's settings put beneath them."""
+    recipes: list[Path] = []
+    for place, argument in enumerate(args):
+        if place and args[place - 1] in ("-c", "--config"):
+            recipes.append(find_recipe(argument))
+            args[place] = str(recipes[-1])
+        elif argument.startswith(("-c=", "--config=")):
+            recipes.append(find_recipe(argument.partition("=")[2]))
+            args[place] = f"--config={recipes[-1]}"
+    scanner = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--ckpt_path", "--init_from", "--model"):
+        scanner.add_argument(flag, nargs="?")
+    named = scanner.parse_known_args(args)[0]
+
+    beneath = []
+    if source := named.ckpt_path or named.init_from:
+        beneath = [yaml.safe_dump(settings_in(checkpoints.read(source)), default_flow_style=True)]
+        own_config = Path(source).expanduser().with_name("config.yaml")
+        if named.ckpt_path and not recipes and own_config.is_file():
+            beneath.insert(0, str(own_config) if args[0] == "fit" else _data_of(own_config))
+    elif not (recipes or named.model or any("help" in one or one == "-h" for one in args)):
+        raise ParacapError(
+            f"Name a recipe with -c, or a checkpoint with --ckpt_path. "
+            f"Recipes: {', '.join(shipped_recipes())}."
+        )
+    stacked = [part for config in beneath for part in ("--config", config)]
+    return recipes[0].stem if recipes else "run", [args[0], *stacked, *args[1:]]
+
+
+def _data_of(config: Path) -> str:
+    return yaml.safe_dump(
+        {"data": yaml.safe_load(config.read_text(encoding="utf-8"))["data"]}, default_flow_style=True
+    )

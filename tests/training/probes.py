@@ -1,0 +1,66 @@
+"""Callbacks and rewards that tests name in a run's configuration."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import torch
+from pytorch_lightning import Callback
+
+from paracap.rewards import ParagraphReward
+from paracap.training.checkpoints import RunCheckpoints
+
+
+class Kill(Callback):
+    """Sends this process a signal during one batch, if $KILL_WITH names one."""
+
+    def __init__(self, phase: str, step: int):
+        self.moment = (phase, step)
+
+    def on_train_start(self, trainer, model):
+        next(one for one in trainer.callbacks if isinstance(one, RunCheckpoints)).every_steps = 4
+
+    def on_train_batch_start(self, trainer, model, *_):
+        if (model.objective.phase, trainer.global_step) == self.moment and "KILL_WITH" in os.environ:
+            os.kill(os.getpid(), getattr(signal, os.environ["KILL_WITH"]))
+
+
+class Recorder(Callback):
+    """Saves this rank's weights at each phase's ends, and its gradients before each update."""
+
+    def __init__(self, folder: str):
+        self.folder = Path(folder)
+        self.gradients = []
+
+    def on_train_start(self, trainer, model):
+        self.first = {name: value.clone() for name, value in model.state_dict().items()}
+
+    def on_before_optimizer_step(self, trainer, model, optimizer):
+        self.gradients.append(
+            {name: one.grad.clone() for name, one in model.named_parameters() if one.grad is not None}
+        )
+
+    def on_train_end(self, trainer, model):
+        saved = {"first": self.first, "gradients": self.gradients, "last": model.state_dict()}
+        torch.save(saved, self.folder / f"{model.objective.phase}-{trainer.global_rank}.pt")
+
+
+class Poison(Callback):
+    def on_train_batch_start(self, trainer, model, batch, batch_idx):
+        if (trainer.current_epoch, batch_idx) == (1, 2):
+            type(self).images = batch.image_ids
+            batch.regions.features[0, 0, 0] = torch.nan
+
+
+class NoteSamples(ParagraphReward):
+    """Notes the random state and the samples of this rank."""
+
+    def __init__(self, folder: str):
+        super().__init__()
+        self.folder = Path(folder)
+
+    def credit(self, rollout):
+        with (self.folder / f"samples-{torch.distributed.get_rank()}.jsonl").open("a") as file:
+            print(json.dumps([rollout.references, rollout.samples]), file=file)
+        return super().credit(rollout)
