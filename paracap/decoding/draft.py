@@ -108,7 +108,7 @@ class Rules:
             # A twin's last word is ruled out too if the cap would force END after it.
             following = draft.next_of_earlier()
             completes = (following == END) | (draft.open_words == self.max_words - 1)[:, None]
-            log_probs.scatter_add_(1, following, (draft.twins & completes) * RULED_OUT)
+            log_probs.scatter_add_(1, following, (draft.twins & completes).float() * RULED_OUT)
         if self.prose:
             log_probs[:, UNKNOWN] = -math.inf
             log_probs[:, END] += (draft.open_words == 0) * (4 * RULED_OUT)
@@ -119,7 +119,9 @@ class Rules:
         """[B] the logit that the open sentence is the last; infinite where a limit decides."""
         threshold = self.settings.stop_threshold
         logits = stop_logits.float() - math.log(threshold / (1 - threshold))
-        logits = logits.masked_fill(draft.sentences + 1 < self.settings.min_sentences, -math.inf)
+        too_few = draft.sentences + 1 < self.settings.min_sentences
+        too_short = draft.lengths - draft.sentences < self.settings.min_paragraph_words
+        logits = logits.masked_fill(too_few | too_short, -math.inf)
         return logits.masked_fill(draft.sentences + 1 >= self.max_sentences, math.inf)
 
 
@@ -129,4 +131,5 @@ def penalise_trigrams(log_probs: Tensor, draft: Draft, alpha: float) -> None:
     count = (draft.lengths - draft.sentences)[:, None]
     following = said[:, 2:]
     seen = (said[:, :-2] == said.gather(1, count)) & (said[:, 1:-1] == said.gather(1, count + 1))
-    log_probs.scatter_add_(1, following, (seen & (following != END)) * max(-alpha * math.log(2), RULED_OUT))
+    cost = max(-alpha * math.log(2), RULED_OUT)
+    log_probs.scatter_add_(1, following, (seen & (following != END)).float() * cost)

@@ -25,6 +25,7 @@ class Decoding:
         min_sentences: The fewest sentences.
         max_sentences: The most sentences. The default is the cap in training.
         max_words: The most words in a sentence. The default is the cap in training.
+        min_paragraph_words: Begin another sentence, up to `max_sentences`, while there are fewer words.
         distinct_sentences: Write no sentence twice.
         stop_threshold: The stop probability at which stopping and going on are level. Higher writes more.
         temperature: Sampling: the words' log-probabilities are divided by this.
@@ -41,6 +42,7 @@ class Decoding:
     min_sentences: int = 1
     max_sentences: int | None = None
     max_words: int | None = None
+    min_paragraph_words: int = 0
     distinct_sentences: bool = False
     stop_threshold: float = 0.5
     temperature: float = 1.0
@@ -60,6 +62,7 @@ class Decoding:
             "at least 0",
             trigram_penalty=self.trigram_penalty,
             length_penalty=self.length_penalty,
+            min_paragraph_words=self.min_paragraph_words,
             seed=self.seed,
         )
         require("above 0", temperature=self.temperature)

@@ -117,6 +117,11 @@ class TestEveryMethod:
             assert all(low <= len(paragraph) <= high for paragraph in paragraphs)
             assert all(1 <= len(sentence) <= 3 for paragraph in paragraphs for sentence in paragraph)
 
+    def test_goes_on_until_the_paragraph_is_long_enough(self, method):
+        options = {"method": method, "stop_threshold": 1e-6, "max_sentences": 12, "max_words": 3}
+        for paragraph in write(tiny.model("updown"), min_paragraph_words=10, **options):
+            assert sum(map(len, paragraph[:-1])) < 10 <= sum(map(len, paragraph))
+
     def test_writes_no_unknown_word_and_no_empty_sentence(self, method):
         paragraphs = write(stuck({UNKNOWN: 9.0, END: 8.0}), method=method)
         assert all(sentence and UNKNOWN not in sentence for paragraph in paragraphs for sentence in paragraph)
