@@ -2,6 +2,8 @@
 
 import math
 import os
+import signal
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -43,23 +45,29 @@ class RunCheckpoints(Checkpoint):
         self.every_steps = every_steps
         self.best_score = -math.inf if best_score is None else best_score
         self._step_before_batch = 0
+        self._terminated = False  # this process got SIGTERM
+        self._leaving = False  # some process did, and `last.ckpt` is written
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.best_score = trainer.strategy.broadcast(self.best_score)  # only the first rank reads the folder
+        # Lightning would leave at once, even halfway through an accumulation or a validation. It restores
+        # the earlier handler when the fit ends.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        if self._leaving:
+            raise SIGTERMException
         self._step_before_batch = trainer.global_step
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         # A checkpoint holds no half-accumulated gradient, and the epoch's end writes its own.
         if trainer.global_step == self._step_before_batch or trainer.is_last_batch:
             return
-        terminated = trainer.strategy.reduce_boolean_decision(trainer.received_sigterm, all=False)
-        leaving = terminated or trainer.should_stop or trainer.global_step == trainer.max_steps
-        if leaving or trainer.global_step % self.every_steps == 0:
+        self._leaving = trainer.strategy.reduce_boolean_decision(self._terminated, all=False)
+        ending = self._leaving or trainer.should_stop or trainer.global_step == trainer.max_steps
+        if ending or trainer.global_step % self.every_steps == 0:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
-        if terminated:
-            raise SIGTERMException
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.sanity_checking or trainer.state.fn != "fit":
@@ -73,6 +81,8 @@ class RunCheckpoints(Checkpoint):
         # Lightning also ends an epoch that was cut short, and a resume from there would skip its rest.
         if trainer.is_last_batch:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
+        if trainer.strategy.reduce_boolean_decision(self._terminated, all=False):
+            raise SIGTERMException
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.best_score == -math.inf:
