@@ -51,7 +51,7 @@ class Bypass(ParagraphModel):
         embedding_size: The width of a word's embedding.
         region_size: The width that region features are projected to.
         tag_size: The width of a tag's embedding.
-        dropout: The rate in the MLPs and on the embeddings.
+        dropout: The rate in the MLPs.
         syntax_stream: Off gives the paper's Baseline: one undivided stream, and no tag loss.
         time_norm: "prior" counts an observation before the first; "printed" is Eqs. 5-7 to the letter.
         attended_skip: Add the attended feature to the topic. Off is the paper's form, which can go blind.
@@ -84,7 +84,7 @@ class Bypass(ParagraphModel):
         self.context_size = 2 * size if syntax_stream else size
 
         # Topic transition, section 3.2
-        self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
+        self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
         self.attention_rnn = LoopGRUCell(size + region_size, size)
         self.attend = AdditiveAttention(region_size, size, size)
         self.topic_rnn = LoopGRUCell(region_size + size, size)
@@ -95,9 +95,7 @@ class Bypass(ParagraphModel):
         # Sentence generation, section 3.3
         self.topic_norm = TimeNorm(size, time_norm)
         self.syntax_norm = TimeNorm(size, time_norm if syntax_stream else "none")
-        self.embed_words = nn.Sequential(
-            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
-        )
+        self.embed_words = nn.Embedding(len(spec.vocabulary), embedding_size)
         self.decoder = SentenceGRU(embedding_size, size, self.context_size)
         self.semantic_mlp = mlp(size, size, dropout)
         self.semantic_encoder = SentenceGRU(size, size)

@@ -1,4 +1,4 @@
-"""The promises that decoders and rewards rely on. Call `check_contract` from your own architecture's tests."""
+"""The promises that decoders and rewards rely on. Call `check_contract` in your architecture's tests."""
 
 import copy
 import tempfile

@@ -100,7 +100,13 @@ class ParacapCLI(LightningCLI):
         self.result = self._fit() if subcommand == "fit" else self._evaluate(subcommand)
 
     def _instantiate(self) -> Any:
-        return self.parser.instantiate(self.config)[self.subcommand]
+        try:
+            return self.parser.instantiate(self.config)[self.subcommand]
+        except ValueError as error:
+            # jsonargparse wraps what a constructor raises.
+            if isinstance(error.__cause__, ParacapError):
+                raise error.__cause__ from None
+            raise
 
     def _fit(self) -> Path:
         recorded = yaml.safe_load(self._parser("fit").dump(self.settings, skip_unset=False))

@@ -61,7 +61,7 @@ def flat_gradient(model, loss):
 
 
 class TestAgainstTheExactGradient:
-    """A policy with the tokens END, unknown and "a", and at most two sentences of two words: 56 paragraphs."""
+    """The tokens END, unknown and "a", and at most two sentences of two words, give 56 paragraphs."""
 
     def setup_method(self):
         self.model = tiny.model(
