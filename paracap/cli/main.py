@@ -12,6 +12,7 @@ from paracap.errors import ParacapError
 # Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "demo": "train on drawn scenes and describe unseen ones; nothing to download",
+    "download": "fetch the Stanford paragraphs, their splits and their photos",
     "prepare": "build a store from paragraphs and region features",
     "inspect": "show what a store holds",
     "caption": "write paragraphs with a checkpoint",
