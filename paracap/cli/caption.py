@@ -10,9 +10,14 @@ from paracap.errors import ParacapError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="CKPT")
-    parser.add_argument("images", nargs="+", metavar="IMAGES", help="a store, or feature files or folders")
+    parser.add_argument(
+        "images", nargs="+", metavar="IMAGES", help="photos, feature files, folders of either, or a store"
+    )
     add_output_arguments(parser)
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument(
+        "--extractor", metavar="FOLDER", help="a copy of the checkpoint's extractor, if that has moved"
+    )
     parser.add_argument("--batch-size", "--batch_size", type=int, default=100, metavar="N")
     add_decoding_arguments(parser)
 
@@ -21,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.captioning import load  # torch, which --help does without
 
     check_output(arguments.out, arguments.checkpoint, *arguments.images)
-    captioner = load(arguments.checkpoint, arguments.device)
+    captioner = load(arguments.checkpoint, arguments.device, arguments.extractor)
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments)
     if len(arguments.images) == 1 and Store.is_store(arguments.images[0]):
@@ -31,5 +36,5 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.split:
         raise ParacapError(f"--split needs one store, and {arguments.images[0]} is not one. Check the path.")
     else:
-        paragraphs = captioner.caption_files(arguments.images, **options)
+        paragraphs = captioner.caption_files(arguments.images, progress=True, **options)
     deliver(paragraphs, arguments.out)

@@ -7,6 +7,7 @@ from typing import Any
 from paracap.data.paragraphs import PARAGRAPH_CHOICES
 from paracap.text.display import show
 from paracap.text.tagging import TAGGERS
+from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.workflows.inspecting import store_summary
 from paracap.workflows.preparing import prepare
 
@@ -21,9 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="paragraphs as JSON, JSON Lines, CSV, TSV or xlsx, or a folder with a text file for each photo",
         **several,
     )
-    parser.add_argument(
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--images", help="folders of photos, searched to any depth", **several)
+    source.add_argument(
         "--features",
-        required=True,
         help="regions as TSV, npz, npy, HDF5 or LMDB: files, shards or folders",
         **several,
     )
@@ -46,11 +48,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keep all of an image's texts, only the first, or join them into one (default: %(default)s)",
     )
 
+    group = parser.add_argument_group("photos")
+    group.add_argument(
+        "--extractor",
+        metavar="NAME",
+        help="a Hugging Face vision encoder or DETR, by hub id or folder, or a torchvision Faster R-CNN such "
+        f"as fasterrcnn_resnet50_fpn (default: {DEFAULT_EXTRACTOR})",
+    )
+    group.add_argument(
+        "--regions",
+        type=int,
+        metavar="N",
+        help=f"a detector's boxes, or the cells of a square grid (default: {DEFAULT_REGIONS})",
+    )
+    group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+
     group = parser.add_argument_group("features")
     group.add_argument(
         "--image-list", metavar="FILE", help="the images of a DenseCap HDF5 file, a line for each row"
     )
-    group.add_argument("--skip-missing", action="store_true", help="leave out images that have no features")
+    group.add_argument(
+        "--skip-missing", action="store_true", help="leave out images that have no photo or features"
+    )
     group.add_argument("--float16", action="store_true", help="store the features at half the size")
 
     group = parser.add_argument_group("words")

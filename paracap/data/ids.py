@@ -16,7 +16,10 @@ from paracap.data import limits
 from paracap.errors import ParacapError
 from paracap.text.display import listed, quoted
 
-PHOTO_ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".avif", ".ppm")
+PHOTO_ENDINGS = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic"),
+    *(".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm"),
+)
 
 # Flickr's caption files number an image's captions "x.jpg#0"; features and texts may be named "x.jpg.npz".
 _ENDINGS = re.compile(

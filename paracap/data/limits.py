@@ -6,5 +6,6 @@ REGIONS = 10_000
 FEATURE_DIM = 65_536
 IMAGE_BYTES = 256 * 2**20  # One image's features, as float32.
 PIXELS = 1_000_000_000  # Width times height.
+PHOTO_PIXELS = 250_000_000  # Of a photo that is to be decoded. Phones reach 200 million.
 JSON_DEPTH = 64
 TEXT_FILE_BYTES = 2 * 2**30  # An annotation, split or word file, unpacked.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from paracap.data.dataset import Caps
+from paracap.data.origin import are_alike, describe_source
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.text.tagging import TAGS
@@ -52,9 +53,19 @@ class DataSpec:
                 f"{self.feature_dim}. Use features of the kind that it was trained on."
             )
 
+    def check_extractor(self, store: Store) -> None:
+        """Refuse a store whose features mean something else, even where they have the right size."""
+        if self.feature_source and not are_alike(self.feature_source, store.feature_source):
+            raise ParacapError(
+                f"{store.path} has features from {describe_source(store.feature_source)}, but the model was "
+                f"trained on those from {describe_source(self.feature_source)}. "
+                "Prepare the store in the same way."
+            )
+        self.check_features(store.feature_dim, store.path)
+
     def check_store(self, store: Store) -> None:
         """Refuse a store that the model cannot be trained or evaluated on."""
-        self.check_features(store.feature_dim, store.path)
+        self.check_extractor(store)
         if store.vocabulary != self.vocabulary:
             raise ParacapError(
                 f"{store.path} has another vocabulary than the model ({len(store.vocabulary)} against "

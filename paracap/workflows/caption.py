@@ -1,20 +1,29 @@
-"""A written paragraph, with where the model looked."""
+"""A written paragraph, with its photo and where the model looked."""
 
+import base64
 import html
+import io
 from dataclasses import dataclass, field
 
 import numpy as np
+from PIL import Image
+
+from paracap.vision.photos import shrunk
+
+_SHOWN_SIDE = 480
 
 
 @dataclass(frozen=True, eq=False)
 class Caption:
-    """The paragraph of one image with R regions."""
+    """The paragraph of one image with R regions. In Jupyter it draws itself."""
 
     sentences: list[str]
     # [sentences, R] each sentence's mean weight on each region; None for an architecture without attention
     attention: np.ndarray | None = field(default=None, repr=False)
-    boxes: np.ndarray | None = field(default=None, repr=False)  # [R, 4] x1, y1, x2, y2 in pixels
+    boxes: np.ndarray | None = field(default=None, repr=False)  # [R, 4] x1, y1, x2, y2 in pixels of `size`
     size: tuple[int, int] | None = field(default=None, repr=False)  # width, height
+    # Upright and RGB, and smaller than `size` where that is large; None for an image given as features
+    photo: Image.Image | None = field(default=None, repr=False)
 
     @property
     def text(self) -> str:
@@ -24,4 +33,10 @@ class Caption:
         return self.text
 
     def _repr_html_(self) -> str:
-        return f"<p>{html.escape(self.text)}</p>"
+        paragraph = f"<p>{html.escape(self.text)}</p>"
+        if self.photo is None:
+            return paragraph
+        jpeg = io.BytesIO()
+        shrunk(self.photo, _SHOWN_SIDE).save(jpeg, "JPEG", quality=85)
+        picture = f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}">'
+        return f'<div style="max-width:{_SHOWN_SIDE}px">{picture}{paragraph}</div>'

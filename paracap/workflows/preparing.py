@@ -1,4 +1,4 @@
-"""`prepare`: from users' annotations and region features to a store."""
+"""`prepare`: from users' annotations, and their photos or region features, to a store."""
 
 import hashlib
 import json
@@ -6,11 +6,13 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from paracap.data.annotations import Annotation, read_annotations
 from paracap.data.catalogue import Catalogue
 from paracap.data.features import FeatureFiles, RegionSource
 from paracap.data.formats.paths import PathLike, natural_order
+from paracap.data.origin import as_stored
 from paracap.data.paragraphs import PARAGRAPH_CHOICES, check_has_words, make_paragraphs
 from paracap.data.progress import progress_bar
 from paracap.data.records import SPLITS
@@ -24,6 +26,8 @@ from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, quoted
 from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
+from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
+from paracap.vision.source import PhotoFiles
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -32,9 +36,13 @@ log = logging.getLogger(__name__)
 
 def prepare(
     annotations: Paths,
-    features: Paths | RegionSource,
+    features: Paths | RegionSource | None = None,
     *,
     out: PathLike,
+    images: Paths | None = None,
+    extractor: PathLike | None = None,
+    regions: int | None = None,
+    device: str | None = None,
     splits: Paths | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
@@ -58,12 +66,14 @@ def prepare(
         annotations: Files or folders of paragraphs, in any format that `read_annotations` knows.
         features: Feature files, shards or folders; or any `RegionSource`.
         out: The store's folder.
+        images: Photos or their folders, instead of `features`. An interrupted run goes on where it stopped.
+        extractor, regions, device: What turns the photos into regions. See `paracap.vision.Extractor`.
         splits: Split files, or their folder. Without them, the annotations' splits or else a seeded draw.
         id_column, text_column, split_column: Names of columns or keys that are not the usual ones.
         encoding: Of text files that are not Unicode.
         paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
         image_list: The images of a DenseCap HDF5 file, a line for each row.
-        skip_missing: Leave out images that have no features, instead of stopping.
+        skip_missing: Leave out images that have no photo or features, instead of stopping.
         float16: Store the features at half the size.
         min_count: How often a word must occur in the training split to enter the vocabulary.
         vocabulary: One to reuse instead: itself, a store or a word list.
@@ -73,7 +83,7 @@ def prepare(
     """
     _check_settings(paragraphs, min_count, splits, split_column)
     check_fractions(val_fraction, test_fraction)
-    source = features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
+    source = _source(features, image_list, images, extractor, regions, device)
     if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
         vocabulary = read_vocabulary(vocabulary, encoding)
 
@@ -91,16 +101,18 @@ def prepare(
     needed = set(split_of or rows_of)
     if split_of and vocabulary is None:
         _check_has_training(split_of.values())
+    wanted = [rows_of[image_id][0] for image_id in rows_of if image_id in needed]
+    if isinstance(source, PhotoFiles):
+        _check_has_photos(source, wanted, catalogue, skip_missing)
+    description = as_stored(source.description, float16)
 
     with StoreWriter(Path(out).expanduser(), _resume_key(source, needed, float16)) as writer:
         chosen_tagger = load_tagger(tagger)
         unneeded = copy_regions(source, writer, catalogue, needed, float16=float16, progress=progress)
-        missing = [
-            rows_of[image_id][0]
-            for image_id in rows_of
-            if image_id in needed and image_id not in writer.shapes
-        ]
-        _account_for(missing, unneeded, source, may_skip=skip_missing and bool(writer.shapes))
+        missing = [row for row in wanted if row.id not in writer.shapes]
+        # Absent photos were refused above, and unreadable ones stop nothing.
+        may_skip = bool(writer.shapes) and (skip_missing or isinstance(source, PhotoFiles))
+        _account_for(missing, unneeded, source, may_skip)
         ids = sorted(writer.shapes, key=natural_order)
         split_of = split_of or draw_splits(ids, seed, val_fraction, test_fraction)
 
@@ -125,7 +137,7 @@ def prepare(
                 },
                 "feature_dim": writer.shapes[ids[0]][1],
                 "feature_dtype": "float16" if float16 else "float32",
-                "feature_source": source.description,
+                "feature_source": description,
                 "vocabulary": vocabulary.words,
                 "tagger": chosen_tagger.name,
                 "tags": TAGS,
@@ -143,6 +155,24 @@ def _check_settings(paragraphs: str, min_count: int, splits: Paths | None, split
         raise ParacapError(f"--min-count is {min_count}; give 1 to keep every word, or more to keep fewer")
     if splits is not None and split_column is not None:
         raise ParacapError("--splits and --split-column both give the splits; pass only one")
+
+
+def _source(
+    features: Paths | RegionSource | None,
+    image_list: PathLike | None,
+    images: Paths | None,
+    extractor: PathLike | None,
+    regions: int | None,
+    device: str | None,
+) -> RegionSource:
+    if images is not None and features is None:
+        count = DEFAULT_REGIONS if regions is None else regions
+        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, count, device)
+    if images is not None or features is None:
+        raise ParacapError("the regions come from either --images or --features; pass one of them")
+    if (extractor, regions, device) != (None, None, None):
+        raise ParacapError("--extractor, --regions and --device are for --images; drop them with --features")
+    return features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
 
 
 def _by_image(rows: Sequence[Annotation]) -> dict[str, list[Annotation]]:
@@ -169,6 +199,16 @@ def _check_has_training(splits: Iterable[str]) -> None:
         )
 
 
+def _check_has_photos(
+    source: PhotoFiles, wanted: Sequence[Annotation], catalogue: Catalogue, skip_missing: bool
+) -> None:
+    id_of = {photo.name: catalogue.find(photo.name) for photo in source.photos}
+    present = set(id_of.values())
+    missing = [row for row in wanted if row.id not in present]
+    if missing and (not skip_missing or len(missing) == len(wanted)):
+        _refuse_missing(missing, [name for name, image_id in id_of.items() if image_id is None], source)
+
+
 def _resume_key(source: RegionSource, needed: Collection[str], float16: bool) -> str | None:
     if source.resume_key is None:
         return None
@@ -179,21 +219,29 @@ def _account_for(
     missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource, may_skip: bool
 ) -> None:
     """Stop at, or tell of, the images that only one of the annotations and the features has."""
-    names = [row.name for row in missing]
     if missing and not may_skip:
-        others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
-        raise ParacapError(
-            f"{source} has no features for {counted(len(missing), 'image')}: {listed(names)} "
-            f"(the first is at {missing[0].place}); "
-            f"add them, or leave those images out with --skip-missing.{others}"
-        )
+        _refuse_missing(missing, unneeded, source)
     if missing:
-        log.warning("Left out %s without features: %s.", counted(len(missing), "image"), listed(names))
+        names = listed([row.name for row in missing])
+        log.warning("Left out %s without %s: %s.", counted(len(missing), "image"), _goods(source), names)
     if unneeded:
         log.warning(
-            "Passed over the features of %s without a paragraph or a split: %s.",
-            *(counted(len(unneeded), "image"), listed(unneeded)),
+            "Passed over the %s of %s without a paragraph or a split: %s.",
+            *(_goods(source), counted(len(unneeded), "image"), listed(unneeded)),
         )
+
+
+def _refuse_missing(missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource) -> NoReturn:
+    others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
+    raise ParacapError(
+        f"{source} has no {_goods(source)} for {counted(len(missing), 'image')}: "
+        f"{listed([row.name for row in missing])} (the first is at {missing[0].place}); "
+        f"add them, or leave those images out with --skip-missing.{others}"
+    )
+
+
+def _goods(source: RegionSource) -> str:
+    return "photos" if isinstance(source, PhotoFiles) else "features"
 
 
 def _build_vocabulary(tally: TextTally, min_count: int) -> Vocabulary:

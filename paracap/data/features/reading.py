@@ -12,6 +12,7 @@ from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
 from paracap.data.formats.paths import PathLike, all_existing, existing, walk
 from paracap.data.formats.plain import ZIP_MAGIC
+from paracap.data.origin import FILES, are_alike, describe_source, is_from_photos
 from paracap.data.records import NamedRegions
 from paracap.data.store import Store
 from paracap.errors import ParacapError
@@ -45,10 +46,18 @@ class FeatureFiles:
 
     @property
     def description(self) -> dict[str, Any]:
-        if len(self.paths) == 1 and Store.is_store(self.paths[0]):
-            return Store(self.paths[0]).feature_source
         # Names without folders: this travels into checkpoints, which are shared.
-        return {"kind": "files", "names": [path.absolute().name for path in self.paths[:10]]}
+        imported = {"kind": FILES, "names": [path.absolute().name for path in self.paths[:10]]}
+        first, *others = [
+            Store(path).feature_source if Store.is_store(path) else imported for path in self.paths
+        ]
+        for path, other in zip(self.paths[1:], others, strict=True):
+            if not are_alike(first, other):
+                raise ParacapError(
+                    f"{self.paths[0]} has features from {describe_source(first)}, but {path} from "
+                    f"{describe_source(other)}; join only those of one extractor"
+                )
+        return first if is_from_photos(first) or not others else imported
 
     def read(self, wanted: Wanted) -> Iterator[NamedRegions]:
         for path in self.paths:

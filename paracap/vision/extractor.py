@@ -1,0 +1,189 @@
+"""A network with its preprocessing, which gives a photo the same regions in any company."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from paracap.data.features.checks import as_float16, check_regions, check_shape
+from paracap.data.formats.paths import PathLike
+from paracap.data.origin import PHOTOS
+from paracap.data.records import ImageRegions
+from paracap.errors import ParacapError, require
+from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
+from paracap.vision.devices import Device, choose_device
+from paracap.vision.network import Found, RegionNetwork
+from paracap.vision.photos import Photo, open_photo, shrunk
+from paracap.vision.preprocessing import Preprocessing
+from paracap.vision.weights import first_line
+
+_GPU_BATCH_PIXELS = 2**21
+_MOST_READERS = 4
+_PREVIEW_SIDE = 1024
+
+
+class Extracted(NamedTuple):
+    regions: ImageRegions
+    preview: Image.Image | None  # the upright photo, shrunk if it is large
+
+
+class _Prepared(NamedTuple):
+    canvas: Tensor
+    size: tuple[int, int]
+    preview: Image.Image | None
+
+
+class Extractor:
+    """Turns photos into regions.
+
+    Args:
+        name: A Hugging Face vision encoder or DETR, by hub id or folder; or one of torchvision's
+            Faster R-CNNs, such as `fasterrcnn_resnet50_fpn`.
+        regions: How many boxes a detector keeps, or how many cells a square grid has.
+        device: By default a GPU, if there is one.
+        revision: The commit of a model on the hub.
+    """
+
+    def __init__(
+        self,
+        name: PathLike = DEFAULT_EXTRACTOR,
+        regions: int = DEFAULT_REGIONS,
+        device: Device = None,
+        revision: str | None = None,
+    ) -> None:
+        require("at least 1", regions=regions)
+        check_shape(regions)
+        self.name = _full_name(name)
+        self.device = choose_device(device)
+        self.network = _open_network(self.name, regions, revision).eval().to(self.device)
+        self.preprocessing = self.network.preprocessing
+        self.float16 = False  # whether to round as a store of half the size does
+        # Kernels round differently for each shape, so every batch has one size. Only a GPU gains from many.
+        on_cpu = self.device.type == "cpu"
+        self.batch_size = 1 if on_cpu else max(_GPU_BATCH_PIXELS // self.preprocessing.side**2, 1)
+
+    @classmethod
+    def from_source(
+        cls, source: Mapping[str, Any], device: Device = None, moved_to: PathLike | None = None
+    ) -> Self:
+        """The extractor that the `feature_source` of a store or a checkpoint records."""
+        name = moved_to or source["extractor"]
+        extractor = cls(name, source["regions"], device, None if moved_to else source["revision"])
+        if extractor.network.digest != source["weights"]:
+            raise ParacapError(
+                f"{name} has other weights than the {source['extractor']} that the model was trained with "
+                f"({extractor.network.digest} against {source['weights']}); give its copy as --extractor"
+            )
+        extractor.preprocessing = Preprocessing(**source["preprocessing"])
+        extractor.float16 = source["float16"]
+        return extractor
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """All that it takes to make the same regions again, as JSON."""
+        return {
+            "kind": PHOTOS,
+            "extractor": self.name,
+            "revision": self.network.revision,
+            "weights": self.network.digest,
+            "regions": self.network.count,
+            "preprocessing": asdict(self.preprocessing),
+            "float16": self.float16,
+        }
+
+    def __call__(self, photo: Photo) -> ImageRegions:
+        """The regions of one photo."""
+        [outcome] = self.extract([photo])
+        if isinstance(outcome, ParacapError):
+            raise outcome
+        return outcome.regions
+
+    def extract(self, photos: Iterable[Photo], previews: bool = False) -> Iterator[Extracted | ParacapError]:
+        """For each photo in turn, its regions or the reason why it cannot be read."""
+        prepared = self._read_ahead(photos, previews)
+        while batch := list(islice(prepared, self.batch_size)):
+            found = iter(self._run([one for one in batch if isinstance(one, _Prepared)]))
+            for one in batch:
+                if isinstance(one, _Prepared):
+                    yield Extracted(self._as_stored(next(found), one.size), one.preview)
+                else:
+                    yield one
+
+    def _read_ahead(self, photos: Iterable[Photo], previews: bool) -> Iterator[_Prepared | ParacapError]:
+        """Threads decode the next batch's files while the network runs."""
+        pending: deque[Future[_Prepared | ParacapError]] = deque()
+        with (
+            ThreadPoolExecutor(min(_MOST_READERS, torch.get_num_threads())) as readers,
+            ThreadPoolExecutor(1) as lone_reader,  # Two threads must not load one PIL image at once.
+        ):
+            for photo in photos:
+                pool = lone_reader if isinstance(photo, Image.Image) else readers
+                pending.append(pool.submit(self._prepare, photo, previews))
+                if len(pending) > max(self.batch_size, _MOST_READERS):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _prepare(self, photo: Photo, with_preview: bool) -> _Prepared | ParacapError:
+        try:
+            image = open_photo(photo)
+        except ParacapError as error:
+            return error
+        preview = shrunk(image, _PREVIEW_SIDE) if with_preview else None
+        return _Prepared(self.preprocessing.canvas(image), image.size, preview)
+
+    @torch.inference_mode()
+    def _run(self, photos: Sequence[_Prepared]) -> list[Found]:
+        if not photos:
+            return []
+        full = [*photos, *[photos[0]] * (self.batch_size - len(photos))]
+        canvases = torch.stack([photo.canvas for photo in full]).to(self.device)
+        with torch.autocast(self.device.type, enabled=False):
+            return self.network(canvases, [self.preprocessing.extent(*photo.size) for photo in full])
+
+    def _as_stored(self, found: Found, size: tuple[int, int]) -> ImageRegions:
+        features, shares, scores = (None if part is None else part.cpu().numpy() for part in found)
+        regions = ImageRegions(np.asarray(features), shares * np.tile(size, 2), size, scores)
+        return check_regions(as_float16(regions) if self.float16 else regions)
+
+
+def _full_name(name: PathLike) -> str:
+    """A folder is recorded by its whole path, so that a checkpoint finds it from anywhere."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return str(path.resolve())
+    if path.exists() or path.is_absolute() or os.fspath(name).startswith("."):
+        raise ParacapError(f"the extractor {name} is not a folder; name the model's folder as --extractor")
+    return os.fspath(name)
+
+
+def _open_network(name: str, count: int, revision: str | None) -> RegionNetwork:
+    try:
+        if name.startswith("fasterrcnn") and "/" not in name:
+            from paracap.vision.faster_rcnn import FasterRcnn
+
+            return FasterRcnn(name, count)
+        from paracap.vision.hub import HubModel
+
+        files = HubModel(name, revision)
+        if files.config.model_type == "detr":
+            from paracap.vision.detr import Detr
+
+            return Detr(files, count)
+        from paracap.vision.grid import Grid
+
+        return Grid(files, count)
+    except ImportError as error:
+        raise ParacapError(
+            f"photos need transformers, timm and torchvision ({first_line(error)}); "
+            "install them with: pip install 'paracap[photos]'"
+        ) from error

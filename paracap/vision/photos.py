@@ -1,0 +1,140 @@
+"""Photos as people have them, made upright and RGB."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from paracap.data import limits
+from paracap.data.formats.paths import PathLike, walk
+from paracap.data.ids import PHOTO_ENDINGS
+from paracap.data.places import located
+from paracap.errors import ParacapError
+from paracap.text.display import printable
+
+Photo = PathLike | Image.Image | np.ndarray
+
+# Pillow knows others too, and hands some of them to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "HEIF")
+_CHANNEL_COUNTS = (1, 3, 4)
+_PILLOW_LIMIT = threading.Lock()
+
+
+class NamedPhoto(NamedTuple):
+    name: str  # its path below the folder that was searched
+    path: Path
+
+
+def is_photo_file(path: Path) -> bool:
+    """Whether the name is that of a photo."""
+    return path.suffix.lower() in PHOTO_ENDINGS
+
+
+def photos_in(path: Path) -> Iterator[NamedPhoto]:
+    """The photos at any depth of a folder, or else the file itself."""
+    if not path.is_dir():
+        yield NamedPhoto(path.as_posix(), path)
+        return
+    for file in filter(is_photo_file, walk(path)):
+        yield NamedPhoto(file.relative_to(path).as_posix(), file)
+
+
+def open_photo(photo: Photo) -> Image.Image:
+    """The photo as a viewer shows it: turned by its EXIF tag, in 8-bit RGB, and over white where it is clear.
+
+    An array is [H, W], [H, W, C] or [C, H, W] with 1, 3 or 4 channels: uint8, uint16, or floats from 0 to 1.
+    """
+    if isinstance(photo, np.ndarray):
+        return _as_rgb(_from_array(photo))
+    is_open = isinstance(photo, Image.Image)
+    name = (getattr(photo, "filename", "") or "the photo") if is_open else photo
+    with located(printable(name)):
+        try:
+            if isinstance(photo, Image.Image):
+                return _as_shown(photo)
+            with _read_header(Path(photo).expanduser()) as image:
+                return _as_shown(image)
+        except ParacapError:
+            raise
+        except UnidentifiedImageError:
+            raise ParacapError("this is no photo of a known format; save it as JPEG, PNG or WebP") from None
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise ParacapError(f"it cannot be opened ({error.strerror}); check the path") from None
+        except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
+            raise ParacapError(f"the photo is damaged ({printable(error)}); copy it again") from error
+
+
+def fitted_size(width: int, height: int, side: int) -> tuple[int, int]:
+    """The same shape, with `side` as its longer side."""
+    scale = side / max(width, height)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def shrunk(photo: Image.Image, side: int) -> Image.Image:
+    """The photo, with neither side over `side`."""
+    return photo if max(photo.size) <= side else photo.resize(fitted_size(*photo.size, side))
+
+
+def _read_header(path: Path) -> Image.Image:
+    Image.init()
+    # Pillow's own limit is below a 200-megapixel phone photo. Ours follows before any pixel is decoded.
+    with _PILLOW_LIMIT:
+        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limits.PIXELS
+        try:
+            return Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
+        except Image.DecompressionBombError:
+            raise ParacapError(f"it is over the limit of {limits.PHOTO_PIXELS:,} pixels; shrink it") from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    _check_size(*image.size)
+    return _as_rgb(ImageOps.exif_transpose(image))
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= limits.PHOTO_PIXELS:
+        raise ParacapError(
+            f"a photo of {width:,} × {height:,} is empty or over the limit of {limits.PHOTO_PIXELS:,} "
+            "pixels; resize it"
+        )
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow's conversion would clip deep greys, not scale them.
+        image = Image.fromarray(_as_bytes(np.asarray(image)))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    if pixels.ndim == 3 and pixels.shape[0] in _CHANNEL_COUNTS and pixels.shape[2] not in _CHANNEL_COUNTS:
+        pixels = pixels.transpose(1, 2, 0)  # from PyTorch's order
+    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in _CHANNEL_COUNTS)):
+        raise ParacapError(
+            f"an array of shape {pixels.shape} is no photo; give height × width × 1, 3 or 4 channels"
+        )
+    _check_size(pixels.shape[1], pixels.shape[0])
+    return Image.fromarray(_as_bytes(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
+
+
+def _as_bytes(values: np.ndarray) -> np.ndarray:
+    """Values of any depth as uint8. Where the type does not tell what white is, the largest value does."""
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind not in "biuf" or not (values.min() >= 0 and values.max() <= 65535):
+        raise ParacapError(
+            "the pixels are not numbers from 0 to 1, 255 or 65535; give them before any normalisation"
+        )
+    if values.dtype.kind in "bf" and values.max() < 2:  # Resizing may overshoot 1 a little.
+        white = 1
+    elif values.dtype.name == "uint16" or values.max() >= 2 * 255:
+        white = 65535
+    else:
+        white = 255
+    return (values.astype(np.float32) * (255 / white)).round().clip(max=255).astype(np.uint8)

@@ -1,0 +1,19 @@
+"""Telling one set of weights from another."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def digest_of(files: Iterable[Path]) -> str:
+    """It depends on the contents alone, so a copy of a model is the same model."""
+    digest = hashlib.sha256()
+    for path in sorted(files):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's reason for not loading them, which may run to pages."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
