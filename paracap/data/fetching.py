@@ -9,7 +9,6 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError
 
-from paracap import __version__
 from paracap.atomic import replacing
 from paracap.errors import ParacapError
 from paracap.text.display import printable
@@ -62,7 +61,7 @@ class Fetcher:
         raise FetchError(url, reason, may_pass=True)
 
     def _get(self, url: str) -> bytes:
-        request = urllib.request.Request(url, headers={"User-Agent": f"paracap/{__version__}"})
+        request = urllib.request.Request(url, headers={"User-Agent": "paracap"})
         with urllib.request.urlopen(request, timeout=self.timeout) as response:
             contents: bytes = response.read(_MOST_BYTES + 1)
             if len(contents) > _MOST_BYTES:

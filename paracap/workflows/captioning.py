@@ -125,8 +125,11 @@ class Captioner:
         return dict(zip(ids, texts, strict=True))
 
     def _read_files(self, paths: Sequence[Path], progress: bool) -> Iterator[NamedRegions]:
-        of_photos = [path for path in paths if self._holds_photos(path)]
-        if of_features := [path for path in paths if path not in of_photos]:
+        of_photos: list[Path] = []
+        of_features: list[Path] = []
+        for path in paths:
+            (of_photos if self._holds_photos(path) else of_features).append(path)
+        if of_features:
             for store in map(Store, filter(Store.is_store, of_features)):
                 self.model.spec.check_extractor(store)
             yield from read_features(of_features)
@@ -167,9 +170,8 @@ class Captioner:
         regions, paragraphs = self._generate([image.regions for image in images], settings)
         by_word = trace(self.model, regions, paragraphs).attention
         captions = []
-        for row, ((image, photo), sentences) in enumerate(
-            zip(images, self.model.prose(paragraphs), strict=True)
-        ):
+        for row, sentences in enumerate(self.model.prose(paragraphs)):
+            image, photo = images[row]
             attention = None
             if by_word is not None:
                 real = paragraphs.mask[row]

@@ -1,10 +1,12 @@
 """`prepare`: from users' annotations, and their photos or region features, to a store."""
 
+import filecmp
 import hashlib
 import json
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,7 +25,7 @@ from paracap.data.store.filling import TextTally, copy_regions
 from paracap.data.store.writer import StoreWriter
 from paracap.data.word_lists import read_vocabulary
 from paracap.errors import ParacapError
-from paracap.text.display import counted, listed, quoted
+from paracap.text.display import counted, listed, printable, quoted
 from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
@@ -166,6 +168,8 @@ def _source(
     device: str | None,
 ) -> RegionSource:
     if images is not None and features is None:
+        if image_list is not None:
+            raise ParacapError("--image-list names the rows of a feature file; drop it with --images")
         count = DEFAULT_REGIONS if regions is None else regions
         return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, count, device)
     if images is not None or features is None:
@@ -202,11 +206,20 @@ def _check_has_training(splits: Iterable[str]) -> None:
 def _check_has_photos(
     source: PhotoFiles, wanted: Sequence[Annotation], catalogue: Catalogue, skip_missing: bool
 ) -> None:
-    id_of = {photo.name: catalogue.find(photo.name) for photo in source.photos}
-    present = set(id_of.values())
-    missing = [row for row in wanted if row.id not in present]
+    """Each image needs one photo. That shows from the names, before any is extracted."""
+    photos_of = defaultdict(list)
+    for photo in source.photos:
+        photos_of[catalogue.find(photo.name)].append(photo)
+    missing = [row for row in wanted if row.id not in photos_of]
     if missing and (not skip_missing or len(missing) == len(wanted)):
-        _refuse_missing(missing, [name for name, image_id in id_of.items() if image_id is None], source)
+        _refuse_missing(missing, [photo.name for photo in photos_of[None]], source)
+    for row in wanted:
+        for one, other in pairwise(photo.path for photo in photos_of[row.id]):
+            if not filecmp.cmp(one, other, shallow=False):
+                raise ParacapError(
+                    f"{row.place}: the image {quoted(row.name)} could be {printable(one)} or "
+                    f"{printable(other)}; remove one, or name only the other's folder with --images"
+                )
 
 
 def _resume_key(source: RegionSource, needed: Collection[str], float16: bool) -> str | None:

@@ -204,6 +204,16 @@ def test_an_absent_photo_is_refused_before_the_extractor_is_loaded(encoder, tmp_
     assert len(prepare(tmp_path, tmp_path / "store", extractor=encoder, skip_missing=True)) == 7
 
 
+def test_two_photos_for_one_image_are_refused_unless_one_is_a_copy(encoder, tmp_path):
+    photos = write_album(tmp_path) / "photos"
+    (photos / "small").mkdir()
+    photo(2, (8, 8)).save(photos / "small/2.jpg")
+    with pytest.raises(ParacapError, match=r"could be .*2\.jpg or .*small.2\.jpg"):
+        prepare(tmp_path, tmp_path / "store", extractor=tmp_path / "no-model")
+    shutil.copy(photos / "2.jpg", photos / "small")
+    assert len(prepare(tmp_path, tmp_path / "store", extractor=encoder)) == 8
+
+
 class Interrupted(PhotoFiles):
     """Counts its work, and is stopped as by Ctrl-C."""
 
@@ -241,6 +251,7 @@ def test_options_that_do_not_go_together(album, store, tmp_path):
         ({"images": None}, "either --images or --features"),
         ({"features": store.path, "images": album}, "either --images or --features"),
         ({"features": store.path, "regions": 50}, "are for --images"),
+        ({"image_list": album / "texts.json"}, "drop it with --images"),
         ({"images": store.path}, "holds no photos"),
     ]:
         with pytest.raises(ParacapError, match=cause):
