@@ -10,6 +10,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "max_sentences": {"type": int, "metavar": "N"},
     "max_words": {"type": int, "metavar": "N", "help": "in a sentence"},
     "min_paragraph_words": {"type": int, "metavar": "N", "help": "go on until there are this many"},
+    "max_paragraph_words": {"type": int, "metavar": "N", "help": "end with the sentence that reaches this"},
     "distinct_sentences": {"action": argparse.BooleanOptionalAction, "help": "write no sentence twice"},
     "stop_threshold": {"type": float, "metavar": "P", "help": "higher writes more sentences"},
     "temperature": {"type": float, "metavar": "T", "help": "sample, mbr"},

@@ -119,10 +119,13 @@ class Rules:
         """[B] the logit that the open sentence is the last; infinite where a limit decides."""
         threshold = self.settings.stop_threshold
         logits = stop_logits.float() - math.log(threshold / (1 - threshold))
-        too_few = draft.sentences + 1 < self.settings.min_sentences
-        too_short = draft.lengths - draft.sentences < self.settings.min_paragraph_words
-        logits = logits.masked_fill(too_few | too_short, -math.inf)
-        return logits.masked_fill(draft.sentences + 1 >= self.max_sentences, math.inf)
+        sentences, words = draft.sentences + 1, draft.lengths - draft.sentences
+        # Where limits disagree, the later line wins.
+        if self.settings.max_paragraph_words is not None:
+            logits = logits.masked_fill(words >= self.settings.max_paragraph_words, math.inf)
+        too_short = (sentences < self.settings.min_sentences) | (words < self.settings.min_paragraph_words)
+        logits = logits.masked_fill(too_short, -math.inf)
+        return logits.masked_fill(sentences >= self.max_sentences, math.inf)
 
 
 def penalise_trigrams(log_probs: Tensor, draft: Draft, alpha: float) -> None:

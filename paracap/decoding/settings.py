@@ -26,6 +26,7 @@ class Decoding:
         max_sentences: The most sentences. The default is the cap in training.
         max_words: The most words in a sentence. The default is the cap in training.
         min_paragraph_words: Begin another sentence, up to `max_sentences`, while there are fewer words.
+        max_paragraph_words: The sentence that brings the paragraph to this many words is the last.
         distinct_sentences: Write no sentence twice.
         stop_threshold: The stop probability at which stopping and going on are level. Higher writes more.
         temperature: Sampling: the words' log-probabilities are divided by this.
@@ -43,6 +44,7 @@ class Decoding:
     max_sentences: int | None = None
     max_words: int | None = None
     min_paragraph_words: int = 0
+    max_paragraph_words: int | None = None
     distinct_sentences: bool = False
     stop_threshold: float = 0.5
     temperature: float = 1.0
@@ -56,7 +58,15 @@ class Decoding:
     def __post_init__(self) -> None:
         if self.method not in METHOD_OPTIONS:
             raise ParacapError(f"method must be one of {', '.join(METHOD_OPTIONS)}, not {self.method!r}.")
-        counts = ("min_sentences", "max_sentences", "max_words", "top_k", "beam_size", "candidates")
+        counts = (
+            "min_sentences",
+            "max_sentences",
+            "max_words",
+            "max_paragraph_words",
+            "top_k",
+            "beam_size",
+            "candidates",
+        )
         require("at least 1", **{name: getattr(self, name) for name in counts})
         require(
             "at least 0",

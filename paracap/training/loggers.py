@@ -72,13 +72,15 @@ def wandb_logger(folder: Path, run_id: str | None) -> WandbLogger:
     """A logger for a new W&B run, or for the one of `run_id`."""
     import wandb
 
-    return WandbLogger(
+    logger = WandbLogger(
         name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
         project=os.environ.get("WANDB_PROJECT", "paracap"),
         save_dir=folder,
         id=run_id or os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4),
         settings=wandb.Settings(silent=wandb_is_offline(), console="off"),
     )
+    logger._wandb_init.pop("anonymous", None)  # Lightning always passes it, and W&B then warns
+    return logger
 
 
 def _has_wandb_key() -> bool:

@@ -117,9 +117,15 @@ class TestEveryMethod:
             assert all(low <= len(paragraph) <= high for paragraph in paragraphs)
             assert all(1 <= len(sentence) <= 3 for paragraph in paragraphs for sentence in paragraph)
 
-    def test_goes_on_until_the_paragraph_is_long_enough(self, method):
-        options = {"method": method, "stop_threshold": 1e-6, "max_sentences": 12, "max_words": 3}
-        for paragraph in write(tiny.model("updown"), min_paragraph_words=10, **options):
+    @pytest.mark.parametrize(
+        "limit",
+        [
+            {"min_paragraph_words": 10, "stop_threshold": 1e-9},
+            {"max_paragraph_words": 10, "stop_threshold": 1 - 1e-9},
+        ],
+    )
+    def test_ends_with_the_sentence_that_reaches_a_word_limit(self, method, limit):
+        for paragraph in write(tiny.model("updown"), method=method, max_sentences=12, max_words=3, **limit):
             assert sum(map(len, paragraph[:-1])) < 10 <= sum(map(len, paragraph))
 
     def test_writes_no_unknown_word_and_no_empty_sentence(self, method):
