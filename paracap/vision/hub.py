@@ -17,7 +17,7 @@ from paracap.vision.weights import digest_of, first_line
 
 # In order of preference. The second kind is read with `weights_only`.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
-_NO_CODE = {"trust_remote_code": False}
+_NO_CODE: dict[str, Any] = {"trust_remote_code": False}
 
 
 class HubModel:
