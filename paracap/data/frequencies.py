@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from itertools import chain
-from typing import Any
 
 import numpy as np
-import torch
 
 from paracap.data.store import Store
 from paracap.metrics.cider import DocumentFrequencies
@@ -36,22 +34,6 @@ def training_objects(store: Store, count: int = OBJECT_COUNT) -> list[str]:
     return frequent_nouns(
         (pair for one in paragraphs for pair in zip(one.sentences, one.tags, strict=True)), count
     )
-
-
-def frequencies_to_dict(frequencies: DocumentFrequencies) -> dict[str, Any]:
-    """Values that `torch.load(weights_only=True)` accepts."""
-    return {
-        "words": list(frequencies.table.words),
-        "keys": [torch.from_numpy(keys) for keys in frequencies.table.keys],
-        "counts": [torch.from_numpy(counts).int() for counts in frequencies.counts],
-        "images": frequencies.images,
-    }
-
-
-def frequencies_from_dict(saved: dict[str, Any]) -> DocumentFrequencies:
-    words = {word: number for number, word in enumerate(saved["words"])}
-    table = NgramTable(words, [keys.cpu().numpy() for keys in saved["keys"]])
-    return DocumentFrequencies(table, [counts.cpu().numpy() for counts in saved["counts"]], saved["images"])
 
 
 def _without_singles(frequencies: DocumentFrequencies) -> DocumentFrequencies:

@@ -15,8 +15,6 @@ from paracap.data.batch import Batch, Paragraphs, Regions
 from paracap.data.datamodule import run_seed, store_of
 from paracap.data.frequencies import (
     Sentences,
-    frequencies_from_dict,
-    frequencies_to_dict,
     run_on,
     training_frequencies,
 )
@@ -199,14 +197,14 @@ class ParagraphModel(LightningModule, ABC):
             "architecture": checkpoints.class_path(type(self)),
             "spec": self.spec.to_dict(),
             "decoding": asdict(self.decoding),
-            "frequencies": self.frequencies and frequencies_to_dict(self.frequencies),
+            "frequencies": self.frequencies and checkpoints.frequencies_to_dict(self.frequencies),
             "phase": self.objective.phase,
             "val_cider": None if score is None else float(score),
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if saved := checkpoint[checkpoints.KEY]["frequencies"]:
-            self.frequencies = frequencies_from_dict(saved)
+            self.frequencies = checkpoints.frequencies_from_dict(saved)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]

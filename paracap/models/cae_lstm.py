@@ -12,7 +12,7 @@ from paracap.errors import require
 from paracap.models.base import ParagraphModel
 from paracap.models.cae_regions import OrderedRegions, RegionOrder
 from paracap.models.cae_topics import ConvolutionalTopics, Reconstruction, RecurrentTopics, topic_size
-from paracap.models.layers import AdditiveAttention, Attendable, LstmState, masked_mean
+from paracap.models.layers import AdditiveAttention, Attendable, LstmState, masked_mean, zipf_head
 from paracap.models.objective import Scores
 from paracap.models.packing import pack_paragraphs, unroll
 from paracap.models.tuned import LoopLinear
@@ -111,7 +111,7 @@ class CaeLstm(ParagraphModel):
         self.topic_gates = nn.Linear(width, 4 * size)
         self.sentence_gates = LoopLinear(region_size + 2 * size, 4 * size, bias=False)
         self.dropout = nn.Dropout(dropout)
-        self.word_head = nn.Linear(size, len(spec.vocabulary))
+        self.word_head = zipf_head(size, len(spec.vocabulary))
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
         embedded, mask, places = self.embed_regions(regions)

@@ -9,6 +9,8 @@ import torch
 from torch import nn
 
 from paracap.errors import ParacapError
+from paracap.metrics.cider import DocumentFrequencies
+from paracap.metrics.ngrams import NgramTable
 
 KEY = "paracap"
 FORMAT = 1
@@ -82,3 +84,19 @@ def load_weights(model: nn.Module, checkpoint: dict[str, Any], path: object) -> 
             f"{'; '.join(differences) or 'other caps or layers'}. Use the recipes and flags of their run."
         )
     model.load_state_dict(checkpoint["state_dict"])
+
+
+def frequencies_to_dict(frequencies: DocumentFrequencies) -> dict[str, Any]:
+    """Values that `torch.load(weights_only=True)` accepts."""
+    return {
+        "words": list(frequencies.table.words),
+        "keys": [torch.from_numpy(keys) for keys in frequencies.table.keys],
+        "counts": [torch.from_numpy(counts).int() for counts in frequencies.counts],
+        "images": frequencies.images,
+    }
+
+
+def frequencies_from_dict(saved: dict[str, Any]) -> DocumentFrequencies:
+    words = {word: number for number, word in enumerate(saved["words"])}
+    table = NgramTable(words, [keys.cpu().numpy() for keys in saved["keys"]])
+    return DocumentFrequencies(table, [counts.cpu().numpy() for counts in saved["counts"]], saved["images"])

@@ -8,7 +8,7 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import RegionEmbedding, masked_mean
+from paracap.models.layers import RegionEmbedding, masked_mean, zipf_head
 from paracap.models.objective import Scores
 from paracap.models.primed_lstm import PrimedLSTM, StackState
 
@@ -42,7 +42,7 @@ class ImageFlat(ParagraphModel):
         )
         self.lstm = PrimedLSTM(embedding_size, hidden_size, layers=1, repeat_primer=image_at_every_word)
         self.dropout = nn.Dropout(dropout)
-        self.word_head = nn.Linear(hidden_size, len(spec.vocabulary))
+        self.word_head = zipf_head(hidden_size, len(spec.vocabulary))
         self.stop_head = nn.Linear(hidden_size, 1)
 
     def image(self, regions: Regions) -> Tensor:

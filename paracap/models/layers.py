@@ -16,6 +16,16 @@ def mlp(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
     )
 
 
+def zipf_head(size: int, words: int) -> nn.Linear:
+    """An LSTM's output layer that starts near the words' frequencies, which a vocabulary is sorted by.
+
+    From a uniform start, an LSTM saturates its gates to supply them, and takes epochs to recover.
+    """
+    head = nn.Linear(size, words)
+    head.bias.data = -1.3 * torch.log(torch.arange(words) + 3.0)
+    return head
+
+
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """[B, H] the mean of `values` [B, R, H] over the real regions."""
     return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)

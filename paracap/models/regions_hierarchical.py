@@ -11,7 +11,7 @@ from paracap.decoding import Step
 from paracap.decoding.rows import update_rows
 from paracap.errors import require
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import LstmState, RegionEmbedding, at_mask, mlp
+from paracap.models.layers import LstmState, RegionEmbedding, at_mask, mlp, zipf_head
 from paracap.models.objective import Scores
 from paracap.models.primed_lstm import PrimedLSTM, StackState
 from paracap.text.vocabulary import END
@@ -64,7 +64,7 @@ class RegionsHierarchical(ParagraphModel):
             nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
         )
         self.word_rnn = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=image_at_every_word)
-        self.word_head = nn.Sequential(nn.Dropout(dropout), nn.Linear(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
 
     def pool(self, regions: Regions) -> Tensor:
         # Embedded regions are never negative, so the padding's zeros cannot win.

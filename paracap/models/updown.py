@@ -9,7 +9,14 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import AdditiveAttention, Attendable, LstmState, RegionEmbedding, masked_mean
+from paracap.models.layers import (
+    AdditiveAttention,
+    Attendable,
+    LstmState,
+    RegionEmbedding,
+    masked_mean,
+    zipf_head,
+)
 from paracap.models.objective import Scores
 from paracap.models.packing import pack_paragraphs, unroll
 from paracap.models.tuned import LoopLinear
@@ -57,7 +64,7 @@ class UpDown(ParagraphModel):
         self.attend = AdditiveAttention(region_size, size, size)
         self.language_gates = LoopLinear(region_size + 2 * size, 4 * size)
         self.dropout = nn.Dropout(dropout)
-        self.word_head = nn.Linear(size, len(spec.vocabulary))
+        self.word_head = zipf_head(size, len(spec.vocabulary))
         self.stop_head = nn.Linear(size, 1)
 
     def start(self, regions: Regions) -> tuple[Memory, State]:

@@ -14,6 +14,7 @@ import numpy as np
 from paracap import __version__
 from paracap.data.formats.paths import PathLike, existing
 from paracap.data.formats.plain import decode, read_contents
+from paracap.data.frequencies import training_objects
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
@@ -206,11 +207,7 @@ def _objects(
             )
         return objects, "given"
     if store is not None and store.splits.get("train"):
-        paragraphs = (paragraph for image in store.splits["train"] for paragraph in store.paragraphs(image))
-        tagged = (
-            pair for paragraph in paragraphs for pair in zip(paragraph.sentences, paragraph.tags, strict=True)
-        )
-        return set(frequent_nouns(tagged)), "train"
+        return set(training_objects(store)), "train"
     # This tagger needs no download, so every machine finds the same nouns.
     tagger = load_tagger("textblob")
     sentences = [
