@@ -19,8 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
     print("\nParagraphs for scenes that training never saw:")
     for image_id, text in islice(result.paragraphs.items(), SHOWN):
         print(f"\n{result.files.picture(image_id)}\n  {text}")
-    truths = result.truths
     print(
-        f"\n{sum(truths) / len(truths):.1%} of the {len(truths):,} statements about "
+        f"\n{result.true_share:.1%} of the {len(result.truths):,} statements about "
         f"{len(result.paragraphs)} unseen scenes are true. Everything is in {result.folder}"
     )

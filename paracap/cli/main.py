@@ -13,7 +13,7 @@ from paracap.errors import ParacapError
 COMMANDS = {
     "demo": "train on drawn scenes and describe unseen ones; nothing to download",
     "download": "fetch the Stanford paragraphs, their splits and their photos",
-    "prepare": "build a store from paragraphs and region features",
+    "prepare": "build a store from paragraphs, and photos or region features",
     "inspect": "show what a store holds",
     "caption": "write paragraphs with a checkpoint",
     "nearest": "copy the paragraph of each image's nearest training image, as a baseline",

@@ -68,7 +68,6 @@ class DataSpec:
         self.check_extractor(store)
         if store.vocabulary != self.vocabulary:
             raise ParacapError(
-                f"{store.path} has another vocabulary than the model ({len(store.vocabulary)} against "
-                f"{len(self.vocabulary)} words). Prepare it with --vocabulary and the store that the "
-                "model was trained on."
+                f"{store.path} numbers its words differently from the model. Prepare it with --vocabulary "
+                "and the store that the model was trained on."
             )

@@ -22,8 +22,8 @@ class ExampleParagraphs(Callback):
         self.count = count
         self._rows: list[list[str]] = []
 
-    def on_validation_batch_end(  # type: ignore[override]
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, *_: Any
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, *_: Any, **__: Any
     ) -> None:
         for image_id, text in list(zip(batch.image_ids, outputs["paragraphs"], strict=True))[
             : self.count - len(self._rows)

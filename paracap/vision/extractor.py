@@ -185,5 +185,5 @@ def _open_network(name: str, count: int, revision: str | None) -> RegionNetwork:
     except ImportError as error:
         raise ParacapError(
             f"photos need transformers, timm and torchvision ({first_line(error)}); "
-            "install them with: pip install 'paracap[photos]'"
+            "install paracap's photos extra: pip install '.[photos]' in its checkout"
         ) from error

@@ -175,13 +175,9 @@ class Captioner:
             attention = None
             if by_word is not None:
                 real = paragraphs.mask[row]
-                weights, owner = (
-                    by_word[row, real, : len(image.features)],
-                    paragraphs.sentence_index[row, real],
-                )
-                attention = (
-                    torch.stack([weights[owner == j].mean(0) for j in range(len(sentences))]).cpu().numpy()
-                )
+                weights = by_word[row, real, : len(image.features)].cpu()
+                by_sentence = weights.split(paragraphs.sentence_index[row, real].bincount().tolist())
+                attention = torch.stack([words.mean(0) for words in by_sentence]).float().numpy()
             captions.append(Caption(sentences, attention, image.boxes, image.size, photo))
         return captions
 

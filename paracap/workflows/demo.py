@@ -1,6 +1,7 @@
 """The whole way through on drawn scenes, whose paragraphs can be checked against the truth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from paracap.data.scenes import SceneFiles, write_scenes
@@ -17,12 +18,16 @@ class DemoResult:
     files: SceneFiles
     paragraphs: dict[str, str]  # of the scenes that training never saw
 
-    @property
+    @cached_property
     def truths(self) -> list[bool]:
         """For every sentence written, whether it is true of its scene."""
         return [
             true for image, text in self.paragraphs.items() for true in self.files.scenes[image].check(text)
         ]
+
+    @property
+    def true_share(self) -> float:
+        return sum(self.truths) / len(self.truths)
 
 
 def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) -> DemoResult:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from paracap.data.ids import public_id
+from paracap.data.origin import describe_source
 from paracap.data.store import Store
 from paracap.text.display import counted, printable
 
@@ -43,7 +44,6 @@ def describe_image(store: Store, image: object) -> dict[str, Any]:
 
 def store_summary(store: Store) -> str:
     facts = describe_store(store)
-    source = facts["feature_source"]
     first_ids = [ids[0] for ids in store.splits.values() if ids]
     return _labelled(
         ("Store", f"{store.path} (format {store.format}, fingerprint {store.fingerprint})"),
@@ -54,7 +54,7 @@ def store_summary(store: Store) -> str:
             "{fewest_regions} to {most_regions} an image, {mean_regions:.1f} on average".format(**facts),
         ),
         ("Features", f"{store.feature_dim:,} values as {store.feature_dtype}"),
-        ("Source", ", ".join(source["names"]) if source.get("kind") == "files" else str(source)),
+        ("Source", describe_source(facts["feature_source"])),
         (
             "Paragraphs",
             "{paragraphs:,}, on average {sentences_per_paragraph:.1f} sentences "

@@ -31,7 +31,7 @@ def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[N
     try:
         import h5py
     except ImportError:
-        raise ParacapError(f"{name} is HDF5; run `pip install 'paracap[files]'` to read it") from None
+        raise ParacapError(f"{name} is HDF5; run `pip install h5py` to read it") from None
     try:
         with h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES) as file:
             stack = next((file[key] for key in FEATURE_KEYS if isinstance(file.get(key), h5py.Dataset)), None)

@@ -50,9 +50,7 @@ def workbook_sheets(contents: Contents) -> dict[str, list[Row]]:
     try:
         import openpyxl
     except ImportError:
-        raise ParacapError(
-            f"{contents.name} is a workbook; run `pip install 'paracap[files]'` to read it"
-        ) from None
+        raise ParacapError(f"{contents.name} is a workbook; run `pip install openpyxl` to read it") from None
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
             book = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True, data_only=True)
