@@ -1,0 +1,36 @@
+"""The files of docs/extending.md, as they stand there."""
+
+import re
+import runpy
+
+import pytest
+
+import paracap
+from paracap.workflows.training_cli import ParacapCLI
+from tests.running import ROOT, arguments, logged
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "extending.md").read_text()
+    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+def test_the_example_keeps_the_contract_trains_with_its_reward_and_captions(
+    example, scene_store, monkeypatch
+):
+    monkeypatch.setattr("sys.argv", ["check_pooled.py", str(scene_store.path)])
+    runpy.run_path("check_pooled.py")
+
+    args = arguments(scene_store, example / "run", "pooled.yaml")
+    run = ParacapCLI([*args[:3], "-c", "small", "-c", "colours.yaml", *args[3:]]).result
+    assert len(logged(run, "train/reward")) == 6
+    captioner = paracap.load(run / "best.ckpt")
+    assert type(captioner.model).__name__ == "PooledGRU"
+    for method in ("greedy", "sample", "beam", "mbr"):
+        assert all(captioner.caption_store(scene_store, method=method).values())
