@@ -17,5 +17,5 @@ decoding:
 trainer:
   max_epochs: 20
 self_critical:
-  epochs: 6
+  epochs: 3
   learning_rate: 1.0e-4

@@ -10,7 +10,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.plugins.io import CheckpointIO
 from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
-from pytorch_lightning.utilities.exceptions import SIGTERMException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from paracap.data.spec import DataSpec
 from paracap.errors import ParacapError
@@ -137,10 +137,11 @@ class Run:
                     MetricsFile(self.folder.path, phase),
                     *self._other_loggers(options["logger"]),
                 ]
-        if isinstance(options["strategy"], str) and not any(isinstance(one, CheckpointIO) for one in plugins):
+        writers = [*plugins, getattr(options["strategy"], "_checkpoint_io", None)]
+        if not any(isinstance(one, CheckpointIO) for one in writers):
             plugins.append(AtomicCheckpointIO())
         options |= {"callbacks": callbacks, "plugins": plugins, "default_root_dir": self.folder.path}
-        trainer = Trainer(**options)
+        trainer = make_trainer(options)
         trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
         return trainer
 
@@ -169,6 +170,13 @@ class Run:
         wandb = sys.modules.get("wandb")
         if wandb and wandb.run and any(isinstance(logger, WandbLogger) for logger in self.loggers or []):
             wandb.finish(exit_code=int(sys.exception() is not None))
+
+
+def make_trainer(options: dict[str, Any]) -> Trainer:
+    try:
+        return Trainer(**options)
+    except (MisconfigurationException, ValueError) as error:
+        raise ParacapError(f"The trainer settings are refused: {error}") from error
 
 
 def _listed(value: Any) -> list[Any]:

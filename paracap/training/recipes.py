@@ -1,7 +1,11 @@
-"""The experiment files that ship with paracap."""
+"""Finding and reading experiment files."""
 
 from pathlib import Path
+from typing import Any
 
+import yaml
+
+from paracap.data.formats.plain import decode, read_contents
 from paracap.errors import ParacapError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,3 +28,18 @@ def find_recipe(name: str | Path) -> Path:
     raise ParacapError(
         f"{name} is neither a file nor a shipped recipe. Those are: {', '.join(shipped_recipes())}."
     )
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(decode(read_contents(path)))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", error)
+        raise ParacapError(
+            f"{place} is not YAML: {problem}. Indent with spaces, and close every quote."
+        ) from error
+    if not isinstance(settings, dict):
+        raise ParacapError(f"{path} holds no settings. A recipe has keys such as model: and trainer:.")
+    return settings

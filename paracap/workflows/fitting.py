@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jsonargparse import ArgumentError
-
-from paracap.errors import ParacapError
 from paracap.workflows.training_cli import ParacapCLI
 
 
@@ -36,7 +33,4 @@ def fit(
         f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value)}"
         for name, value in flags.items()
     ]
-    try:
-        return ParacapCLI(["fit", *args], exit_on_error=False).result
-    except ArgumentError as error:
-        raise ParacapError(str(error)) from error
+    return ParacapCLI(["fit", *args]).result

@@ -1,13 +1,12 @@
 """`fit`, `validate` and `test`: LightningCLI with recipes, run folders and two phases."""
 
-import argparse
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pytorch_lightning import Trainer
+from jsonargparse import ArgumentError
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
 from paracap.data.datamodule import ParagraphDataModule
@@ -17,10 +16,10 @@ from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.models import checkpoint as checkpoints
 from paracap.rewards import Reward, SelfCritical
+from paracap.training.arguments import plain_message, stacked_arguments
 from paracap.training.loggers import MetricsFile
-from paracap.training.phases import Run
-from paracap.training.recipes import find_recipe, shipped_recipes
-from paracap.training.starting import settings_in, start_from
+from paracap.training.phases import Run, make_trainer
+from paracap.training.starting import start_from
 from paracap.workflows.default_data import default_store
 
 # True in general, and not here: batches are light, and the sampler finds its place after a resume.
@@ -38,23 +37,26 @@ class ParacapCLI(LightningCLI):
 
     result: Any
 
-    def __init__(self, args: Sequence[str], exit_on_error: bool = True) -> None:
-        self.recipe_name, args = _with_recipes_and_checkpoint(list(args))
-        shared = {"exit_on_error": exit_on_error, "usage": "%(prog)s [-c RECIPE]... [--help] [options]"}
+    def __init__(self, args: Sequence[str]) -> None:
+        self.recipe_name, args = stacked_arguments(list(args))
+        parser = {"exit_on_error": False}
         with warnings.catch_warnings():
             for message in NEEDLESS_WARNINGS:
                 warnings.filterwarnings("ignore", message)
-            super().__init__(
-                ParagraphModel,
-                ParagraphDataModule,
-                subclass_mode_model=True,
-                save_config_callback=None,
-                seed_everything_default=0,
-                trainer_defaults={"log_every_n_steps": 10},
-                parser_kwargs={"prog": "paracap", **shared, **dict.fromkeys(self.subcommands(), shared)},
-                auto_configure_optimizers=False,
-                args=args,
-            )
+            try:
+                super().__init__(
+                    ParagraphModel,
+                    ParagraphDataModule,
+                    subclass_mode_model=True,
+                    save_config_callback=None,
+                    seed_everything_default=0,
+                    trainer_defaults={"log_every_n_steps": 10},
+                    parser_kwargs={"prog": "paracap", **parser, **dict.fromkeys(self.subcommands(), parser)},
+                    auto_configure_optimizers=False,
+                    args=args,
+                )
+            except ArgumentError as error:
+                raise ParacapError(plain_message(error)) from error
 
     @staticmethod
     def subcommands() -> dict[str, set[str]]:
@@ -122,41 +124,5 @@ class ParacapCLI(LightningCLI):
         options = dict(parts.trainer)
         if options["logger"] in (None, True):
             options["logger"] = bool(parts.out) and MetricsFile(Path(parts.out), subcommand)
-        evaluate = getattr(Trainer(**options), subcommand)
+        evaluate = getattr(make_trainer(options), subcommand)
         return dict(evaluate(parts.model, datamodule=parts.data, verbose=self.settings.verbose)[0])
-
-
-def _with_recipes_and_checkpoint(args: list[str]) -> tuple[str, list[str]]:
-    """The first recipe's name, and `args` with recipes found and a checkpoint's settings put beneath them."""
-    recipes: list[Path] = []
-    for place, argument in enumerate(args):
-        if place and args[place - 1] in ("-c", "--config"):
-            recipes.append(find_recipe(argument))
-            args[place] = str(recipes[-1])
-        elif argument.startswith(("-c=", "--config=")):
-            recipes.append(find_recipe(argument.partition("=")[2]))
-            args[place] = f"--config={recipes[-1]}"
-    scanner = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--ckpt_path", "--init_from", "--model"):
-        scanner.add_argument(flag, nargs="?")
-    named = scanner.parse_known_args(args)[0]
-
-    beneath = []
-    if source := named.ckpt_path or named.init_from:
-        beneath = [yaml.safe_dump(settings_in(checkpoints.read(source)), default_flow_style=True)]
-        own_config = Path(source).expanduser().with_name("config.yaml")
-        if named.ckpt_path and not recipes and own_config.is_file():
-            beneath.insert(0, str(own_config) if args[0] == "fit" else _data_of(own_config))
-    elif not (recipes or named.model or any("help" in one or one == "-h" for one in args)):
-        raise ParacapError(
-            f"Name a recipe with -c, or a checkpoint with --ckpt_path. "
-            f"Recipes: {', '.join(shipped_recipes())}."
-        )
-    stacked = [part for config in beneath for part in ("--config", config)]
-    return recipes[0].stem if recipes else "run", [args[0], *stacked, *args[1:]]
-
-
-def _data_of(config: Path) -> str:
-    return yaml.safe_dump(
-        {"data": yaml.safe_load(config.read_text(encoding="utf-8"))["data"]}, default_flow_style=True
-    )

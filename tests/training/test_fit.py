@@ -20,7 +20,11 @@ from tests import tiny
 from tests.running import arguments, checkpoint, command, environment, fit, logged, recorder, weights
 from tests.training.probes import Poison
 
-BRIEF = ["--trainer.limit_train_batches=2", "--trainer.limit_val_batches=1"]
+BRIEF = [
+    "--trainer.limit_train_batches=2",
+    "--trainer.limit_val_batches=1",
+    "--trainer.check_val_every_n_epoch=1",
+]
 
 
 @pytest.mark.parametrize("recipe", sorted(set(shipped_recipes()) - {"small"}))
@@ -207,6 +211,8 @@ def test_test_takes_the_checkpoints_settings_unless_a_flag_was_typed(trained, sc
         (["-c", "bypas"], "neither a file nor a shipped recipe.*bypass"),
         (["--data.batch_size=0"], "batch_size must be at least 1"),
         (["--model.hidden_size=0"], "hidden_size must be at least 1"),
+        (["--trainer.accelerator=abacus"], "trainer settings are refused.*abacus"),
+        (["--model.hiden_size=3"], "^[^\n]*'hiden_size' is not accepted[^\n]*$"),
         (["--model.metrics=[spice]"], "spice"),
         (["--decoding.temperature=0"], "temperature must be above 0"),
         (["--reward=ParagraphReward", "--reward.baseline=leave_one_out"], "samples to 2 or more"),

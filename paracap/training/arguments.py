@@ -1,0 +1,77 @@
+"""The command line of `fit`, `validate` and `test`, made ready for LightningCLI."""
+
+import argparse
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from paracap.errors import ParacapError
+from paracap.models import checkpoint as checkpoints
+from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
+from paracap.training.starting import settings_in
+
+# jsonargparse's account of every type that it tried, around the line that says what is wrong.
+_NOISE = re.compile(
+    r"Does not validate|Subtypes:|Errors:|Given value|Subclass types|- a "
+    r"|- Expected a <class '(NoneType|list)'>$"
+)
+
+
+def stacked_arguments(args: list[str]) -> tuple[str, list[str]]:
+    """The first recipe's name, and `args` with recipes found and a checkpoint's settings put beneath them."""
+    subcommand, *typed = args
+    recipes: dict[Path, dict[str, Any]] = {}
+    for place, argument in enumerate(typed):
+        follows_flag = place > 0 and typed[place - 1] in ("-c", "--config")
+        if follows_flag or argument.startswith(("-c=", "--config=")):
+            path = find_recipe(argument if follows_flag else argument.partition("=")[2])
+            recipes[path] = read_recipe(path)
+            typed[place] = ("" if follows_flag else "--config=") + _as_config(path, recipes[path])
+        elif "trigram_penalty" in " ".join(typed[max(place - 1, 0) : place + 1]):
+            typed[place] = re.sub(r"(^|=)inf$", r"\1.inf", argument)  # as YAML spells it
+
+    scanner = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--ckpt_path", "--init_from", "--model"):
+        scanner.add_argument(flag, nargs="?", type=lambda value: None if value == "null" else value)
+    named = scanner.parse_known_args(typed)[0]
+    beneath = []
+    if source := named.ckpt_path or named.init_from:
+        beneath = [settings_in(checkpoints.read(source))]
+        own_config = Path(source).expanduser().with_name("config.yaml")
+        if named.ckpt_path and not recipes and own_config.is_file():
+            run = read_recipe(own_config)
+            beneath.insert(0, run if subcommand == "fit" else {"data": run.get("data", {})})
+    elif not (named.model or any("help" in one or one == "-h" for one in typed)):
+        _require_model(recipes.values())
+    configs = [f"--config={yaml.safe_dump(settings)}" for settings in beneath]
+    return next((path.stem for path in recipes), "run"), [subcommand, *configs, *typed]
+
+
+def plain_message(error: Exception) -> str:
+    """A parser's complaint on one line."""
+    lines = (line.strip() for line in str(error).splitlines())
+    return " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line)) + " (see --help)"
+
+
+def _as_config(path: Path, settings: dict[str, Any]) -> str:
+    """The path, which anchors the files that it names; or the settings, if the parser cannot read it."""
+    with suppress(UnicodeDecodeError):
+        if path.is_file() and path.read_text():
+            return str(path)
+    return yaml.safe_dump(settings)
+
+
+def _require_model(recipes: Iterable[dict[str, Any]]) -> None:
+    for model in (recipe.get("model") for recipe in recipes):
+        if isinstance(model, dict) and "class_path" not in model:
+            break  # an overlay, with nothing beneath it
+        if model:
+            return
+    raise ParacapError(
+        "Name a recipe with -c, before any overlay such as small, or a checkpoint with --ckpt_path. "
+        f"The recipes are: {', '.join(shipped_recipes())}."
+    )
