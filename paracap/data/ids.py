@@ -49,6 +49,8 @@ class _Name(NamedTuple):
 
 def spell_id(raw: object) -> str:
     """The id as text, with nothing dropped but a spreadsheet's number format."""
+    if type(raw) in (int, str) and (text := str(raw)).isascii() and text.isdigit() and len(text) < 20:
+        return text  # The common case, without the patterns.
     if isinstance(raw, float) and raw.is_integer() and abs(raw) < 2**53:
         raw = int(raw)
     if isinstance(raw, bool) or not isinstance(raw, str | numbers.Integral | PurePath):
