@@ -1,5 +1,6 @@
 """`paracap score`."""
 
+import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
@@ -32,7 +33,13 @@ def run(arguments: Namespace) -> None:
             arguments.per_image,
             [arguments.predictions, arguments.references, arguments.idf, arguments.objects],
         )
-    scores = score(arguments.predictions, arguments.references, **scoring_options(arguments))
+    # Scoring makes many small objects and no cycles, so the collector would only walk them, also at exit.
+    gc.disable()
+    try:
+        scores = score(arguments.predictions, arguments.references, **scoring_options(arguments))
+    finally:
+        gc.freeze()
+        gc.enable()
     if arguments.per_image:
         scores.write_csv(arguments.per_image)
     show(scores, arguments)
