@@ -10,6 +10,7 @@ from typing import Any
 
 from paracap.errors import ParacapError
 from paracap.metrics.evaluation import METRICS
+from paracap.text import display
 from paracap.workflows.scoring import ScoringOptions, score
 from paracap.workflows.tables import STYLES, TableReport
 
@@ -96,7 +97,7 @@ def show(report: TableReport, arguments: Namespace) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     if not "×±".encode(encoding, errors="ignore"):
         text = text.replace("×", "x").replace(" ± ", "+/-")
-    print(text.encode(encoding, errors="backslashreplace").decode(encoding))
+    display.show(text)
 
 
 def _check_destination(path: Path, inputs: list[str | None]) -> None:

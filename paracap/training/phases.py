@@ -12,7 +12,6 @@ from pytorch_lightning.plugins.io import CheckpointIO
 from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
-from paracap.data.spec import DataSpec
 from paracap.errors import ParacapError
 from paracap.models import checkpoint as checkpoints
 from paracap.models.objective import CrossEntropy
@@ -74,8 +73,7 @@ class Run:
         if not path:
             return CrossEntropy.phase
         checkpoint = checkpoints.read(path)
-        DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(parts.data.store)
-        start_from(parts.model, checkpoint, path)
+        start_from(parts.model, parts.data.store, checkpoint, path)
         if not self.resumed:
             return SelfCritical.phase if rewarded else CrossEntropy.phase
         phase = checkpoint[checkpoints.KEY]["phase"]
@@ -111,7 +109,7 @@ class Run:
         if self.leads and self._keeps_checkpoints(parts) and self.folder.best.exists():
             self.folder.keep_cross_entropy_best()
             best = self.folder.best_cross_entropy
-            start_from(parts.model, checkpoints.read(best), best)
+            start_from(parts.model, parts.data.store, checkpoints.read(best), best)
             if self.folder.last.exists():  # a Trainer that spawned its processes has not counted
                 steps = checkpoints.read(self.folder.last)["global_step"]
         return parts, steps

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from paracap.data.spec import DataSpec
+from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.models import checkpoint as checkpoints
@@ -22,8 +24,9 @@ def settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def start_from(model: ParagraphModel, checkpoint: dict[str, Any], path: Path) -> None:
-    """Give `model` the checkpoint's weights."""
+def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], path: Path) -> None:
+    """Give `model` the checkpoint's weights, provided that they fit it and the store."""
+    DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(store)
     saved, given = checkpoint[checkpoints.KEY]["architecture"], checkpoints.class_path(type(model))
     if saved != given:
         raise ParacapError(

@@ -10,7 +10,6 @@ from jsonargparse import ArgumentError
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
 from paracap.data.datamodule import ParagraphDataModule
-from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
@@ -119,8 +118,7 @@ class ParacapCLI(LightningCLI):
             raise ParacapError(f"`{subcommand}` needs a trained model. Name it with --ckpt_path.")
         path = Path(self.settings.ckpt_path)
         checkpoint, parts = checkpoints.read(path), self._instantiate()
-        DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(parts.data.store)
-        start_from(parts.model, checkpoint, path)
+        start_from(parts.model, parts.data.store, checkpoint, path)
         options = dict(parts.trainer)
         if options["logger"] in (None, True):
             options["logger"] = bool(parts.out) and MetricsFile(Path(parts.out), subcommand)
