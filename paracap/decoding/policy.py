@@ -16,6 +16,7 @@ class Step(NamedTuple):
     state: Any
     attention: Tensor | None = None  # [B, R]
     tags: Tensor | None = None  # [B] the tags that the model predicted and fed itself
+    topic: Tensor | None = None  # [B, any width] what the open sentence is to be about
 
 
 class Policy(Protocol):
@@ -39,6 +40,7 @@ class Trace(NamedTuple):
     stop_logits: Tensor  # [B, L]
     attention: Tensor | None  # [B, L, R]
     tags: Tensor | None  # [B, L]
+    topics: Tensor | None  # [B, L, any width]
 
 
 @torch.no_grad()
@@ -50,7 +52,7 @@ def trace(policy: Policy, regions: Regions, paragraphs: Paragraphs) -> Trace:
         step = policy.step(memory, state, previous)
         state = step.state
         log_probs = step.logits.float().log_softmax(1).gather(1, words[:, None])[:, 0]
-        columns.append((log_probs, step.stop_logits, step.attention, step.tags))
+        columns.append((log_probs, step.stop_logits, step.attention, step.tags, step.topic))
     stacked: list[Any] = [
         None if one[0] is None else torch.stack(one, 1) for one in zip(*columns, strict=True)
     ]

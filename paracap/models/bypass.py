@@ -168,7 +168,8 @@ class Bypass(ParagraphModel):
             tags = self.tag_head(syntactic).argmax(1)
             state = state._replace(tags_read=self.tag_encoder.step(self.embed_tags(tags), state.tags_read))
             streams = streams + syntactic
-        return Step(self.word_head(streams), state.stop_logit, state, state.attention, tags)  # Eq. 8
+        topic = state.context[:, : self.hidden_size]
+        return Step(self.word_head(streams), state.stop_logit, state, state.attention, tags, topic)  # Eq. 8
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         memory, state = self.start(regions)

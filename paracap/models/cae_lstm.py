@@ -153,7 +153,7 @@ class CaeLstm(ParagraphModel):
         )
         attention = self.embed_regions.in_given_order(levels.attention, memory.places)
         logits = self.word_head(self.dropout(hidden))
-        return Step(logits, self.stop_head(topic)[:, 0], State(levels, opened), attention)
+        return Step(logits, self.stop_head(topic)[:, 0], State(levels, opened), attention, topic=topic)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         memory, state = self.start(regions)

@@ -94,7 +94,7 @@ class RegionsHierarchical(ParagraphModel):
     def step(self, memory: Tensor, state: State, previous: Tensor) -> Step:
         topic, words = update_rows(previous == END, self.open_sentence, memory, state)
         hidden, words = self.word_rnn.step(self.embed_words(previous), topic.vector, words)
-        return Step(self.word_head(hidden), topic.stop_logit, State(topic, words))
+        return Step(self.word_head(hidden), topic.stop_logit, State(topic, words), topic=topic.vector)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         pooled, exists = self.pool(regions), paragraphs.sentence_mask
