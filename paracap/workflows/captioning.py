@@ -25,11 +25,11 @@ from paracap.decoding.policy import trace
 from paracap.decoding.rows import map_tensors
 from paracap.errors import ParacapError, require
 from paracap.models import ParagraphModel
+from paracap.reporting.caption import Caption
 from paracap.vision.devices import Device, choose_device
 from paracap.vision.extractor import Extracted, Extractor
 from paracap.vision.photos import is_photo_file
 from paracap.vision.source import find_photos, read_photos
-from paracap.workflows.caption import Caption
 
 Item = TypeVar("Item")
 
@@ -168,17 +168,13 @@ class Captioner:
 
     def _captions(self, images: Sequence[Extracted], settings: Decoding) -> list[Caption]:
         regions, paragraphs = self._generate([image.regions for image in images], settings)
-        by_word = trace(self.model, regions, paragraphs).attention
+        traced = trace(self.model, regions, paragraphs)
         captions = []
         for row, sentences in enumerate(self.model.prose(paragraphs)):
             image, photo = images[row]
-            attention = None
-            if by_word is not None:
-                real = paragraphs.mask[row]
-                weights = by_word[row, real, : len(image.features)].cpu()
-                by_sentence = weights.split(paragraphs.sentence_index[row, real].bincount().tolist())
-                attention = torch.stack([words.mean(0) for words in by_sentence]).float().numpy()
-            captions.append(Caption(sentences, attention, image.boxes, image.size, photo))
+            attention = _by_sentence(traced.attention, paragraphs, row, len(image.features))
+            topics = _by_sentence(traced.topics, paragraphs, row)
+            captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics))
         return captions
 
     def _see(self, images: Sequence[Any]) -> list[Extracted | ParacapError]:
@@ -223,6 +219,18 @@ class Captioner:
             raise ParacapError(f"{origin}: {error}") from None
         self.model.spec.check_features(regions.features.shape[1], origin)
         return regions
+
+
+def _by_sentence(
+    by_word: torch.Tensor | None, paragraphs: Paragraphs, row: int, width: int | None = None
+) -> np.ndarray | None:
+    """[sentences, width] the mean of `by_word` [B, L, width or more] over each sentence of one paragraph."""
+    if by_word is None:
+        return None
+    real = paragraphs.mask[row]
+    lengths = paragraphs.sentence_index[row, real].bincount().tolist()
+    sentences = by_word[row, real, :width].float().cpu().split(lengths)
+    return torch.stack([words.mean(0) for words in sentences]).numpy()
 
 
 def _is_many(images: Any) -> bool:

@@ -4,27 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from paracap.metrics.sentence_level import POSITIONS
+from paracap.reporting.labels import DIAGNOSTICS, LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.text.display import counted
 from paracap.workflows.tables import Table
-
-BLEU = {f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)}
-PARAGRAPH_LEVEL = BLEU | {"rouge_l": "ROUGE-L", "cider": "CIDEr", "meteor": "METEOR"}
-SENTENCE_LEVEL = {
-    f"sentence_{key}": label for key, label in (BLEU | {"cider": "CIDEr*", "meteor": "METEOR"}).items()
-}
-DIAGNOSTICS = {
-    "immediate_repetition": "Immediate repetition (%)",
-    "delayed_repetition": "Delayed repetition (%)",
-    "repeated_trigrams": "Repeated trigrams (%)",
-    "bad_endings": "Bad endings (%)",
-    "coverage": "Object coverage (%)",
-    "object_precision": "Object precision (%)",
-    "words": "Words",
-    "sentences": "Sentences",
-    **{f"distinct{order}": f"Distinct {order}-grams (%)" for order in range(1, 5)},
-    "distinct_first_sentences": "Distinct first sentences",
-}
-LABELS = PARAGRAPH_LEVEL | {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 
 
 def score_tables(scores: Mapping[str, Any]) -> list[Table]:

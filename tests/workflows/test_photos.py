@@ -14,8 +14,8 @@ from PIL import Image
 import paracap
 from paracap import ParacapError, Store
 from paracap.cli.main import main
+from paracap.reporting.caption import Caption
 from paracap.vision import Extractor, PhotoFiles
-from paracap.workflows.caption import Caption
 from paracap.workflows.training_cli import ParacapCLI
 from tests import running
 from tests.vision import samples

@@ -1,13 +1,12 @@
 """A written paragraph, with its photo and where the model looked."""
 
-import base64
 import html
-import io
 from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
 
+from paracap.reporting.regions import jpeg_address
 from paracap.vision.photos import shrunk
 
 _SHOWN_SIDE = 480
@@ -24,6 +23,8 @@ class Caption:
     size: tuple[int, int] | None = field(default=None, repr=False)  # width, height
     # Upright and RGB, and smaller than `size` where that is large; None for an image given as features
     photo: Image.Image | None = field(default=None, repr=False)
+    # [sentences, width] each sentence's topic vector; None for an architecture without topics
+    topics: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def text(self) -> str:
@@ -36,7 +37,5 @@ class Caption:
         paragraph = f"<p>{html.escape(self.text)}</p>"
         if self.photo is None:
             return paragraph
-        jpeg = io.BytesIO()
-        shrunk(self.photo, _SHOWN_SIDE).save(jpeg, "JPEG", quality=85)
-        picture = f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}">'
+        picture = f'<img alt="" src="{jpeg_address(shrunk(self.photo, _SHOWN_SIDE))}">'
         return f'<div style="max-width:{_SHOWN_SIDE}px">{picture}{paragraph}</div>'
