@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from paracap.workflows.comparing import compare
     from paracap.workflows.fitting import fit
     from paracap.workflows.preparing import prepare
+    from paracap.workflows.reproducing.job import reproduce
+    from paracap.workflows.report import report
     from paracap.workflows.scoring import score
 
 __version__ = "0.1.0"
@@ -24,6 +26,8 @@ __all__ = [
     "fit",
     "load",
     "prepare",
+    "report",
+    "reproduce",
     "score",
 ]
 
@@ -37,6 +41,8 @@ __getattr__ = lazy_exports(
         "fit": ".workflows.fitting",
         "load": ".workflows.captioning",
         "prepare": ".workflows.preparing",
+        "report": ".workflows.report",
+        "reproduce": ".workflows.reproducing.job",
         "score": ".workflows.scoring",
     },
 )

@@ -19,6 +19,8 @@ COMMANDS = {
     "nearest": "copy the paragraph of each image's nearest training image, as a baseline",
     "score": "score predictions against references",
     "compare": "set runs side by side, with paired-bootstrap intervals",
+    "report": "write one HTML page of scores, plots and a gallery",
+    "reproduce": "train the rows of the papers' tables, and test the papers' claims",
 }
 # LightningCLI parses these itself.
 TRAINER_COMMANDS = {

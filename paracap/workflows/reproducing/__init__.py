@@ -1,0 +1,1 @@
+"""`reproduce`: the papers' tables, from a store to their rows, claims and figures."""
