@@ -5,22 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.loggers import WandbLogger
 from pytorch_lightning.utilities import rank_zero_info
 
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
-
-COLUMNS = ["image_id", "paragraph", "reference"]
+from paracap.training.wandb_table import ParagraphTable
 
 
 class ExampleParagraphs(Callback):
     """Adds the first `count` paragraphs to `paragraphs.jsonl` and to a W&B table, and prints one."""
 
-    def __init__(self, folder: Path, count: int = 5) -> None:
+    def __init__(self, folder: Path, table: ParagraphTable, count: int = 5) -> None:
         self.path = folder / "paragraphs.jsonl"
+        self.table = table
         self.count = count
-        self._rows: list[list[str]] = []
+        self._rows: list[dict[str, str]] = []
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, *_: Any, **__: Any
@@ -28,7 +27,8 @@ class ExampleParagraphs(Callback):
         for image_id, text in list(zip(batch.image_ids, outputs["paragraphs"], strict=True))[
             : self.count - len(self._rows)
         ]:
-            self._rows.append([image_id, text, store_of(trainer).paragraphs(image_id)[0].text])
+            reference = store_of(trainer).paragraphs(image_id)[0].text
+            self._rows.append({"image_id": image_id, "paragraph": text, "reference": reference})
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
         rows, self._rows = self._rows, []
@@ -36,14 +36,12 @@ class ExampleParagraphs(Callback):
             return
         moment = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
         with self.path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(moment | dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows)
-        for logger in trainer.loggers:
-            if isinstance(logger, WandbLogger):
-                logger.log_text("val/paragraphs", COLUMNS, rows)
+            file.writelines(json.dumps(moment | row) + "\n" for row in rows)
+        self.table.log(trainer, [moment | row for row in rows])
         figures = trainer.callback_metrics
         rank_zero_info(
             f"{moment['phase'].replace('_', '-')} epoch {moment['epoch']}: CIDEr {figures['val/cider']:.2f}, "
             f"loss per word {figures['val/loss_per_word']:.3f}, "
             f"grounding gap {figures['val/grounding_gap']:.3f}\n"
-            f"  {rows[0][1]}"
+            f"  {rows[0]['paragraph']}"
         )

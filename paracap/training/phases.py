@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
-from pytorch_lightning.loggers import Logger, WandbLogger
+from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.io import CheckpointIO
 from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
@@ -19,10 +19,12 @@ from paracap.rewards import SelfCritical
 from paracap.training.allocator import keep_freed_memory
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
 from paracap.training.examples import ExampleParagraphs
-from paracap.training.loggers import MetricsFile, wandb_is_offline, wandb_logger
+from paracap.training.loggers import MetricsFile
 from paracap.training.record import RUN_KEY, RunRecord
 from paracap.training.run_folder import RunFolder
 from paracap.training.starting import require_resumable, start_from
+from paracap.training.wandb_run import log_best, wandb_among, wandb_is_offline, wandb_logger
+from paracap.training.wandb_table import ParagraphTable
 
 
 class Run:
@@ -51,12 +53,15 @@ class Run:
         for reward in rewards:
             reward.check(parts.self_critical.samples)
         phase = self._load_start(parts, bool(rewards))
+        self.table = ParagraphTable(parts.wandb.images if self.leads else None)
         self.folder = self._choose_folder(parts)
         try:
             trainer = self._train(parts, phase, self.resumed, first_step=0)
             if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
                 parts, steps = self._switch(parts, trainer)
                 trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
+            if self.leads and self.folder.best.exists() and (logger := wandb_among(self.loggers)):
+                log_best(logger, self.folder.best, upload=parts.wandb.log_model)
         except SIGTERMException:
             if self.leads and self.folder.last.exists():
                 rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
@@ -129,7 +134,7 @@ class Run:
             best_score = self.folder.best_score() if self.leads else None
             callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
         if not (options["fast_dev_run"] or options["barebones"]):
-            callbacks.append(ExampleParagraphs(self.folder.path))
+            callbacks.append(ExampleParagraphs(self.folder.path, self.table))
             if options["logger"] is not False:
                 options["logger"] = [
                     MetricsFile(self.folder.path, phase),
@@ -156,17 +161,16 @@ class Run:
                 if configured in (None, True)
                 else _listed(configured)
             )
-            for logger in self.loggers:
-                if offline and isinstance(logger, WandbLogger):
-                    rank_zero_info(
-                        f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
-                    )
+            if offline and (logger := wandb_among(self.loggers)):
+                rank_zero_info(
+                    f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
+                )
         return self.loggers
 
     def _finish_wandb(self) -> None:
         """Otherwise the next run of this process would log into this one."""
         wandb = sys.modules.get("wandb")
-        if wandb and wandb.run and any(isinstance(logger, WandbLogger) for logger in self.loggers or []):
+        if wandb and wandb.run and wandb_among(self.loggers):
             wandb.finish(exit_code=int(sys.exception() is not None))
 
 

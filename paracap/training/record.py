@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.loggers import WandbLogger
 
 from paracap.atomic import replacing
+from paracap.training.wandb_run import wandb_among
 
 RUN_KEY = "paracap_run"
 
@@ -41,5 +41,5 @@ class RunRecord(Callback):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        wandb_ids = [logger.version for logger in trainer.loggers if isinstance(logger, WandbLogger)]
-        checkpoint[RUN_KEY] = {"wandb_id": wandb_ids[0] if wandb_ids else None}
+        logger = wandb_among(trainer.loggers)
+        checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version}

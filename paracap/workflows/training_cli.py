@@ -19,6 +19,7 @@ from paracap.training.arguments import plain_message, stacked_arguments
 from paracap.training.loggers import MetricsFile
 from paracap.training.phases import Run, make_trainer
 from paracap.training.starting import start_from
+from paracap.training.wandb_run import WandbOptions
 from paracap.workflows.default_data import default_store
 
 # True in general, and not here: batches are light, and the sampler finds its place after a resume.
@@ -78,6 +79,7 @@ class ParacapCLI(LightningCLI):
         )
         parser.add_class_arguments(SelfCritical, "self_critical")
         parser.add_class_arguments(Decoding, "decoding")
+        parser.add_class_arguments(WandbOptions, "wandb")
         parser.link_arguments("data.spec", "model.init_args.spec", apply_on="instantiate")
         parser.link_arguments("decoding", "model.init_args.decoding", apply_on="instantiate")
 
@@ -91,6 +93,8 @@ class ParacapCLI(LightningCLI):
         # Before the seed is announced, so that the first line says which data a run got by default.
         settings = self.config[self.config.subcommand]
         settings.data.path = str(Path(settings.data.path or default_store()).expanduser().absolute())
+        if settings.wandb.images:  # so that a resume finds them from any folder
+            settings.wandb.images = str(Path(settings.wandb.images).expanduser().absolute())
         super()._set_seed()
 
     def instantiate_classes(self) -> None:

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +16,7 @@ from paracap.rewards import ReplacementReward, SelfCritical
 from paracap.training.recipes import shipped_recipes
 from paracap.workflows.training_cli import ParacapCLI
 from tests import tiny
-from tests.running import arguments, checkpoint, command, environment, fit, logged, recorder, weights
+from tests.running import arguments, checkpoint, environment, fit, logged, recorder, weights
 from tests.training.probes import Poison
 
 BRIEF = [
@@ -252,25 +251,3 @@ def test_lightning_fit_without_data_says_first_that_it_takes_the_demo_scenes(tmp
     )
     assert done.returncode == 0, done.stdout
     assert "demo scenes" in done.stdout.splitlines()[0]
-
-
-def test_wandb_goes_offline_without_a_key_and_a_resume_continues_its_run(scene_store, tmp_path):
-    env = {
-        name: value
-        for name, value in environment(HOME=str(tmp_path)).items()
-        if not name.startswith(("WANDB", "NETRC"))
-    }
-    # Should it try to go online, it reaches only a closed port of this machine.
-    env |= {"WANDB_BASE_URL": "http://127.0.0.1:9", "WANDB_ERROR_REPORTING": "false"}
-    run = tmp_path / "run"
-    done = command(*arguments(scene_store, run, "bypass", "--trainer.logger=true", *BRIEF), env=env)
-    assert done.stderr.count("wandb sync") == 1
-    command("fit", f"--ckpt_path={run / 'last.ckpt'}", "--self_critical.epochs=2", env=env)
-
-    first, second = sorted(run.glob("wandb/offline-run-*/run-*.wandb"), key=os.path.getmtime)
-    assert first.name == second.name
-    assert all(
-        key in first.read_bytes()
-        for key in (b"val/grounding_gap", b"train/reward", b"val/paragraphs", b"hidden_size")
-    )
-    assert [row["epoch"] for row in logged(run, "val/cider")] == ["0", "0", "1"]

@@ -1,0 +1,81 @@
+"""Weights & Biases: one run through both phases and any resume."""
+
+import netrc
+import os
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pytorch_lightning.loggers import Logger, WandbLogger
+
+from paracap.models import checkpoint as checkpoints
+
+
+@dataclass(frozen=True)
+class WandbOptions:
+    """What Weights & Biases gets besides the configuration, the curves and the paragraphs.
+
+    Args:
+        images: The folder of the store's photos. Without it, the table of paragraphs shows the bare boxes.
+        log_model: Upload `best.ckpt` as an artifact when the run ends.
+    """
+
+    images: str | None = None
+    log_model: bool = False
+
+
+def wandb_among(loggers: Iterable[Logger] | None) -> WandbLogger | None:
+    return next((logger for logger in loggers or [] if isinstance(logger, WandbLogger)), None)
+
+
+def wandb_is_offline() -> bool:
+    """Whether W&B only writes to disk. Without a key it is told to, so that it never asks for one."""
+    if not _has_wandb_key() and os.environ.get("WANDB_MODE") != "disabled":
+        os.environ["WANDB_MODE"] = "offline"
+    return os.environ.get("WANDB_MODE") in ("offline", "dryrun")
+
+
+def wandb_logger(folder: Path, run_id: str | None) -> WandbLogger:
+    """A logger for a new W&B run, or for the one of `run_id`."""
+    import wandb
+
+    logger = WandbLogger(
+        name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
+        project=os.environ.get("WANDB_PROJECT", "paracap"),
+        save_dir=folder,
+        id=run_id or os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4),
+        settings=wandb.Settings(silent=wandb_is_offline(), console="off"),
+    )
+    # Lightning always passes these, and W&B then warns: a sweep's agent has set the project and the id.
+    for name in ("anonymous", "project", "id") if os.environ.get("WANDB_SWEEP_ID") else ("anonymous",):
+        logger._wandb_init.pop(name, None)
+    return logger
+
+
+def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:
+    """Put the best checkpoint's score in the run's summary, which otherwise has only the last epoch's."""
+    saved, run = checkpoints.read(best)[checkpoints.KEY], logger.experiment
+    if saved["val_cider"] is not None:
+        run.summary["val/best_cider"] = saved["val_cider"]
+    # Lightning acts on a logger's own `log_model` only for its ModelCheckpoint.
+    if upload or logger._log_model:
+        import wandb
+
+        facts = {name: saved[name] for name in ("architecture", "phase", "val_cider")}
+        artifact = wandb.Artifact(f"model-{run.id}", type="model", metadata=facts)
+        artifact.add_file(str(best))
+        run.log_artifact(artifact, aliases=["best"])
+
+
+def _has_wandb_key() -> bool:
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    host = urlsplit(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
+    for path in filter(None, [os.environ.get("NETRC"), Path.home() / ".netrc", Path.home() / "_netrc"]):
+        try:
+            return bool(netrc.netrc(os.fspath(path)).hosts.get(host))
+        except (OSError, netrc.NetrcParseError):
+            continue
+    return False

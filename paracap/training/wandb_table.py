@@ -1,0 +1,70 @@
+"""The W&B table of each validation: images, paragraphs and references."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from pytorch_lightning import Trainer
+from pytorch_lightning.utilities import rank_zero_warn
+
+from paracap.data.datamodule import store_of
+from paracap.data.formats.paths import existing
+from paracap.data.ids import IdIndex
+from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.reporting import draw_regions
+from paracap.training.wandb_run import wandb_among
+from paracap.vision.photos import open_photo, photos_in
+
+
+class ParagraphTable:
+    """Draws each image once for the whole run. `images` is the folder of photos, if there is one."""
+
+    def __init__(self, images: str | None = None) -> None:
+        self.images = existing(images) if images else None
+        self._pictures: dict[str, Image.Image | None] = {}
+
+    def log(self, trainer: Trainer, rows: list[dict[str, Any]]) -> None:
+        """Give `rows`, which have an `image_id`, to the Trainer's W&B logger."""
+        if (logger := wandb_among(trainer.loggers)) is None:
+            return
+        import wandb
+
+        store, table = store_of(trainer), []
+        for row in rows:
+            if row["image_id"] not in self._pictures:
+                self._pictures[row["image_id"]] = self._draw(store, row["image_id"])
+            picture = self._pictures[row["image_id"]]
+            image = picture and wandb.Image(picture, file_type="jpg")
+            references = "\n\n".join(paragraph.text for paragraph in store.paragraphs(row["image_id"]))
+            table.append([row["phase"], row["epoch"], row["image_id"], image, row["paragraph"], references])
+        columns = ["phase", "epoch", "image_id", "image", "paragraph", "references"]
+        step = trainer.fit_loop.epoch_loop._batches_that_stepped  # that of this validation's figures
+        logger.log_table("val/paragraphs", columns, table, step=step)
+
+    def _draw(self, store: Store, image_id: str) -> Image.Image | None:
+        regions, photo = store.regions(image_id), self._photo(image_id)
+        if photo is None and regions.boxes is None:
+            return None
+        return draw_regions(regions.boxes, regions.size, photo)
+
+    def _photo(self, image_id: str) -> Image.Image | None:
+        if self.images is None:
+            return None
+        try:
+            if name := self._index.find(image_id):
+                return open_photo(self._paths[name])
+            problem = f"{self.images} has no photo named after it"
+        except ParacapError as error:  # A picture is not worth stopping a run for.
+            problem = str(error)
+        rank_zero_warn(f"The W&B table shows image {image_id} without its photo: {problem}.")
+        return None
+
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        return dict(photos_in(self.images)) if self.images else {}
+
+    @cached_property
+    def _index(self) -> IdIndex:
+        return IdIndex(self._paths)
