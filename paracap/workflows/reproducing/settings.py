@@ -19,6 +19,7 @@ _IMMATERIAL = (
     "trainer.enable_progress_bar",
     "trainer.log_every_n_steps",
     "trainer.logger",
+    "wandb",
 )
 
 
