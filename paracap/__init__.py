@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from paracap.workflows.comparing import compare
     from paracap.workflows.fitting import fit
     from paracap.workflows.preparing import prepare
+    from paracap.workflows.rating_export import export_rating
+    from paracap.workflows.rating_tally import tally_rating
     from paracap.workflows.reproducing.job import reproduce
     from paracap.workflows.report import report
     from paracap.workflows.scoring import score
@@ -23,12 +25,14 @@ __all__ = [
     "ParagraphDataModule",
     "Store",
     "compare",
+    "export_rating",
     "fit",
     "load",
     "prepare",
     "report",
     "reproduce",
     "score",
+    "tally_rating",
 ]
 
 __getattr__ = lazy_exports(
@@ -38,11 +42,13 @@ __getattr__ = lazy_exports(
         "ParagraphDataModule": ".data.datamodule",
         "Store": ".data.store",
         "compare": ".workflows.comparing",
+        "export_rating": ".workflows.rating_export",
         "fit": ".workflows.fitting",
         "load": ".workflows.captioning",
         "prepare": ".workflows.preparing",
         "report": ".workflows.report",
         "reproduce": ".workflows.reproducing.job",
         "score": ".workflows.scoring",
+        "tally_rating": ".workflows.rating_tally",
     },
 )

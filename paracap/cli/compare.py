@@ -13,9 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "runs", nargs="+", metavar="PREDICTIONS", help="two or more runs; the first is the baseline"
     )
     add_scoring_arguments(parser)
-    parser.add_argument(
-        "--names", help="what to call the runs, with commas between (default: their files' names)"
-    )
+    add_names_argument(parser)
     parser.add_argument(
         "--resamples", type=int, default=RESAMPLES, help="of the bootstrap (default: %(default)s)"
     )
@@ -23,17 +21,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    runs = arguments.runs
-    names = [name.strip() for name in arguments.names.split(",")] if arguments.names else short_names(runs)
-    if len(names) != len(runs) or len(set(names)) != len(runs):
-        raise ParacapError(
-            f"--names needs {len(runs)} different names, one for each run, with commas between"
-        )
     comparison = compare(
-        dict(zip(names, runs, strict=True)),
+        named_runs(arguments),
         arguments.references,
         resamples=arguments.resamples,
         seed=arguments.seed,
         **scoring_options(arguments),
     )
     show(comparison, arguments)
+
+
+def add_names_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--names", help="what to call the runs, with commas between (default: their files' names)"
+    )
+
+
+def named_runs(arguments: Namespace) -> dict[str, str]:
+    runs = arguments.runs
+    names = [name.strip() for name in arguments.names.split(",")] if arguments.names else short_names(runs)
+    if len(names) != len(runs) or len(set(names)) != len(runs):
+        raise ParacapError(
+            f"--names needs {len(runs)} different names, one for each run, with commas between"
+        )
+    return dict(zip(names, runs, strict=True))

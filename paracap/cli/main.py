@@ -19,6 +19,7 @@ COMMANDS = {
     "nearest": "copy the paragraph of each image's nearest training image, as a baseline",
     "score": "score predictions against references",
     "compare": "set runs side by side, with paired-bootstrap intervals",
+    "rating": "export blind sheets for a Turing test, and tally the filled ones",
     "report": "write one HTML page of scores, plots and a gallery",
     "reproduce": "train the rows of the papers' tables, and test the papers' claims",
 }

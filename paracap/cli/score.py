@@ -69,13 +69,19 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="leave out sentence positions that the references lack",
     )
+    add_format_arguments(parser)
+    add_layout_arguments(parser)
 
+
+def add_format_arguments(parser: ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--format", choices=STYLES, default="text", help="how to write the tables (default: text)"
     )
     output.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
 
+
+def add_layout_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("where a file's layout cannot be guessed").add_argument
     add("--id-column", metavar="NAME", help="the predictions' column of image ids")
     add("--text-column", metavar="NAME", help="the predictions' column of text")

@@ -1,0 +1,57 @@
+"""`paracap rating export` and `paracap rating tally`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from paracap.cli.compare import add_names_argument, named_runs
+from paracap.cli.score import add_format_arguments, add_layout_arguments, scoring_options, show
+from paracap.text.display import counted, printable
+from paracap.workflows.rating_export import SAMPLE, export_rating
+from paracap.workflows.rating_tally import tally_rating
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    steps = parser.add_subparsers(dest="step", required=True, metavar="STEP")
+
+    summary = "write shuffled human and generated paragraphs, one sheet for each rater, and their key"
+    export = steps.add_parser("export", help=summary, description=summary)
+    add = export.add_argument
+    add("runs", nargs="+", metavar="PREDICTIONS", help="one or more runs")
+    add("--references", required=True, metavar="FILE|STORE", help="the human paragraphs")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder for sheets/ and key.json")
+    add_names_argument(export)
+    add("--raters", type=int, metavar="N", help="how many sheets (default: one for each run, and one more)")
+    add("--sample", type=int, default=SAMPLE, metavar="N", help="the most images (default: %(default)s)")
+    add("--seed", type=int, default=0, help="of the sample and the order (default: %(default)s)")
+    add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
+    add("--subset", action="store_true", help="allow missing and extra ids, and take the images in common")
+    add_layout_arguments(export)
+
+    summary = "count how often each source was judged human"
+    tally = steps.add_parser("tally", help=summary, description=summary)
+    add = tally.add_argument
+    add("sheets", nargs="+", metavar="SHEET", help="filled sheets, as CSV or xlsx, or their folder")
+    add("--key", required=True, metavar="FILE", help="the key.json that was exported with them")
+    add("--encoding", metavar="NAME", help="the sheets' encoding, such as cp1252")
+    add_format_arguments(tally)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.step == "tally":
+        show(tally_rating(arguments.sheets, arguments.key, encoding=arguments.encoding), arguments)
+        return
+    sheets = export_rating(
+        named_runs(arguments),
+        arguments.references,
+        arguments.out,
+        raters=arguments.raters,
+        sample=arguments.sample,
+        seed=arguments.seed,
+        **scoring_options(arguments),
+    )
+    print(
+        f"Wrote {counted(len(sheets), 'sheet')} to {printable(sheets[0].parent)}. Give each rater one, to "
+        f"fill with human or machine, and keep {printable(arguments.out / 'key.json')} from them.",
+        file=sys.stderr,
+    )
