@@ -18,7 +18,7 @@ _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 _DOT_IN_LETTERS = re.compile(r"(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
 # Tokenizers leave "man's" as "man 's", "man ' s" or "man s", and "isn't" as "is n't" or "isn t".
-_CLITIC = re.compile(r"(?<=\w) (n) t\b|(?<=n) t\b(?! shirt)|(?<=\w) (?:s|re|ve|ll)\b|(?<=\bi) m\b")
+_CLITIC = re.compile(r" (?=(?:s|re|ve|ll|n t)\b)|(?<=n) (?=t\b(?! ?shirt))|(?<=\bi) (?=m\b)")
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +46,6 @@ def _restyled(text: str, run_on: bool) -> str:
 
 
 def _words(sentence: str) -> str:
-    """In lower case. Hyphens become spaces and "t.v" becomes "tv", as some vocabularies have them."""
+    """In lower case. "man's t-shirt on t.v" becomes "mans t shirt on tv", as some vocabularies have it."""
     tokens = _DOT_IN_LETTERS.sub("", " ".join(split_words(sentence.replace("&", " and "))))
-    return _CLITIC.sub(_joined, " ".join(_WORD.findall(tokens)))
-
-
-def _joined(clitic: re.Match[str]) -> str:
-    return "n't" if clitic[1] else f"'{clitic[0].lstrip()}"
+    return _CLITIC.sub("", " ".join(_WORD.findall(tokens)))
