@@ -23,3 +23,4 @@ def run(arguments: argparse.Namespace) -> None:
         f"\n{result.true_share:.1%} of the {len(result.truths):,} statements about "
         f"{len(result.paragraphs)} unseen scenes are true. Everything is in {result.folder}"
     )
+    print(f"Open the report in a browser: {result.report}")

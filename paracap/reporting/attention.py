@@ -3,13 +3,14 @@
 import textwrap
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
 from paracap.errors import ParacapError
 from paracap.reporting.caption import Caption
-from paracap.reporting.figures import AS_TYPED, panels
+from paracap.reporting.figures import AS_TYPED, Plot, grid_shape
 from paracap.reporting.regions import box_shares, draw_regions, frame_of, relative_weights
 from paracap.text.display import printable
 from paracap.vision.photos import Photo, open_photo
@@ -20,7 +21,8 @@ ON_BOXES = ((255, 255, 255), (255, 190, 110))
 OUTLINE = "#ff8a00"
 
 _SIDE = 480
-_PANEL_INCHES, _LINE_INCHES, _LINE_LETTERS = 3.0, 0.17, 38
+_MOST_COLUMNS, _LINE_LETTERS = 4, 34
+_PANEL, _GAP, _LINE = 2.6, 0.16, 0.17  # inches
 
 
 def plot_attention(caption: Caption, photo: Photo | None = None) -> Figure:
@@ -39,14 +41,14 @@ def plot_attention(caption: Caption, photo: Photo | None = None) -> Figure:
         textwrap.wrap(f"{number}. {printable(sentence)}", _LINE_LETTERS)
         for number, sentence in enumerate(caption.sentences, start=1)
     ]
-    height = _PANEL_INCHES * min(picture.height / picture.width, 1.3) + _LINE_INCHES * max(map(len, texts))
-    figure, made = panels(len(texts), 4, _PANEL_INCHES, height + 0.1)
+    figure, made = _panels(len(texts), picture.height / picture.width, max(map(len, texts)))
     for axes, lines, weights in zip(made, texts, relative_weights(caption.attention), strict=True):
         lit = _lit(picture, boxes, weights, ON_BOXES if shown is None else ON_PHOTO)
         axes.imshow(lit, extent=(0, picture.width, picture.height, 0))
         for (left, top, right, bottom), weight in zip(boxes, weights, strict=True):
-            style = {"fill": False, "edgecolor": OUTLINE, "linewidth": 1.8, "alpha": float(weight) ** 2}
-            axes.add_patch(Rectangle((left, top), right - left, bottom - top, **style))
+            outline = Rectangle((left, top), right - left, bottom - top, fill=False, linewidth=1.8)
+            outline.set_edgecolor((OUTLINE, float(weight) ** 2))
+            axes.add_patch(outline)
         axes.set_axis_off()
         axes.annotate(
             "\n".join(lines),
@@ -59,6 +61,23 @@ def plot_attention(caption: Caption, photo: Photo | None = None) -> Figure:
             **AS_TYPED,
         )
     return figure
+
+
+def _panels(count: int, aspect: float, lines: int) -> tuple[Figure, list[Axes]]:
+    """Placed by hand, since matplotlib's layout cuts off the text under a picture of fixed shape."""
+    rows, columns = grid_shape(count, _MOST_COLUMNS)
+    tall = _PANEL * min(aspect, 1.3)
+    across, down = _PANEL + _GAP, tall + lines * _LINE + _GAP
+    width, height = columns * across + _GAP, rows * down + _GAP
+    figure = Plot(figsize=(width, height))
+    figure.set_layout_engine("none")
+    made = []
+    for number in range(count):
+        row, column = divmod(number, columns)
+        left, bottom = _GAP + column * across, height - _GAP - row * down - tall
+        place = (left / width, bottom / height, _PANEL / width, tall / height)
+        made.append(figure.add_axes(place, anchor="SW"))
+    return figure, made
 
 
 def _lit(

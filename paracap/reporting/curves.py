@@ -48,8 +48,9 @@ def plot_histories(histories: Mapping[str, History]) -> Figure:
         for number, (curves, switch) in enumerate(histories.values()):
             for column in filter(curves.__contains__, columns):
                 style = _STYLES[column.partition("/")[0]]
-                lone = {"marker": "."} if len(curves[column]) == 1 else {}  # which a line would not show
-                axes.plot(*_thinned(curves[column]), color=colour(number), label=column, **lone | style)
+                if len(curves[column]) == 1:  # which a line would not show
+                    style = {"marker": "."} | style
+                axes.plot(*_thinned(curves[column]), color=colour(number), label=column, **style)
             if switch is not None:
                 axes.axvline(switch, color=colour(number), **_SWITCH)
         axes.set(title=title, xlabel="Step")

@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from paracap.text.display import printable
 
@@ -37,11 +38,16 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def panels(count: int, most_columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    """A figure with `count` panels of one size in inches, in rows that are as even as can be."""
+def grid_shape(count: int, most_columns: int) -> tuple[int, int]:
+    """Rows and columns, with the rows as even as can be."""
     rows = math.ceil(count / most_columns)
-    columns = math.ceil(count / rows)
-    figure = Plot(figsize=(columns * width, rows * height), layout="constrained")
+    return rows, math.ceil(count / rows)
+
+
+def panels(count: int, most_columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels of one size in inches."""
+    rows, columns = grid_shape(count, most_columns)
+    figure = Plot(figsize=(columns * width, rows * height), layout=ConstrainedLayoutEngine(hspace=0.08))
     made = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
     for axes in made:
         axes.spines[["top", "right"]].set_visible(False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from paracap.errors import ParacapError
@@ -58,7 +59,8 @@ def plot_gains(scores: Runs, baseline: str) -> Figure:
         raise ParacapError("the runs have no paragraph-level score in common; score them by the same metrics")
 
     figure, (axes,) = panels(1, 1, max(7, len(keys) * (0.4 + 0.42 * len(others))), 3.8)
-    width, entries = 0.8 / max(len(others), 2), []
+    width = 0.8 / max(len(others), 2)
+    entries: list[tuple[Artist, str]] = []
     for number, (name, own) in enumerate(scores.items()):
         if name == baseline:
             continue

@@ -45,7 +45,7 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
     for number, (cluster, _) in enumerate(Counter(cluster_of.tolist()).most_common()):
         members = np.flatnonzero(cluster_of == cluster)
         own = points[members]
-        dots = axes.scatter(*own.T, s=14, color=colour(number), alpha=0.75, linewidths=0)
+        dots = axes.scatter(own[:, 0], own[:, 1], s=14, color=colour(number), alpha=0.75, linewidths=0)
         # On a member, since the middle of a cluster in two parts may lie in another.
         x, y = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": colour(number), "linewidth": 1.5}
@@ -54,6 +54,12 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
     axes.set_axis_off()
     add_legend(figure, entries, loc="outside right center", markerscale=2.2, labelspacing=1.0)
     return figure
+
+
+def has_topics(captions: Iterable[Caption]) -> bool:
+    """Whether there are enough different ones to plot."""
+    topics = {row.tobytes() for one in captions if one.topics is not None for row in one.topics}
+    return len(topics) >= FEWEST_TOPICS
 
 
 def _sample(captions: Iterable[Caption | None], seed: int) -> tuple[list[str], np.ndarray]:
@@ -76,4 +82,4 @@ def _telling_words(words: Sequence[set[str]], members: np.ndarray) -> list[str]:
     inside = Counter(word for member in members for word in words[member])
     lift = {word: count * len(words) / (len(members) * overall[word]) for word, count in inside.items()}
     ranked = sorted(inside, key=lambda word: (-inside[word] * math.log(lift[word]), -inside[word], word))
-    return [word for word in ranked if lift[word] >= 1][:_LABEL_WORDS]
+    return ([word for word in ranked if lift[word] > 1] or ranked)[:_LABEL_WORDS]

@@ -5,11 +5,13 @@ from functools import cached_property
 from pathlib import Path
 
 from paracap.data.scenes import SceneFiles, write_scenes
+from paracap.metrics.evaluation import METRICS
 from paracap.training.run_folder import RunFolder
 from paracap.workflows.captioning import load
 from paracap.workflows.fitting import fit
 from paracap.workflows.predictions import write_predictions
 from paracap.workflows.preparing import prepare
+from paracap.workflows.report import report
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class DemoResult:
     folder: Path
     files: SceneFiles
     paragraphs: dict[str, str]  # of the scenes that training never saw
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
 
     @cached_property
     def truths(self) -> list[bool]:
@@ -31,7 +37,7 @@ class DemoResult:
 
 
 def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) -> DemoResult:
-    """Draw scenes, prepare a store, train a small Bypass network and describe the test scenes."""
+    """Draw scenes, prepare a store, train a small Bypass network, describe the test scenes and report."""
     folder = Path(out).expanduser() if out else RunFolder.numbered(Path("runs", "demo")).path
     run, store = RunFolder(folder / "run"), folder / "store"
     run.require_unused()
@@ -46,4 +52,7 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
     fit("bypass_xe", "small", data=store, out=run.path, settings=settings)
     paragraphs = load(run.best).caption_store(store, "test")
     write_predictions(paragraphs, folder / "predictions.json")
-    return DemoResult(folder, files, paragraphs)
+    result = DemoResult(folder, files, paragraphs)
+    without_java = [name for name in METRICS if name != "meteor"]
+    report(run.best, store, result.report, images=files.pictures, metrics=without_java, progress=False)
+    return result

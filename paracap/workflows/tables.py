@@ -82,11 +82,12 @@ _LATEX = str.maketrans(
     | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's \\ they would be read as its options
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "×": r"$\times$"}
+    | {"`": r"\textasciigrave{}"}  # after ! or ? it would turn them over
 )
 
 
 def escape_latex(text: str) -> str:
-    return text.translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))  # two hyphens would become a dash
 
 
 # For each style, how to draw a table and how to set the signature.
@@ -95,6 +96,10 @@ STYLES: dict[str, tuple[Callable[[Table], str], Callable[[str], str]]] = {
     "markdown": (as_markdown, escape_markdown),
     "latex": (as_latex, "% {}".format),
 }
+
+
+# Spreadsheets in East Asian locales take the full-width signs too.
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
 def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -108,5 +113,5 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
 
 
 def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_SIGNS)
     return f"'{cell}" if is_formula else cell

@@ -16,6 +16,7 @@ def test_the_model_learns_the_scenes_and_fails_to_when_the_features_are_shuffled
     learnt = demo(tmp_path / "demo", SCENES, EPOCHS)
     assert learnt.true_share > 0.8
     assert grounding_gap(learnt.folder / "run") > 0.5
+    assert learnt.report.read_text(encoding="utf-8").count('class="photo"') == len(learnt.paragraphs)
 
     # The same run, but each line of features goes under the id of the line before.
     files = learnt.files

@@ -1,0 +1,142 @@
+"""The report: one HTML page that holds its own pictures, style and script."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
+from paracap.reporting.caption import Caption
+from paracap.reporting.curves import plot_histories
+from paracap.reporting.figures import as_png
+from paracap.reporting.gallery import Card, Picture, Written, readable_photo, sort_keys, spread_over
+from paracap.reporting.history import History
+from paracap.reporting.labels import LABELS, PARAGRAPH_LEVEL
+from paracap.reporting.regions import data_address
+from paracap.reporting.scores import plot_by_position, plot_gains
+from paracap.reporting.topics import has_topics, plot_topics
+from paracap.text.display import counted
+
+_DPI, _CSS_PIXELS_PER_INCH = 144, 100
+
+
+@dataclass(frozen=True)
+class Run:
+    """A checkpoint's results, with a caption and a value of each `per_image` score for each image."""
+
+    name: str
+    settings: str  # the architecture and how it decoded
+    captions: Sequence[Caption]
+    scores: Mapping[str, Any]
+    per_image: Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Images:
+    """What the runs were scored on."""
+
+    title: str
+    ids: Sequence[str]
+    references: Sequence[Sequence[str]]
+    photos: Mapping[str, Path]  # by id, of those that have one
+
+
+class Plotted(NamedTuple):
+    title: str
+    note: str
+    address: str
+    width: int
+
+    @classmethod
+    def of(cls, title: str, note: str, figure: Figure) -> "Plotted":
+        width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
+        return cls(title, note, data_address(as_png(figure, _DPI), "png"), width)
+
+
+def render_page(
+    runs: Sequence[Run],
+    images: Images,
+    histories: Mapping[str, History],
+    tables: Sequence[Any],
+    signature: str,
+    gallery: int,
+) -> str:
+    """`tables` have a title, a header, rows and `label_columns`. The gallery has at most `gallery` images."""
+    keys = sort_keys(runs[0].per_image)
+    shown = spread_over(runs[0].per_image[keys[0]], gallery)
+    cards = [_card(runs, images, place, keys) for place in shown]
+    source, style, script = (
+        files(__package__).joinpath("templates", f"report.{ending}").read_text(encoding="utf-8")
+        for ending in ("html", "css", "js")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(source).render(
+        runs=runs,
+        images=images,
+        image_count=counted(len(images.ids), "image"),
+        tables=tables,
+        signature=signature,
+        plots=list(_plots(runs, images, histories, _example(runs[0], images, shown))),
+        cards=cards,
+        sort_keys={key: LABELS[key] for key in keys},
+        lights={"photo": ON_PHOTO, "boxes": ON_BOXES, "outline": OUTLINE},
+        style=style,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _card(runs: Sequence[Run], images: Images, place: int, keys: Sequence[str]) -> Card:
+    image_id = images.ids[place]
+    picture = Picture.of(runs[0].captions[place], readable_photo(images.photos.get(image_id)))
+    paragraphs = [
+        Written.of(run.captions[place], {key: round(float(run.per_image[key][place]), 3) for key in keys})
+        for run in runs
+    ]
+    return Card(image_id, picture, paragraphs, images.references[place])
+
+
+def _example(run: Run, images: Images, shown: Sequence[int]) -> int:
+    """The best of the gallery that has a photo, if any has, and three regions to choose among."""
+
+    def promise(place: int) -> tuple[bool, int]:
+        boxes = run.captions[place].boxes
+        return images.ids[place] in images.photos, 0 if boxes is None else min(len(boxes), 3)
+
+    return max(shown, key=promise)
+
+
+def _plots(
+    runs: Sequence[Run], images: Images, histories: Mapping[str, History], example: int
+) -> Iterator[Plotted]:
+    """Those that the scores, the architectures and the store allow."""
+    scores = {run.name: run.scores for run in runs}
+    if len(runs) > 1 and PARAGRAPH_LEVEL.keys() & runs[0].scores.keys():
+        note = "The table of differences gives their intervals."
+        yield Plotted.of("Gains", note, plot_gains(scores, runs[0].name))
+    if "by_position" in runs[0].scores:
+        note = "Each sentence against the reference's sentence in the same place, with 95% bands."
+        yield Plotted.of("Scores by sentence position", note, plot_by_position(scores))
+    if histories:
+        note = "The grounding gap is how much the loss rises with another image's regions."
+        yield Plotted.of("Training", note, plot_histories(histories))
+    photo = readable_photo(images.photos.get(images.ids[example]))
+    for run in runs:
+        caption = run.captions[example]
+        if caption.attention is not None and caption.boxes is not None:
+            note = f"Image {images.ids[example]}. The more attention a region has, the more it is lit."
+            yield Plotted.of(f"Attention of {run.name}", note, plot_attention(caption, photo))
+    for run in runs:
+        if has_topics(run.captions):
+            note = "A point is a sentence's topic vector. Each cluster is named by its most telling words."
+            yield Plotted.of(f"Topics of {run.name}", note, plot_topics(run.captions))

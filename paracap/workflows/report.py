@@ -1,0 +1,165 @@
+"""From checkpoints and a store to one HTML page."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from paracap.atomic import replacing
+from paracap.data.formats.paths import PathLike, all_existing
+from paracap.data.ids import IdIndex
+from paracap.data.progress import progress_bar
+from paracap.data.records import ImageRegions
+from paracap.data.store import Store
+from paracap.decoding import Decoding
+from paracap.errors import ParacapError, require
+from paracap.metrics.evaluation import metric_names
+from paracap.metrics.meteor import check_meteor
+from paracap.reporting import GALLERY_IMAGES, history
+from paracap.reporting.caption import Caption
+from paracap.reporting.curves import COLUMNS
+from paracap.reporting.labels import name_runs
+from paracap.reporting.page import Images, Run, render_page
+from paracap.text.display import counted, printable, quoted
+from paracap.vision.devices import Device
+from paracap.vision.source import find_photos
+from paracap.workflows.captioning import Captioner, load
+from paracap.workflows.comparing import compare
+from paracap.workflows.scoring import Scores, ScoringOptions, evaluate_runs
+
+log = logging.getLogger(__name__)
+
+
+def report(
+    checkpoints: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
+    data: Store | PathLike,
+    out: PathLike = "report.html",
+    *,
+    split: str = "test",
+    images: PathLike | Iterable[PathLike] | None = None,
+    gallery: int = GALLERY_IMAGES,
+    metrics: str | Sequence[str] | None = None,
+    device: Device = None,
+    progress: bool = True,
+    **decoding: Any,
+) -> Path:
+    """Caption a split, and write its scores, plots and gallery as one self-contained page. Return its path.
+
+    Args:
+        checkpoints: One, or several to compare with the first, as a list or under names.
+        data: The store.
+        out: The HTML file.
+        split: The store's split.
+        images: The photos' folders. Without them the gallery shows bare boxes.
+        gallery: The most images in the gallery. The scores are always of the whole split.
+        metrics: As for `score`.
+        device: By default a GPU, if there is one.
+        progress: Whether to show it on standard error.
+        decoding: Options of `Decoding`, which replace those of every checkpoint.
+    """
+    out = Path(out).expanduser()
+    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):  # which also keeps the inputs safe
+        raise ParacapError(f"{printable(out)} is no place for a page; name a file such as report.html")
+    require("at least 1", gallery=gallery)
+    if metrics is not None and metric_names(metrics) == ("meteor",):
+        check_meteor()  # among other metrics, a missing Java is only a warning
+    store = data if isinstance(data, Store) else Store(data)
+    ids = store.split(split)
+    photos = _photos_of(store, ids, images) if images else {}
+    paths = _named(checkpoints)
+    captioners = {name: _ready(path, store, device, decoding) for name, path in paths.items()}
+
+    with ExitStack() as stack:
+        try:  # before the slow work
+            file = stack.enter_context(replacing(out))
+        except OSError as error:
+            raise ParacapError(
+                f"{printable(out)} cannot be written ({error.strerror}); choose another place"
+            ) from error
+        captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
+        texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
+        evaluations, pairing, signature = evaluate_runs(texts, store, ScoringOptions(metrics, split))
+        scores = [
+            Scores(one, ids, run, signature) for one, run in zip(evaluations, pairing.runs, strict=True)
+        ]
+        summary = compare(texts, store, metrics, split=split) if len(texts) > 1 else scores[0]
+        runs = [
+            Run(name, _describe(captioners[name]), captions[name], own, own.per_image)
+            for name, own in zip(paths, scores, strict=True)
+        ]
+        references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
+        scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
+        page = render_page(runs, scored, _histories(paths), summary.tables(), summary["signature"], gallery)
+        file.write(page.encode(errors="replace"))
+    return out
+
+
+def _named(checkpoints: PathLike | Sequence[PathLike] | Mapping[str, PathLike]) -> dict[str, Path]:
+    if not checkpoints:
+        raise ParacapError("no checkpoint is named; give one, such as run/best.ckpt")
+    if isinstance(checkpoints, Mapping):
+        return {str(name): Path(path).expanduser().absolute() for name, path in checkpoints.items()}
+    return name_runs([checkpoints] if isinstance(checkpoints, str | os.PathLike) else checkpoints)
+
+
+def _ready(path: Path, store: Store, device: Device, decoding: Mapping[str, Any]) -> Captioner:
+    """A captioner that is known to fit the store and the options, before any other has begun."""
+    captioner = load(path, device)
+    model = captioner.model
+    model.spec.check_extractor(store)
+    model.decoding = model.decoding.changed(**decoding)
+    model.rules()
+    return captioner
+
+
+def _caption(captioner: Captioner, store: Store, ids: Sequence[str], progress: bool) -> list[Caption]:
+    with progress_bar("Captions", len(ids), shown=progress) as advance:
+
+        def regions() -> Iterator[ImageRegions]:
+            for image_id in ids:
+                yield store.regions(image_id)
+                advance()
+
+        return captioner.caption(regions())
+
+
+def _describe(captioner: Captioner) -> str:
+    settings, usual = asdict(captioner.model.decoding), asdict(Decoding())
+    method = settings.pop("method")
+    changed = [f"{name} {value}" for name, value in settings.items() if value != usual[name]]
+    return ", ".join([type(captioner.model).__name__, f"{method} decoding", *changed])
+
+
+def _photos_of(store: Store, ids: Sequence[str], folders: PathLike | Iterable[PathLike]) -> dict[str, Path]:
+    """The photo of each image that has one, found by its id in the file's name."""
+    photos = find_photos(all_existing(folders))
+    # Of all splits, so that train/1.jpg is not taken for test/1.jpg.
+    index = IdIndex(image for split in store.splits.values() for image in split)
+    owners = {index.find(photo.name): photo.path for photo in photos}
+    found = {image: owners[image] for image in ids if image in owners}
+    if not found:
+        raise ParacapError(
+            f"no photo is of an image of this split: its ids look like {quoted(ids[0])}, and the photos like "
+            f"{quoted(photos[0].name)}; check --images and --split"
+        )
+    if len(found) < len(ids):
+        log.warning(
+            "No photo was found for %s of %s.", f"{len(ids) - len(found):,}", counted(len(ids), "image")
+        )
+    return found
+
+
+def _histories(checkpoints: Mapping[str, Path]) -> dict[str, history.History]:
+    """Of each folder once, under the name of its first checkpoint. A copied checkpoint has none."""
+    histories, seen = {}, set()
+    for name, path in checkpoints.items():
+        if path.parent not in seen and path.with_name(history.FILE).exists():
+            try:
+                histories[name] = history.read_history(path.parent, COLUMNS)
+            except ParacapError as error:
+                log.warning("Going on without the training curves: %s.", error)
+        seen.add(path.parent)
+    return histories

@@ -1,0 +1,85 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import paracap
+from paracap import ParacapError
+from paracap.cli.main import main
+from paracap.reporting.gallery import spread_over
+from tests.running import command
+
+
+def test_the_command_reports_on_a_store_without_boxes(trained, scene_store, tmp_path, capsys, caplog):
+    ids = scene_store.splits["val"]
+    for image in ids:
+        np.save(tmp_path / f"{image}.npy", scene_store.regions(image).features)
+    rows = "".join(f"{image},A shape.,val\n" for image in ids) + f"{ids[0]}0,A shape.,train\n"
+    shutil.copy(tmp_path / f"{ids[0]}.npy", tmp_path / f"{ids[0]}0.npy")
+    (tmp_path / "texts.csv").write_text(f"image_id,paragraph,split\n{rows}")
+    features = list(tmp_path.glob("*.npy"))
+    store = paracap.prepare(
+        tmp_path / "texts.csv", features, out=tmp_path / "s", tagger="textblob", min_count=1
+    )
+    checkpoint = shutil.copy(trained / "best.ckpt", tmp_path)
+    (tmp_path / "metrics.csv").write_text("another program's file")
+
+    out = tmp_path / "new" / "page.html"
+    flags = ["--split=val", "--metrics=rouge_l", "--gallery=3", "--min-sentences=2", "--max-sentences=2"]
+    main(["report", checkpoint, f"--data={store.path}", f"--out={out}", *flags])
+    page = out.read_text(encoding="utf-8")
+    assert str(out) in capsys.readouterr().out
+    assert "without the training curves" in caplog.text
+    assert "3 of 5 images" in page
+    assert (page.count("<article"), page.count('class="sentence')) == (3, 6)
+    assert "min_sentences 2" in page
+    assert "Topics of" in page
+    assert not any(part in page for part in ("<svg", "Point at a sentence", "Attention of"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda run: {"out": run / "best.ckpt"}, "no place for a page"),
+        (lambda run: {"out": run / "best.ckpt" / "page.html"}, "cannot be written"),
+        (lambda run: {"checkpoints": [run / "best.ckpt", run / "best.ckpt"]}, "named twice"),
+        (lambda run: {"checkpoints": [run / "best.ckpt", run / "gone.ckpt"]}, "gone.ckpt"),
+        (lambda run: {"checkpoints": []}, "no checkpoint"),
+        (lambda run: {"images": run}, "holds no photos"),
+        (lambda run: {"split": "tset"}, "choose from"),
+        (lambda run: {"metrics": "spice"}, "no metric"),
+        (lambda run: {"gallery": 0}, "at least 1"),
+        (lambda run: {"beam_size": 2}, "no effect"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_captioning(trained, scene_store, tmp_path, capsys, change, message):
+    usual = {"checkpoints": trained / "best.ckpt", "data": scene_store, "out": tmp_path / "report.html"}
+    with pytest.raises(ParacapError, match=message):
+        paracap.report(**usual | change(trained))
+    assert "Captions" not in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_photos_of_other_images_are_refused(trained, scene_store, tmp_path):
+    training_photo = scene_store.path.with_name("pictures") / "1.png"
+    with pytest.raises(ParacapError, match="no photo is of an image of this split"):
+        paracap.report(trained / "best.ckpt", scene_store, tmp_path / "report.html", images=training_photo)
+
+
+def test_the_gallery_spans_the_ranking():
+    scores = np.array([3, 0, 4, 1, 2])
+    assert scores[spread_over(scores, 3)].tolist() == [4, 2, 0]
+    assert scores[spread_over(scores, 9)].tolist() == [4, 3, 2, 1, 0]
+
+
+def test_a_caption_has_a_topic_for_each_sentence(trained, scene_store):
+    caption = paracap.load(trained / "best.ckpt").caption(scene_store.regions(1), min_sentences=3)
+    assert caption.topics.shape == (len(caption.sentences), 16)
+    assert len(np.unique(caption.topics, axis=0)) == len(caption.sentences)
+
+
+def test_help_imports_neither_torch_nor_matplotlib(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = {line.rpartition("|")[2].strip() for line in command("report", "--help").stderr.splitlines()}
+    assert "paracap.reporting" in imported
+    assert not imported & {"torch", "matplotlib", "sklearn"}

@@ -1,0 +1,146 @@
+"""A report of two checkpoints, as a browser shows it."""
+
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import paracap
+from paracap.data.scenes import write_scenes
+from paracap.metrics.repetition import find_repeats
+from paracap.text.tokenizer import tokenize
+from tests.running import fit
+
+MARKUP = "\"'><img src=x onerror=alert(1)> &amp; {{ 7 * 7 }} $\\x$"
+REFERENCE = f"A red circle. </script></p><b>{MARKUP}"
+ODD_ID = "a\"'><i>&lt;"
+METRICS = "cider,rouge_l,diagnostics"
+DECODING = {"min_sentences": 4}
+
+
+class Shown:
+    """Four test scenes: two with a photo, one with a damaged photo, and one with none and an odd id."""
+
+    def __init__(self, folder, checkpoints):
+        files = write_scenes(folder, 40)
+        rows = json.loads(files.annotations.read_text())
+        for row in rows:
+            row["split"] = "test" if row["image_id"] > 36 else "train"
+        rows[-1] |= {"image_id": ODD_ID, "paragraph": REFERENCE}
+        files.annotations.write_text(json.dumps(rows))
+        files.features.write_text(files.features.read_text().replace("\n40\t", f"\n{ODD_ID}\t"))
+        files.picture(39).write_bytes(b"cut short")
+        self.store = paracap.prepare(
+            files.annotations, files.features, out=folder / "store", tagger="textblob"
+        )
+        options = {"images": files.pictures, "metrics": METRICS, **DECODING}
+        self.path = paracap.report(checkpoints, self.store, folder / "report.html", **options)
+        captioners = list(map(paracap.load, checkpoints.values()))
+        self.texts = [captioner.caption_store(self.store, **DECODING) for captioner in captioners]
+        self.captions = {
+            image: captioners[0].caption(self.store.regions(image), **DECODING) for image in self.texts[0]
+        }
+        self.scores = [paracap.score(texts, self.store, METRICS) for texts in self.texts]
+        self.requests, self.complaints = [], []
+
+    def open(self, browser):
+        self.page = browser.new_page(offline=True)
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            self.page.on(event, lambda complaint: self.complaints.append(complaint))
+        self.page.goto(self.path.as_uri())
+
+    def order(self):
+        return self.page.locator("article .id").all_text_contents()
+
+    def card(self, image):
+        return self.page.locator("article").nth(self.order().index(image))
+
+
+@pytest.fixture(scope="module")
+def shown(trained, scene_store, tmp_path_factory):
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    folder = tmp_path_factory.mktemp("report")
+    flat = fit(scene_store, folder / "flat", "image_flat")  # which has neither attention nor topics
+    shown = Shown(folder, {MARKUP: trained / "best.ckpt", "flat": flat / "best.ckpt"})
+    with sync_playwright() as playwright:
+        shown.open(
+            playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        )
+        yield shown
+
+
+def test_the_page_needs_nothing_else_and_shows_the_scores_and_plots(shown):
+    page = shown.page
+    assert [url for url in shown.requests if not url.startswith("data:")] == [shown.path.as_uri()]
+    assert not shown.complaints
+    cells = page.locator("tr", has_text="ROUGE-L").first.locator("td").all_text_contents()
+    assert [cell.split()[0] for cell in cells[1:3]] == [f"{own['rouge_l']:.2f}" for own in shown.scores]
+    assert page.text_content("#signature").startswith(shown.scores[0]["signature"])
+    drawn = page.eval_on_selector_all("img", "all => all.filter(one => one.naturalWidth).map(one => one.alt)")
+    assert drawn == ["Gains", "Training", f"Attention of {MARKUP}", f"Topics of {MARKUP}"]
+    assert (page.locator("svg.photo").count(), page.locator("svg.boxes").count()) == (2, 2)
+
+
+def test_users_text_stays_text(shown):
+    card = shown.card(ODD_ID)
+    assert card.locator(".reference p").text_content() == REFERENCE
+    assert card.locator("h4").first.text_content() == MARKUP
+    assert card.locator("svg").get_attribute("aria-label") == f"Image {ODD_ID}"
+    assert shown.page.locator("th").nth(1).text_content() == MARKUP
+    assert shown.page.locator("i, img[onerror]").count() == 0
+
+
+def test_the_gallery_sorts_by_any_runs_score_or_by_the_gain(shown):
+    first, second = (own.per_image["rouge_l"] for own in shown.scores)
+    shown.page.select_option("[name=key]", label="ROUGE-L")
+    orders = set()
+    for run, values in {MARKUP: first, "flat": second, f"flat minus {MARKUP}": second - first}.items():
+        shown.page.select_option("[name=run]", label=run)
+        for order, sign in {"highest first": -1, "lowest first": 1}.items():
+            shown.page.select_option("[name=order]", label=order)
+            value_of = dict(zip(shown.scores[0].ids, sign * values, strict=True))
+            assert [value_of[image] for image in shown.order()] == sorted(value_of.values())
+            orders.add(tuple(shown.order()))
+    assert len(orders) > 2
+
+
+def test_repeats_are_marked_and_the_reference_stands_beside_the_paragraph(shown):
+    marks = []
+    for image, caption in shown.captions.items():
+        sentences = shown.card(image).locator(".written").first.locator(".sentence")
+        assert sentences.all_text_contents() == caption.sentences
+        marked = sentences.evaluate_all("all => all.map(one => getComputedStyle(one).textDecorationLine)")
+        repeats = find_repeats(list(map(tokenize, caption.sentences)))
+        assert marked == ["none" if repeat.value == "new" else "underline" for repeat in repeats]
+        marks += marked
+    assert set(marks) == {"none", "underline"}
+    written, reference = (
+        shown.card("37").locator(part).last.bounding_box() for part in (".written", ".reference")
+    )
+    assert reference["y"] == written["y"]
+    assert reference["x"] > written["x"] + written["width"]
+
+
+@pytest.mark.parametrize(("image", "action"), [("37", "hover"), (ODD_ID, "focus")])
+def test_a_sentence_lights_its_regions_until_it_is_left(shown, image, action):
+    card, caption = shown.card(image), shown.captions[image]
+    picture, sentence = card.locator("svg"), card.locator(".sentence").nth(1)
+    before = np.asarray(Image.open(io.BytesIO(picture.screenshot())), float)
+    getattr(sentence, action)()
+    assert np.abs(np.asarray(Image.open(io.BytesIO(picture.screenshot()))) - before).mean() > 2
+
+    outlines = card.locator(".outlines rect").evaluate_all(
+        "all => all.map(one => ['x', 'y', 'stroke-opacity'].map(name => +one.getAttribute(name)))"
+    )
+    weights = caption.attention[1] / caption.attention[1].max()
+    expected = np.column_stack([caption.boxes[:, :2], weights**2]).tolist()
+    assert np.array(sorted(outlines)) == pytest.approx(np.array(sorted(expected)), abs=0.02)
+
+    sentence.blur()
+    shown.page.mouse.move(0, 0)
+    assert shown.page.locator(".light *, .outlines *, .lit").count() == 0
