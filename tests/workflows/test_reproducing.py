@@ -30,14 +30,14 @@ def without_java():
 
 @pytest.fixture(scope="module")
 def made(scene_store, tmp_path_factory, without_java):
-    """A job that finds `updown` interrupted and taken, and `bypass_xe` trained but not captioned."""
+    """A job that finds the first phases still to caption, `updown` taken and `bypass` interrupted."""
     folder = tmp_path_factory.mktemp("reproduced")
     study = Study(scene_store, folder / "out", (write(folder / "it's short.yaml", SHORT),))
     updown, first, second = (RowRun(study, recipe, 3) for recipe in ("updown", "bypass_xe", "bypass"))
-    for run, flags in ((updown, ["--trainer.max_steps=2"]), (first, [])):
+    for run, flags in ((updown, []), (first, []), (second, ["--trainer.max_steps=2"])):
         working.begin(run)
         ParacapCLI([*run.arguments(), *flags])
-    first.note(trained=True)
+        run.note(trained=run is not second)
     with ThreadPoolExecutor(1) as pool:
         with working.lock_of(updown):
             job, deadline = pool.submit(reproduce, study), time.monotonic() + 200
@@ -69,11 +69,11 @@ def files_in(folder):
 
 
 def test_a_taken_run_is_passed_over_and_then_waited_for(made):
-    assert made[2] == ("resume", "skip", False)
+    assert made[2] == ("caption", "skip", False)
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(made):
-    steps = [int(row["step"]) for row in logged(RowRun(made[0], "updown", 3).folder.path, "train/loss")]
+    steps = [int(row["step"]) for row in logged(RowRun(made[0], "bypass", 3).folder.path, "train/loss")]
     assert steps == list(range(6))
 
 
