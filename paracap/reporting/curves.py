@@ -54,7 +54,7 @@ def plot_histories(histories: Mapping[str, History]) -> Figure:
             if switch is not None:
                 axes.axvline(switch, color=colour(number), **_SWITCH)
         axes.set(title=title, xlabel="Step")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         if axes is not made[0]:
             axes.sharex(made[0])
     made[0].autoscale(axis="x")

@@ -13,7 +13,7 @@ from paracap.errors import ParacapError
 from paracap.metrics.repetition import Repeat, find_repeats
 from paracap.reporting.caption import Caption
 from paracap.reporting.labels import LABELS, PARAGRAPH_LEVEL
-from paracap.reporting.regions import Size, box_shares, frame_of, jpeg_address, relative_weights
+from paracap.reporting.regions import Size, box_shares, frame_of, photo_address, relative_weights
 from paracap.text.tokenizer import tokenize
 from paracap.vision.photos import open_photo, shrunk
 
@@ -22,7 +22,7 @@ SORT_KEYS = (
     *("cider", "meteor", "bleu4", "bleu1", "rouge_l"),
     *("sentence_cider", "coverage", "repeated_trigrams", "words"),
 )
-_PHOTO_SIDE, _PHOTO_QUALITY = 400, 70  # about 25 kB
+_PHOTO_SIDE = 400
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, caption: Caption, photo: Image.Image | None) -> "Picture | None":
         small = shrunk(photo, _PHOTO_SIDE) if photo else None
-        address = jpeg_address(small, _PHOTO_QUALITY) if small else None
+        address = photo_address(small) if small else None
         if caption.boxes is None:
             return None if small is None else cls(small.size, [], address)
         frame = frame_of(caption.boxes, caption.size, photo)

@@ -11,11 +11,12 @@ from paracap.errors import ParacapError
 from paracap.text.display import printable, quoted
 
 FILE = "metrics.csv"
+_PHASES = ("cross_entropy", "self_critical")
 
 
 class History(NamedTuple):
     curves: dict[str, dict[int, float]]  # for each column, its value by step, in the order of the steps
-    switch: int | None  # the step at which a second phase began
+    switch: int | None  # the first phase's last step, if the second followed
 
 
 def read_history(run: Path, columns: Sequence[str]) -> History:
@@ -31,7 +32,7 @@ def read_history(run: Path, columns: Sequence[str]) -> History:
     header = _names(rows[top])
 
     curves: defaultdict[str, dict[int, float]] = defaultdict(dict)
-    first_steps: dict[str, int] = {}
+    last_steps: dict[str, int] = {}
     for row in rows[top + 1 :]:
         if not all(map(is_blank, row.cells[len(header) :])):
             raise ParacapError(f"{row.place} has more cells than the header; use the file that `fit` wrote")
@@ -41,14 +42,15 @@ def read_history(run: Path, columns: Sequence[str]) -> History:
             continue
         step = _step(cells.get("step", ""), row)
         phase = cells.get("phase", "").strip().lower()
-        first_steps[phase] = min(step, first_steps.get(phase, step))
+        if phase not in _PHASES:  # such as a spreadsheet's row of totals
+            raise ParacapError(f"{row.place}: there is no phase {quoted(phase)}; remove the row")
+        last_steps[phase] = max(step, last_steps.get(phase, step))
         for column in logged:  # A resumed run logs some steps again, and its figures are the ones that held.
             curves[column][step] = _number(cells[column], column, row)
     if not curves:
         raise ParacapError(f"{contents.name} holds no losses or scores yet; let the run go on for longer")
-    starts = sorted(step for phase, step in first_steps.items() if phase)
     in_order = {column: dict(sorted(curve.items())) for column, curve in curves.items()}
-    return History(in_order, starts[1] if len(starts) > 1 else None)
+    return History(in_order, last_steps[_PHASES[0]] if len(last_steps) > 1 else None)
 
 
 def _names(row: Row) -> list[str]:

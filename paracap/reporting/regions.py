@@ -49,10 +49,11 @@ def relative_weights(attention: np.ndarray) -> np.ndarray:
     return attention / attention.max(axis=1, keepdims=True).clip(min=1e-12)
 
 
-def jpeg_address(photo: Image.Image, quality: int = 85) -> str:
-    jpeg = io.BytesIO()
-    photo.save(jpeg, "JPEG", quality=quality)
-    return data_address(jpeg.getvalue(), "jpeg")
+def photo_address(photo: Image.Image) -> str:
+    """As JPEG, unless it is a drawing in a few colours, whose edges JPEG would smear."""
+    kind, packed = "png" if photo.getcolors(64) else "jpeg", io.BytesIO()
+    photo.save(packed, kind)
+    return data_address(packed.getvalue(), kind)
 
 
 def data_address(picture: bytes, kind: str) -> str:

@@ -153,13 +153,13 @@ def _photos_of(store: Store, ids: Sequence[str], folders: PathLike | Iterable[Pa
 
 
 def _histories(checkpoints: Mapping[str, Path]) -> dict[str, history.History]:
-    """Of each folder once, under the name of its first checkpoint. A copied checkpoint has none."""
-    histories, seen = {}, set()
-    for name, path in checkpoints.items():
-        if path.parent not in seen and path.with_name(history.FILE).exists():
+    """Of each folder once, under the names of its checkpoints. A copied checkpoint has none."""
+    histories = {}
+    for folder in dict.fromkeys(path.parent for path in checkpoints.values()):
+        names = " and ".join(name for name, path in checkpoints.items() if path.parent == folder)
+        if (folder / history.FILE).exists():
             try:
-                histories[name] = history.read_history(path.parent, COLUMNS)
+                histories[names] = history.read_history(folder, COLUMNS)
             except ParacapError as error:
                 log.warning("Going on without the training curves: %s.", error)
-        seen.add(path.parent)
     return histories

@@ -24,8 +24,8 @@ def test_the_curves_run_through_both_phases_of_a_real_run(scene_store, tmp_path)
         assert lines(figure)[column] == [
             [int(row["step"]), float(row[column])] for row in logged(run, column)
         ]
-    switch = int(logged(run, "train/reward")[0]["step"])
-    assert switch > 0
+    switch = int(logged(run, "val/cider")[0]["step"])
+    assert switch <= int(logged(run, "train/reward")[0]["step"])
     assert all(list(axes.lines[-1].get_xdata()) == [switch, switch] for axes in figure.axes)
     assert all(axes.get_xlim()[0] <= 0 and axes.get_xlim()[1] > switch for axes in figure.axes)
 
@@ -33,8 +33,9 @@ def test_the_curves_run_through_both_phases_of_a_real_run(scene_store, tmp_path)
 @pytest.mark.parametrize(
     "text",
     [
-        HEADER + "xe,0,5,1.5\nxe,1,9,7\nxe,1,9,2.5\n",
-        "\ufeffMy run\r\n\r\nPhase;Epoch;Step;val/cider\r\nxe;1;9;2.5\r\n;;;\r\nxe;0;5;1.5",
+        HEADER + "cross_entropy,0,5,1.5\ncross_entropy,1,9,7\ncross_entropy,1,9,2.5\n",
+        "\ufeffMy run\r\n\r\nPhase;Epoch;Step;val/cider\r\n"
+        "cross_entropy;1;9;2.5\r\n;;;\r\ncross_entropy;0;5;1.5",
     ],
     ids=["resumed", "from a spreadsheet"],
 )
@@ -49,9 +50,10 @@ def test_a_step_has_one_point(tmp_path, text):
         (None, "does not exist"),
         ("", "no columns phase and step"),
         (HEADER, "no losses or scores yet"),
-        (HEADER + 'xe,0,5,"1,5"\n', "line 2: val/cider is '1,5'"),
-        (HEADER + "xe,0,5,1,5\n", "line 2 has more cells"),
-        (HEADER + "xe,0,1.234,1\n", "no whole number"),
+        (HEADER + 'cross_entropy,0,5,"1,5"\n', "line 2: val/cider is '1,5'"),
+        (HEADER + "cross_entropy,0,5,1,5\n", "line 2 has more cells"),
+        (HEADER + "cross_entropy,0,1.234,1\n", "no whole number"),
+        (HEADER + "Total,0,5,1\n", "no phase 'total'"),
     ],
 )
 def test_a_history_that_cannot_be_read_is_explained(tmp_path, text, message):
