@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from paracap.reporting.scores import plot_by_position, plot_gains
     from paracap.reporting.topics import plot_topics
 
-GALLERY_IMAGES = 200  # a report's default: about 6 MB with photos
+GALLERY_IMAGES = 200  # a report's default: about 10 MB with photos
 
 __all__ = ["draw_regions", "plot_attention", "plot_by_position", "plot_gains", "plot_topics", "plot_training"]
 
