@@ -23,7 +23,13 @@ from paracap.training.loggers import MetricsFile
 from paracap.training.record import RUN_KEY, RunRecord
 from paracap.training.run_folder import RunFolder
 from paracap.training.starting import require_resumable, start_from
-from paracap.training.wandb_run import log_best, wandb_among, wandb_is_offline, wandb_logger
+from paracap.training.wandb_run import (
+    log_best,
+    wandb_among,
+    wandb_folder_shared,
+    wandb_is_offline,
+    wandb_logger,
+)
 from paracap.training.wandb_table import ParagraphTable
 
 
@@ -125,6 +131,7 @@ class Run:
         if phase == SelfCritical.phase:
             callbacks += [parts.self_critical, *_listed(parts.reward)]
             options["max_epochs"] = parts.self_critical.epochs
+            parts.data.length_pool = 1  # the samples' lengths set this phase's cost, not the references'
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             callbacks.append(
@@ -145,7 +152,8 @@ class Run:
             plugins.append(AtomicCheckpointIO())
         options |= {"callbacks": callbacks, "plugins": plugins, "default_root_dir": self.folder.path}
         trainer = make_trainer(options)
-        trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
+        with wandb_folder_shared(trainer):
+            trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
         return trainer
 
     def _keeps_checkpoints(self, parts: Any) -> bool:

@@ -3,12 +3,15 @@
 import netrc
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
+from pytorch_lightning.strategies import ParallelStrategy
 
 from paracap.models import checkpoint as checkpoints
 
@@ -52,6 +55,22 @@ def wandb_logger(folder: Path, run_id: str | None) -> WandbLogger:
     for name in ("anonymous", "project", "id") if os.environ.get("WANDB_SWEEP_ID") else ("anonymous",):
         logger._wandb_init.pop(name, None)
     return logger
+
+
+@contextmanager
+def wandb_folder_shared(trainer: Trainer) -> Iterator[None]:
+    """A spawned process joins the W&B run, but would write its tables below the working folder."""
+    logger, before = wandb_among(trainer.loggers), os.environ.get("WANDB_DIR")
+    if not (logger and logger.save_dir and isinstance(trainer.strategy, ParallelStrategy)):
+        yield
+        return
+    os.environ["WANDB_DIR"] = logger.save_dir
+    try:
+        yield
+    finally:
+        del os.environ["WANDB_DIR"]
+        if before is not None:
+            os.environ["WANDB_DIR"] = before
 
 
 def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:

@@ -129,6 +129,16 @@ def test_a_logger_of_ones_own_gets_the_table_and_keeps_its_log_model(scene_store
     assert (run.run.project, len(run.models), len(list(run.tables()))) == ("mine", 1, 1)
 
 
+def test_a_spawned_process_writes_its_table_into_the_runs_folder(scene_store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", environment()["GLOO_SOCKET_IFNAME"])
+    folder = fit(scene_store, tmp_path / "run", "bypass_xe", *ON, "--trainer.strategy=ddp_spawn")
+    (run,) = OfflineRun.all_in(folder)
+    (row,) = (row for row in run.history if "val/paragraphs.path" in row)
+    assert (run.files / row["val/paragraphs.path"]).is_file()
+    assert list(tmp_path.iterdir()) == [folder]
+
+
 def test_a_missing_folder_of_photos_is_refused_before_training(scene_store, tmp_path):
     with pytest.raises(paracap.ParacapError, match="nowhere does not exist"):
         fit(scene_store, tmp_path / "run", "bypass_xe", f"--wandb.images={tmp_path / 'nowhere'}")
