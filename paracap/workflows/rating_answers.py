@@ -1,6 +1,7 @@
 """Reading filled rating sheets, as people save them."""
 
 import logging
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ def _is_header(row: Row) -> bool:
 
 
 def _plain(cell: Any) -> str:
-    return "" if cell is None else plain_name(cell)
+    return "" if cell is None else plain_name(unicodedata.normalize("NFKC", str(cell)))
 
 
 def _records(rows: Sequence[Row]) -> Iterator[tuple[Row, Any, Any, Any]]:

@@ -207,7 +207,7 @@ SAVED = {
     "xlsx": as_workbook,
     "sorted": lambda path, rows: write(path, [rows[0], *sorted(rows[1:], key=lambda row: row[2])]),
     "columns moved": lambda path, rows: write(path, [row[::-1] for row in rows]),
-    "initials": lambda path, rows: write(path, respelt(rows, human=" h ", machine="M", blank="?")),
+    "initials": lambda path, rows: write(path, respelt(rows, human=" h ", machine="Ｍ", blank="?")),
     "words": lambda path, rows: write(path, respelt(rows, human="Human.", machine="SYSTEM", blank="n/a")),
     "notes": lambda path, rows: write(path, [["Mine"], [], *([*row, "unsure"] for row in rows), ["Done"]]),
     "header retyped": lambda path, rows: write(path, [["Item", "", "", "Human or machine?"], *rows[1:]]),
