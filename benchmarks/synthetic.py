@@ -1,6 +1,8 @@
-"""A store of the papers' sizes: real paragraphs, random features, and a vocabulary of Stanford's size."""
+"""A store of the papers' sizes: 36 × 2048 random features an image, and a vocabulary of Stanford's size."""
 
+import json
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from paracap.text.vocabulary import Vocabulary
 from paracap.text.words import split_words
 
 STANFORD_WORDS = 4636
+REGIONS, FEATURES = 36, 2048
 
 
 class RandomRegions:
@@ -21,21 +24,33 @@ class RandomRegions:
     description = {"kind": "random"}  # noqa: RUF012
     resume_key = None
 
-    def __init__(self, names: list[str], regions: int, features: int) -> None:
+    def __init__(self, names: list[str]) -> None:
         self.names = names
-        self.shape = (regions, features)
 
     def read(self, wanted) -> Iterator[NamedRegions]:
         generator = np.random.default_rng(0)
         for name in filter(wanted, self.names):
-            yield NamedRegions(name, ImageRegions(generator.random(self.shape, np.float32)), name)
+            yield NamedRegions(name, ImageRegions(generator.random((REGIONS, FEATURES), np.float32)), name)
 
 
-def full_size_store(annotations: Path, out: Path, regions: int = 36, features: int = 2048) -> paracap.Store:
-    rows = read_annotations(annotations)
-    words = Vocabulary.build((split_words(one) for row in rows for one in split_sentences(row.text)), 1).words
+def random_paragraphs() -> Iterator[str]:
+    """About 5.7 sentences of 10.6 words, as Stanford's have, with words of Zipf's law."""
+    generator = np.random.default_rng(0)
+    while True:
+        lengths = 3 + generator.negative_binomial(4, 0.345, 1 + generator.poisson(4.7))
+        sentences = (" ".join(f"word{rank % 4000}" for rank in generator.zipf(1.3, one)) for one in lengths)
+        yield " ".join(f"{sentence.capitalize()}." for sentence in sentences)
+
+
+def full_size_store(out: Path, images: int, annotations: Path | None = None) -> paracap.Store:
+    """Its paragraphs are random, or those of `annotations`, repeated where they are too few."""
+    paragraphs = cycle(row.text for row in read_annotations(annotations)) if annotations else None
+    texts = list(islice(paragraphs or random_paragraphs(), images))
+    file = out.with_suffix(".json")
+    file.write_text(json.dumps([{"image_id": name, "paragraph": text} for name, text in enumerate(texts)]))
+    words = Vocabulary.build((split_words(one) for text in texts for one in split_sentences(text)), 1).words
     words = [*words, *(f"filler{number}" for number in range(STANFORD_WORDS))][: STANFORD_WORDS - 2]
-    source = RandomRegions(list(dict.fromkeys(row.name for row in rows)), regions, features)
+    source = RandomRegions(list(map(str, range(images))))
     return paracap.prepare(
-        annotations, source, out=out, vocabulary=Vocabulary(words), tagger="textblob", progress=False
+        file, source, out=out, vocabulary=Vocabulary(words), tagger="textblob", progress=False
     )

@@ -89,6 +89,11 @@ class Paragraphs(NamedTuple):
         return (self.previous == END).cumsum(1) - 1
 
     @property
+    def token_rows(self) -> Tensor:
+        """[N] the paragraph that each real token belongs to."""
+        return torch.repeat_interleave(self.lengths)
+
+    @property
     def sentence_lengths(self) -> Tensor:
         """[M] tokens in each sentence, its END included."""
         stops = self.ends[self.mask].nonzero()[:, 0] + 1

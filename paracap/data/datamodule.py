@@ -25,6 +25,7 @@ class ParagraphDataModule(LightningDataModule):
         max_words: Training sentences are cut to this many words.
         num_workers: Loading processes for each device. 0 loads in the training process.
         start_method: How the workers start. The default is the platform's.
+        length_pool: This many random training batches are dealt anew by length, which saves time. 1 is off.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class ParagraphDataModule(LightningDataModule):
         max_words: int = 30,
         num_workers: int = 0,
         start_method: Literal["fork", "spawn", "forkserver"] | None = None,
+        length_pool: int = 20,
     ) -> None:
         super().__init__()
         require(
@@ -44,6 +46,7 @@ class ParagraphDataModule(LightningDataModule):
             eval_batch_size=eval_batch_size,
             max_sentences=max_sentences,
             max_words=max_words,
+            length_pool=length_pool,
         )
         require("at least 0", num_workers=num_workers)
         path = path or os.environ.get("PARACAP_DATA")
@@ -55,6 +58,7 @@ class ParagraphDataModule(LightningDataModule):
         self.caps = Caps(max_sentences, max_words)
         self.num_workers = num_workers
         self.start_method = start_method
+        self.length_pool = length_pool
 
     @property
     def spec(self) -> DataSpec:
@@ -88,6 +92,8 @@ class ParagraphDataModule(LightningDataModule):
             seed=run_seed(),
             rank=self.trainer.global_rank if self.trainer else 0,
             processes=self.trainer.world_size if self.trainer else 1,
+            lengths=batches.lengths() if training and self.length_pool > 1 else None,
+            pool=self.length_pool,
         )
         if training:
             draws.start_at(*self._next_batch())

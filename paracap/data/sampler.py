@@ -1,7 +1,7 @@
 """Which examples make each batch, on each process."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +20,28 @@ class BatchDraws(DistributedSampler):
 
     Nothing is padded or dropped. The order depends only on the seed and the epoch, so a resumed run can
     pick it up. It is a `DistributedSampler` so that Lightning puts none of its own in its place.
+
+    With the examples' `lengths`, every `pool` shuffled batches are dealt anew by length. A recurrent model
+    takes as many steps as a batch's longest paragraph has words, so like lengths save steps.
     """
 
     def __init__(
-        self, count: int, batch_size: int, *, shuffle: bool, seed: int = 0, rank: int = 0, processes: int = 1
+        self,
+        count: int,
+        batch_size: int,
+        *,
+        shuffle: bool,
+        seed: int = 0,
+        rank: int = 0,
+        processes: int = 1,
+        lengths: Sequence[int] | None = None,
+        pool: int = 1,
     ) -> None:
         super().__init__(range(count), processes, rank, shuffle, seed)  # type: ignore[arg-type]
         self.count = count
         self.joint_size = batch_size * processes
+        self.lengths = None if lengths is None else np.asarray(lengths)
+        self.pool = pool
         self._start = (0, 0)
 
     def start_at(self, epoch: int, batch: int) -> None:
@@ -39,11 +53,23 @@ class BatchDraws(DistributedSampler):
         return math.ceil(self.count / self.joint_size)
 
     def __iter__(self) -> Iterator[Draw]:
-        order = np.arange(self.count)
-        if self.shuffle:
-            np.random.default_rng([self.seed, self.epoch]).shuffle(order)
         start_epoch, start_batch = self._start
-        for batch in range(start_batch if self.epoch == start_epoch else 0, len(self)):
-            joint = order[batch * self.joint_size : (batch + 1) * self.joint_size].tolist()
+        for batch in self._joint_batches()[start_batch if self.epoch == start_epoch else 0 :]:
+            joint = batch.tolist()
             own = joint[self.rank :: self.num_replicas]
             yield Draw(own, self.num_replicas / len(joint)) if own else Draw(joint[:1], 0.0)
+
+    def _joint_batches(self) -> list[np.ndarray]:
+        generator = np.random.default_rng([self.seed, self.epoch])
+        order = generator.permutation(self.count) if self.shuffle else np.arange(self.count)
+        if self.lengths is not None:
+            # A last, smaller batch stays as drawn: its paragraphs weigh more, so must not be the longest.
+            full = order[: self.count - self.count % self.joint_size]
+            for pool in _pieces(full, self.pool * self.joint_size):
+                by_length = pool[self.lengths[pool].argsort(kind="stable")].reshape(-1, self.joint_size)
+                pool[:] = generator.permutation(by_length).ravel()
+        return _pieces(order, self.joint_size)
+
+
+def _pieces(order: np.ndarray, size: int) -> list[np.ndarray]:
+    return [order[start : start + size] for start in range(0, len(order), size)]

@@ -9,7 +9,7 @@ from torch.nn.functional import logsigmoid
 
 from paracap.decoding.draft import Draft, Rules
 from paracap.decoding.policy import Policy
-from paracap.decoding.rows import choose_rows, repeat_rows, take_rows
+from paracap.decoding.rows import choose_rows, put_rows, repeat_rows, take_rows
 from paracap.decoding.writing import WORDS_BETWEEN_LOOKS
 from paracap.text.vocabulary import END
 
@@ -18,13 +18,14 @@ from paracap.text.vocabulary import END
 def beam_search(policy: Policy, memory: Any, state: Any, blank: Draft, rules: Rules) -> Draft:
     """For each image, the finished paragraph of the highest log-probability over length^penalty."""
     width, penalty = rules.settings.beam_size, rules.settings.length_penalty
-    best = blank
+    result = best = blank
     memory, state, draft = repeat_rows((memory, state, blank), width)
     # [B, width] an empty place in the beam scores -inf, as all but one do at first.
     scores = torch.full((len(blank.words), width), -math.inf, device=blank.words.device)
     scores[:, 0] = 0
     best_scores = torch.full_like(scores[:, 0], -math.inf)
-    first_row = torch.arange(len(scores), device=scores.device) * width
+    images = torch.arange(len(scores), device=scores.device)  # those still searched
+    first_row = images * width
     previous = torch.full_like(draft.lengths, END)
     for length in range(1, rules.max_steps + 1):
         step = policy.step(memory, state, previous)
@@ -39,13 +40,18 @@ def beam_search(policy: Policy, memory: Any, state: Any, blank: Draft, rules: Ru
         best = choose_rows(finished > best_scores, take_rows(draft, first_row + place), best)
         best_scores = torch.maximum(finished, best_scores)
         scores = scores.masked_fill(stops, -math.inf)
-        # Scores only fall, so the longest paragraph allowed bounds what a live one can reach.
-        if (
-            length % WORDS_BETWEEN_LOOKS == 0
-            and (scores.amax(1) / rules.max_steps**penalty <= best_scores).all()
-        ):
-            break
-    return best
+        if length % WORDS_BETWEEN_LOOKS == 0:
+            # Scores only fall, so the longest paragraph allowed bounds what a live one can reach.
+            going = (scores.amax(1) / rules.max_steps**penalty > best_scores).nonzero()[:, 0]
+            if len(going) == 0:
+                break
+            if len(going) < len(images):
+                result = put_rows(result, images, best)
+                images, scores, best, best_scores = take_rows((images, scores, best, best_scores), going)
+                rows = (going[:, None] * width + torch.arange(width, device=going.device)).flatten()
+                memory, state, draft, previous = take_rows((memory, state, draft, previous), rows)
+                first_row = first_row[: len(going)]
+    return put_rows(result, images, best)
 
 
 def _expand(

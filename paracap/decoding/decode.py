@@ -13,7 +13,7 @@ from paracap.decoding.beam import beam_search
 from paracap.decoding.draft import Draft, Rules
 from paracap.decoding.policy import Policy
 from paracap.decoding.rows import repeat_rows, take_rows
-from paracap.decoding.writing import Sampler, greedy, write
+from paracap.decoding.writing import Sampler, Writer, greedy, write
 
 # MBR multiplies the rows; images are taken in groups that keep them under this number.
 MOST_SAMPLED_ROWS = 512
@@ -29,7 +29,7 @@ def decode(policy: Policy, regions: Regions, rules: Rules, judge: Judge) -> Para
     blank = rules.blank(len(regions.mask), regions.mask.device)
     match rules.settings.method:
         case "greedy":
-            draft = write(policy, memory, state, blank, rules, greedy)
+            draft = write(policy, memory, state, blank, Writer(len(regions.mask), rules, greedy))
         case "beam":
             draft = beam_search(policy, memory, state, blank, rules)
         case "sample":
@@ -43,7 +43,8 @@ def _sample(
     policy: Policy, start: tuple[Any, Any, Draft], regions: Regions, rules: Rules, count: int
 ) -> Draft:
     memory, state, blank = repeat_rows(start, count)
-    return write(policy, memory, state, blank, rules, Sampler(rules.settings, _chance(regions, rules, count)))
+    sampler = Sampler(rules.settings, _chance(regions, rules, count))
+    return write(policy, memory, state, blank, Writer(len(blank.words), rules, sampler))
 
 
 def _best_samples(

@@ -112,7 +112,7 @@ class Rules:
         if self.prose:
             log_probs[:, UNKNOWN] = -math.inf
             log_probs[:, END] += (draft.open_words == 0) * (4 * RULED_OUT)
-        log_probs[:, END + 1 :].masked_fill_((draft.open_words >= self.max_words)[:, None], -math.inf)
+        log_probs[:, END + 1 :].add_(torch.where(draft.open_words >= self.max_words, -math.inf, 0)[:, None])
         return log_probs
 
     def stop_scores(self, stop_logits: Tensor, draft: Draft) -> Tensor:

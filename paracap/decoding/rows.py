@@ -1,6 +1,7 @@
 """Picking and merging the rows of memories and states, whatever they hold."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import torch
@@ -21,6 +22,22 @@ def map_tensors(function: Callable[..., Tensor], record: Record, *others: Record
 
 def take_rows(record: Record, rows: Tensor) -> Record:
     return map_tensors(lambda tensor: tensor.index_select(0, rows), record)
+
+
+def put_rows(whole: Record, rows: Tensor, part: Record) -> Record:
+    """`whole` with `part` in place of its `rows`."""
+    return map_tensors(lambda old, new: old.index_copy(0, rows, new.to(old.dtype)), whole, part)
+
+
+def slice_rows(record: Record, start: int, stop: int) -> Record:
+    return map_tensors(lambda tensor: tensor[start:stop], record)
+
+
+def split_rows(record: Record, counts: Sequence[int]) -> list[Record]:
+    """Neighbouring rows, as many in each part as `counts` says."""
+    if len(counts) == 1:
+        return [record]
+    return [slice_rows(record, *bounds) for bounds in pairwise(accumulate(counts, initial=0))]
 
 
 def repeat_rows(record: Record, times: int) -> Record:
@@ -51,8 +68,7 @@ def update_rows(
     rows = chosen.nonzero()[:, 0]
     if len(rows) == 0:
         return state
-    updated = update(take_rows(memory, rows), take_rows(state, rows))
-    return map_tensors(lambda old, new: old.index_copy(0, rows, new.to(old.dtype)), state, updated)
+    return put_rows(state, rows, update(take_rows(memory, rows), take_rows(state, rows)))
 
 
 def choose_rows(chosen: Tensor, first: Record, second: Record) -> Record:

@@ -1,15 +1,15 @@
 """Writing one word at a time with no look ahead: greedily, or by sampling."""
 
 import math
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from paracap.decoding.draft import Draft, Rules
-from paracap.decoding.policy import Policy
-from paracap.decoding.rows import map_tensors, take_rows
+from paracap.decoding.policy import Policy, Step
+from paracap.decoding.rows import put_rows, split_rows, take_rows
 from paracap.decoding.settings import Decoding
 from paracap.text.vocabulary import END
 
@@ -28,7 +28,9 @@ class Chooser(Protocol):
 
 
 def greedy(word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
-    return word_scores.max(1).indices, stop_scores > 0
+    if word_scores.is_cpu:  # NumPy's is vectorised
+        return torch.from_numpy(word_scores.numpy().argmax(1)), stop_scores > 0
+    return word_scores.argmax(1), stop_scores > 0
 
 
 class Sampler:
@@ -65,40 +67,63 @@ class Sampler:
         return probabilities
 
 
+class Writer(NamedTuple):
+    """How some neighbouring rows of a batch are written."""
+
+    rows: int
+    rules: Rules
+    choose: Chooser
+    one_sentence: bool = False  # end with the next sentence, not with the paragraph
+
+    @property
+    def max_steps(self) -> int:
+        return self.rules.max_words + 1 if self.one_sentence else self.rules.max_steps
+
+    def next_token(
+        self, logits: Tensor, stop_logits: Tensor, draft: Draft, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
+        word_scores = self.rules.word_scores(logits.to(torch.float32, copy=True), draft)
+        word, stop = self.choose(word_scores, self.rules.stop_scores(stop_logits, draft), rows, place)
+        return word, stop | self.one_sentence
+
+
 @torch.no_grad()
 def write(
-    policy: Policy,
-    memory: Any,
-    state: Any,
-    draft: Draft,
-    rules: Rules,
-    choose: Chooser,
-    *,
-    one_sentence: bool = False,
-    watch: Watcher | None = None,
+    policy: Policy, memory: Any, state: Any, draft: Draft, *writers: Writer, watch: Watcher | None = None
 ) -> Draft:
-    """Carry `draft` on from the start of a sentence, to the paragraph's end or for `one_sentence`."""
+    """Carry `draft` on from the start of a sentence. The `writers` share its rows, and the model's steps."""
     result = draft
     rows = torch.arange(len(draft.words), device=draft.words.device)
     previous = torch.full_like(rows, END)
-    for place in range(rules.max_words + 1 if one_sentence else rules.max_steps):
+    counts = [writer.rows for writer in writers]
+    for place in range(max(writer.max_steps for writer in writers)):
         if watch is not None:
             watch(rows, draft, state)
         step = policy.step(memory, state, previous)
-        word_scores = rules.word_scores(step.logits.float().log_softmax(1), draft)
-        previous, stop = choose(word_scores, rules.stop_scores(step.stop_logits, draft), rows, place)
-        draft, state = draft.extended(previous, stop | one_sentence, step.tags), step.state
+        previous, stop = _next_tokens(writers, counts, step, draft, rows, place)
+        draft, state = draft.extended(previous, stop, step.tags), step.state
         if (place + 1) % WORDS_BETWEEN_LOOKS == 0:
-            going = (~draft.done).nonzero()[:, 0]
-            if len(going) == 0:
+            going = ~draft.done.cpu()
+            if not going.any():
                 break
-            if len(going) < len(rows):
-                result = _put_rows(result, rows, draft)
+            if not going.all():
+                counts = [int(own.sum()) for own in going.split(counts)]
+                result = put_rows(result, rows, draft)
                 memory, state, draft, rows, previous = take_rows(
-                    (memory, state, draft, rows, previous), going
+                    (memory, state, draft, rows, previous), going.nonzero()[:, 0].to(rows.device)
                 )
-    return _put_rows(result, rows, draft)
+    return put_rows(result, rows, draft)
 
 
-def _put_rows(whole: Draft, rows: Tensor, part: Draft) -> Draft:
-    return map_tensors(lambda old, new: old.index_copy(0, rows, new), whole, part)
+def _next_tokens(
+    writers: Sequence[Writer], counts: list[int], step: Step, draft: Draft, rows: Tensor, place: int
+) -> tuple[Tensor, Tensor]:
+    parts = split_rows((step.logits, step.stop_logits, draft, rows), counts)
+    chosen = [
+        writer.next_token(*part, place)
+        for writer, part, count in zip(writers, parts, counts, strict=True)
+        if count
+    ]
+    words, stops = zip(*chosen, strict=True)
+    return torch.cat(words), torch.cat(stops)

@@ -46,6 +46,7 @@ class ParagraphModel(LightningModule, ABC):
     """
 
     sentence_limit: int | None = None  # set by an architecture that cannot write more sentences
+    use_tuned_paths = True  # False gives PyTorch's plain layers, as second derivatives need
 
     def __init__(
         self,
@@ -89,7 +90,7 @@ class ParagraphModel(LightningModule, ABC):
 
     def score(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         """`forward` by the tuned paths, which give the same values and gradients."""
-        with tuned():
+        with tuned(self.use_tuned_paths):
             return self.forward(regions, paragraphs)
 
     # Writing
@@ -107,7 +108,8 @@ class ParagraphModel(LightningModule, ABC):
 
     def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
         """A paragraph for each image."""
-        return decode(self, regions, self.rules(decoding), self._agreement)
+        with tuned(self.use_tuned_paths):
+            return decode(self, regions, self.rules(decoding), self._agreement)
 
     def spell(self, paragraph: list[list[int]]) -> Sentences:
         return [self.spec.vocabulary.decode(sentence) for sentence in paragraph]

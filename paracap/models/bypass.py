@@ -39,6 +39,7 @@ class State(NamedTuple):
     topic_moments: Moments
     syntax_moments: Moments
     context: Tensor  # the normalised topic and syntax state, which the decoder reads
+    context_gates: Tensor  # their part of the decoder's gates
     stop_logit: Tensor  # [B]
     attention: Tensor  # [B, R]
 
@@ -99,7 +100,7 @@ class Bypass(ParagraphModel):
         self.decoder = SentenceGRU(embedding_size, size, self.context_size)
         self.semantic_mlp = mlp(size, size, dropout)
         self.semantic_encoder = SentenceGRU(size, size)
-        self.word_head = nn.Linear(size, len(spec.vocabulary))
+        self.word_head = LoopLinear(size, len(spec.vocabulary))
         if syntax_stream:
             self.syntax_mlp = mlp(size, size, dropout)
             self.tag_head = nn.Linear(size, 1 + len(TAGS))
@@ -121,6 +122,7 @@ class Bypass(ParagraphModel):
             topic_moments=self.topic_norm.start(zeros),
             syntax_moments=self.syntax_norm.start(zeros),
             context=zeros.new_zeros(len(zeros), self.context_size),
+            context_gates=zeros.new_zeros(len(zeros), 3 * self.hidden_size),
             stop_logit=zeros[:, 0],
             attention=zeros.new_zeros(regions.mask.shape),
         )
@@ -151,13 +153,18 @@ class Bypass(ParagraphModel):
             topic_moments=topic_moments,
             syntax_moments=syntax_moments,
             context=context,
+            context_gates=state.context_gates,
             stop_logit=self.stop_head(topic_state)[:, 0],  # Eq. 4
             attention=attention,
         )
 
+    def _open_for_steps(self, memory: Memory, state: State) -> State:
+        state = self.open_sentence(memory, state)
+        return state._replace(context_gates=self.decoder.context_gates(state.context))
+
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
-        state = update_rows(previous == END, self.open_sentence, memory, state)
-        decoder = self.decoder.step(self.embed_words(previous), state.decoder, state.context)
+        state = update_rows(previous == END, self._open_for_steps, memory, state)
+        decoder = self.decoder.step(self.embed_words(previous), state.decoder, state.context_gates)
         streams = self.semantic_mlp(decoder)
         state = state._replace(
             decoder=decoder, semantics=self.semantic_encoder.step(streams, state.semantics)

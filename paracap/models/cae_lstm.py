@@ -12,7 +12,8 @@ from paracap.errors import require
 from paracap.models.base import ParagraphModel
 from paracap.models.cae_regions import OrderedRegions, RegionOrder
 from paracap.models.cae_topics import ConvolutionalTopics, Reconstruction, RecurrentTopics, topic_size
-from paracap.models.layers import AdditiveAttention, Attendable, LstmState, masked_mean, zipf_head
+from paracap.models.fused_lstms import Given, can_fuse, read_with_attention
+from paracap.models.layers import AdditiveAttention, Attendable, Dropout, LstmState, masked_mean, zipf_head
 from paracap.models.objective import Scores
 from paracap.models.packing import pack_paragraphs, unroll
 from paracap.models.tuned import LoopLinear
@@ -101,16 +102,14 @@ class CaeLstm(ParagraphModel):
         self.stop_head = nn.Linear(width, 1)
 
         # The paragraph generator, section 3.3
-        self.embed_words = nn.Sequential(
-            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
-        )
-        self.word_gates = nn.Linear(embedding_size, 4 * size, bias=False)
+        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.word_gates = LoopLinear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
         self.paragraph_gates = LoopLinear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size + width, region_size // 2)
         self.topic_gates = nn.Linear(width, 4 * size)
         self.sentence_gates = LoopLinear(region_size + 2 * size, 4 * size, bias=False)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
@@ -155,20 +154,24 @@ class CaeLstm(ParagraphModel):
         logits = self.word_head(self.dropout(hidden))
         return Step(logits, self.stop_head(topic)[:, 0], State(levels, opened), attention, topic=topic)
 
+    def read(self, memory: Memory, levels: Levels, paragraphs: Paragraphs) -> Tensor:
+        """[N, H] the outputs of `advance` along given paragraphs."""
+        scene, packing = memory.scene, pack_paragraphs(paragraphs)
+        previous = paragraphs.previous[paragraphs.mask]
+        word_gates, goes_on = self.word_gates(self.embed_words(previous)), (previous != END)[:, None]
+        topic_gates = paragraphs.at_tokens(memory.topic_gates)
+        if not can_fuse(self, CaeLstm):
+            topics = paragraphs.at_tokens(memory.topics)
+            return unroll(self.advance, scene, levels, packing, word_gates, topics, topic_gates, goes_on)
+        queries = memory.topics @ self.attend.query.weight[:, self.hidden_size :].T
+        gates = word_gates + scene.mean_gates.index_select(0, paragraphs.token_rows)
+        given = Given(gates, topic_gates, paragraphs.at_tokens(queries), goes_on)
+        layers = (self.paragraph_gates, self.attend, self.sentence_gates)
+        return read_with_attention(*layers, scene.regions, given, packing)
+
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         memory, state = self.start(regions)
-        previous, exists = paragraphs.previous[paragraphs.mask], paragraphs.sentence_mask
-        hidden = unroll(
-            self.advance,
-            memory.scene,
-            state.levels,
-            pack_paragraphs(paragraphs),
-            self.word_gates(self.embed_words(previous)),
-            paragraphs.at_tokens(memory.topics),
-            paragraphs.at_tokens(memory.topic_gates),
-            (previous != END)[:, None],
-        )
-        losses = {}
+        hidden, exists, losses = self.read(memory, state.levels, paragraphs), paragraphs.sentence_mask, {}
         if self.reconstruct is not None:
             losses["reconstruction"] = self.reconstruct(
                 memory.topics, memory.embedded, memory.scene.regions.mask

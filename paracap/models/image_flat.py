@@ -8,9 +8,10 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import RegionEmbedding, masked_mean, zipf_head
+from paracap.models.layers import Dropout, RegionEmbedding, masked_mean, zipf_head
 from paracap.models.objective import Scores
-from paracap.models.primed_lstm import PrimedLSTM, StackState
+from paracap.models.packing import pack_paragraphs
+from paracap.models.primed_lstm import Primed, PrimedLSTM
 
 
 class ImageFlat(ParagraphModel):
@@ -37,26 +38,24 @@ class ImageFlat(ParagraphModel):
         super().__init__(spec, **training)
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.embed_image = nn.Linear(region_size, embedding_size)
-        self.embed_words = nn.Sequential(
-            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
-        )
+        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
         self.lstm = PrimedLSTM(embedding_size, hidden_size, layers=1, repeat_primer=image_at_every_word)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.word_head = zipf_head(hidden_size, len(spec.vocabulary))
         self.stop_head = nn.Linear(hidden_size, 1)
 
     def image(self, regions: Regions) -> Tensor:
         return self.embed_image(masked_mean(self.embed_regions(regions), regions.mask))
 
-    def start(self, regions: Regions) -> tuple[Tensor, StackState]:
-        image = self.image(regions)
-        return image, self.lstm.prime(image)
+    def start(self, regions: Regions) -> tuple[tuple[()], Primed]:
+        return (), self.lstm.prime(self.image(regions))
 
-    def step(self, memory: Tensor, state: StackState, previous: Tensor) -> Step:
-        hidden, state = self.lstm.step(self.embed_words(previous), memory, state)
+    def step(self, memory: tuple[()], state: Primed, previous: Tensor) -> Step:
+        hidden, state = self.lstm.step(self.embed_words(previous), state)
         hidden = self.dropout(hidden)
         return Step(self.word_head(hidden), self.stop_head(hidden)[:, 0], state)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        hidden = self.dropout(self.lstm.read(self.embed_words(paragraphs.previous), self.image(regions)))
-        return Scores(self.word_head(hidden[paragraphs.mask]), self.stop_head(hidden[paragraphs.ends])[:, 0])
+        words = self.embed_words(paragraphs.previous[paragraphs.mask])
+        hidden = self.dropout(self.lstm.read(words, self.image(regions), pack_paragraphs(paragraphs)))
+        return Scores(self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0])

@@ -7,12 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from paracap.data.batch import Regions
-from paracap.models.tuned import LoopLinear
+from paracap.models.tuned import LoopLinear, is_tuned_on_cpu
+
+
+class Dropout(nn.Dropout):
+    """PyTorch's, but the tuned pass draws a CPU's mask as uniform numbers, which is several times faster."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and is_tuned_on_cpu(input)):
+            return super().forward(input)
+        return input * torch.rand_like(input, dtype=torch.float32).ge_(self.p).div_(1 - self.p).type_as(input)
 
 
 def mlp(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(
-        LoopLinear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout), LoopLinear(outputs, outputs)
+        LoopLinear(inputs, outputs), nn.ReLU(), Dropout(dropout), LoopLinear(outputs, outputs)
     )
 
 
@@ -21,7 +30,7 @@ def zipf_head(size: int, words: int) -> nn.Linear:
 
     From a uniform start, an LSTM saturates its gates to supply them, and takes epochs to recover.
     """
-    head = nn.Linear(size, words)
+    head = LoopLinear(size, words)
     head.bias.data = -1.3 * torch.log(torch.arange(words) + 3.0)
     return head
 
@@ -42,7 +51,7 @@ class RegionEmbedding(nn.Module):
     def __init__(self, features: int, size: int, dropout: float) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Linear(features, size), nn.LayerNorm(size), nn.ReLU(), nn.Dropout(dropout)
+            nn.Linear(features, size), nn.LayerNorm(size), nn.ReLU(), Dropout(dropout)
         )
 
     def forward(self, regions: Regions) -> Tensor:
@@ -72,7 +81,12 @@ class AdditiveAttention(nn.Module):
 
     def forward(self, regions: Attendable, query: Tensor) -> tuple[Tensor, Tensor]:
         """The attended feature [B, region size] and the weights [B, R]."""
-        scores = self.score((regions.keys + self.query(query)[:, None]).tanh_())[..., 0]
+        summed = regions.keys + self.query(query)[:, None]
+        if is_tuned_on_cpu(summed):
+            # tanh x = 2 sigmoid(2x) - 1, which is three times faster. The -1 cancels in the softmax.
+            scores = 2 * (summed.mul_(2).sigmoid_() @ self.score.weight[0])
+        else:
+            scores = self.score(summed.tanh_())[..., 0]
         weights = scores.masked_fill(~regions.mask, -math.inf).softmax(1)
         return torch.bmm(weights[:, None], regions.values)[:, 0], weights
 
@@ -86,15 +100,14 @@ class LstmState(NamedTuple):
         return cls(like.new_zeros(len(like), size), like.new_zeros(len(like), size))
 
     def advanced(self, gates: Tensor) -> "LstmState":
-        """One LSTM step from `gates` [B, 4H].
+        """One LSTM step from `gates` [B, 4H], in PyTorch's order.
 
         The caller sums the gates from its inputs' projections, so that what is the same at every word is
         projected only once.
         """
-        opened, candidate = gates.split([3 * self.cell.shape[1], self.cell.shape[1]], 1)
-        keep, write, show = opened.sigmoid().chunk(3, 1)
-        cell = torch.addcmul(keep * self.cell, write, candidate.tanh())
-        return LstmState(show * cell.tanh(), cell)
+        write, keep, candidate, show = gates.chunk(4, 1)
+        cell = torch.addcmul(keep.sigmoid() * self.cell, write.sigmoid(), candidate.tanh())
+        return LstmState(show.sigmoid() * cell.tanh(), cell)
 
 
 class LSTM(nn.LSTM):

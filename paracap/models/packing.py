@@ -7,17 +7,23 @@ import torch
 from torch import Tensor
 
 from paracap.data.batch import Paragraphs
-from paracap.decoding.rows import map_tensors
+from paracap.decoding.rows import slice_rows, take_rows
 
 
 class Packing(NamedTuple):
     """Some runs of a batch's N real tokens, step by step, the longest run first, as in a PackedSequence."""
 
     tokens: Tensor  # [n] each packed token's place among the N
-    ranks: Tensor  # [n] its run's place in `rows`
+    ranks: Tensor  # [n] its run's place in `runs` and `rows`
+    runs: Tensor  # [runs] each run's place in the batch's order of the runs
     rows: Tensor  # [runs] each run's paragraph
     last: Tensor  # [runs] where each run's last token is packed, in the batch's order of the runs
     batch_sizes: Tensor  # [steps] runs still going, on the CPU
+
+    @property
+    def mask(self) -> Tensor:
+        """[runs, steps] the real tokens, were the runs padded in the batch's order."""
+        return self.runs.argsort()[:, None] < self.batch_sizes.to(self.runs.device)
 
     def final(self, outputs: Tensor) -> Tensor:
         """[runs, H] each run's last of the packed `outputs`, in the batch's order."""
@@ -57,6 +63,7 @@ def _pack(starts: Tensor, lengths: Tensor, rows: Tensor, device: torch.device) -
     return Packing(
         tokens=(starts[order][ranks] + steps).to(device),
         ranks=ranks.to(device),
+        runs=order.to(device),
         rows=rows[order].to(device),
         last=((batch_sizes.cumsum(0) - batch_sizes)[lengths - 1] + order.argsort()).to(device),
         batch_sizes=batch_sizes,
@@ -72,21 +79,17 @@ def unpack(outputs: Sequence[Tensor], packings: Sequence[Packing]) -> Tensor:
 def unroll(
     advance: Callable[..., tuple[Tensor, Any]], memory: Any, state: Any, packing: Packing, *inputs: Tensor
 ) -> Tensor:
-    """[N, H] the outputs of `advance(memory, state, *inputs) -> (output, state)` along whole paragraphs.
+    """[N, H] the outputs of `advance(memory, state, *inputs) -> (output, state)` along each run.
 
-    Each of `inputs` is [N, ...]. A paragraph's row is dropped once it has ended.
+    Each of `inputs` is [N, ...]. `memory` and `state` have a row for each run, which is dropped at its end.
     """
     sizes = packing.batch_sizes.tolist()
-    carried = map_tensors(lambda tensor: tensor.index_select(0, packing.rows), (memory, state))
+    carried = take_rows((memory, state), packing.runs)
     outputs: list[Tensor] = []
     for now in zip(*(one.index_select(0, packing.tokens).split(sizes) for one in inputs), strict=True):
         if outputs and len(now[0]) < len(outputs[-1]):
-            carried = _first_rows(carried, len(now[0]))
+            carried = slice_rows(carried, 0, len(now[0]))
         output, state = advance(*carried, *now)
         carried = (carried[0], state)
         outputs.append(output)
     return unpack(outputs, [packing])
-
-
-def _first_rows(record: Any, count: int) -> Any:
-    return map_tensors(lambda tensor: tensor[:count], record)

@@ -11,9 +11,11 @@ from paracap.decoding import Step
 from paracap.decoding.rows import update_rows
 from paracap.errors import require
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import LstmState, RegionEmbedding, at_mask, mlp, zipf_head
+from paracap.models.layers import Dropout, LstmState, RegionEmbedding, mlp, zipf_head
 from paracap.models.objective import Scores
-from paracap.models.primed_lstm import PrimedLSTM, StackState
+from paracap.models.packing import pack_sentences
+from paracap.models.primed_lstm import Primed, PrimedLSTM
+from paracap.models.tuned import LoopLinear
 from paracap.text.vocabulary import END
 
 
@@ -23,9 +25,16 @@ class Topic(NamedTuple):
     stop_logit: Tensor  # [B]
 
 
+class Memory(NamedTuple):
+    """What the pooled regions add to every sentence."""
+
+    gates: Tensor  # [B, 4H] of the sentence RNN
+    skip: Tensor | None  # [B, E]
+
+
 class State(NamedTuple):
     topic: Topic
-    words: StackState
+    words: Primed
 
 
 class RegionsHierarchical(ParagraphModel):
@@ -55,58 +64,50 @@ class RegionsHierarchical(ParagraphModel):
         super().__init__(spec, **training)
         require("at least 0", stop_weight=stop_weight)
         self.loss_weights = {"words": 1.0, "stop": stop_weight}
+        self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
-        self.sentence_rnn = nn.LSTMCell(region_size, hidden_size)
+        self.pooled_gates = nn.Linear(region_size, 4 * hidden_size)
+        self.sentence_gates = LoopLinear(hidden_size, 4 * hidden_size, bias=False)
         self.stop_head = nn.Linear(hidden_size, 1)
         self.topic_mlp = mlp(hidden_size, embedding_size, dropout)
         self.skip = nn.Linear(region_size, embedding_size, bias=False) if image_at_every_word else None
-        self.embed_words = nn.Sequential(
-            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
-        )
+        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
         self.word_rnn = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=image_at_every_word)
-        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
 
-    def pool(self, regions: Regions) -> Tensor:
+    def start(self, regions: Regions) -> tuple[Memory, State]:
         # Embedded regions are never negative, so the padding's zeros cannot win.
-        return self.embed_regions(regions).amax(1)
+        pooled = self.embed_regions(regions).amax(1)
+        memory = Memory(self.pooled_gates(pooled), None if self.skip is None else self.skip(pooled))
+        zeros = regions.features.new_zeros(len(pooled), self.word_rnn.input_size)
+        topic = Topic(LstmState.zeros(zeros, self.hidden_size), zeros, zeros[:, 0])
+        return memory, State(topic, self.word_rnn.blank(zeros))
 
-    def next_topic(self, pooled: Tensor, before: LstmState | None) -> Topic:
-        state = LstmState(*self.sentence_rnn(pooled, before))
+    def next_topic(self, memory: Memory, before: Topic) -> Topic:
+        state = before.state.advanced(memory.gates + self.sentence_gates(before.state.hidden))
         vector = self.topic_mlp(state.hidden)
-        if self.skip is not None:
-            vector = vector + self.skip(pooled)
+        if memory.skip is not None:
+            vector = vector + memory.skip
         return Topic(state, vector, self.stop_head(state.hidden)[:, 0])
 
-    def open_sentence(self, pooled: Tensor, state: State) -> State:
-        topic = self.next_topic(pooled, state.topic.state)
+    def open_sentence(self, memory: Memory, state: State) -> State:
+        topic = self.next_topic(memory, state.topic)
         return State(topic, self.word_rnn.prime(topic.vector))
 
-    def start(self, regions: Regions) -> tuple[Tensor, State]:
-        pooled, size = self.pool(regions), self.sentence_rnn.hidden_size
-        zeros = regions.features.new_zeros
-        topic = Topic(
-            LstmState.zeros(regions.features, size),
-            zeros(len(pooled), self.hparams["embedding_size"]),
-            zeros(len(pooled)),
-        )
-        return pooled, State(topic, StackState(zeros(len(pooled), 2, size), zeros(len(pooled), 2, size)))
-
-    def step(self, memory: Tensor, state: State, previous: Tensor) -> Step:
+    def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
         topic, words = update_rows(previous == END, self.open_sentence, memory, state)
-        hidden, words = self.word_rnn.step(self.embed_words(previous), topic.vector, words)
+        hidden, words = self.word_rnn.step(self.embed_words(previous), words)
         return Step(self.word_head(hidden), topic.stop_logit, State(topic, words), topic=topic.vector)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        pooled, exists = self.pool(regions), paragraphs.sentence_mask
-        topics = [self.next_topic(pooled, None)]
+        (memory, state), exists = self.start(regions), paragraphs.sentence_mask
+        topics = [self.next_topic(memory, state.topic)]
         for _ in range(exists.shape[1] - 1):
-            topics.append(self.next_topic(pooled, topics[-1].state))
+            topics.append(self.next_topic(memory, topics[-1]))
         vectors = torch.stack([topic.vector for topic in topics], 1)[exists]
         stop_logits = torch.stack([topic.stop_logit for topic in topics], 1)[exists]
 
         # No topic depends on a word, so all M sentences go through the word RNN side by side.
-        lengths = paragraphs.sentence_lengths
-        mask = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]  # [M, T]
-        previous = at_mask(paragraphs.previous[paragraphs.mask], mask)
-        hidden = self.word_rnn.read(self.embed_words(previous), vectors)
-        return Scores(self.word_head(hidden[mask]), stop_logits)
+        words = self.embed_words(paragraphs.previous[paragraphs.mask])
+        hidden = self.word_rnn.read(words, vectors, pack_sentences(paragraphs))
+        return Scores(self.word_head(hidden), stop_logits)

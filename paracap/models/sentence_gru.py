@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from paracap.models.packing import Packing
-from paracap.models.tuned import is_tuned, loop_linear
+from paracap.models.tuned import LoopWeight, gru_step, is_tuned_on_cpu, loop_linear, loop_weight
 
 
 class SentenceGRU(nn.GRU):
@@ -15,30 +15,35 @@ class SentenceGRU(nn.GRU):
 
     def __init__(self, input_size: int, hidden_size: int, context_size: int = 0) -> None:
         super().__init__(input_size + context_size, hidden_size)
+        self.word_columns = (0, input_size) if context_size else None
+        self.context_columns = (input_size, input_size + context_size)
 
-    def step(self, inputs: Tensor, hidden: Tensor, context: Tensor | None = None) -> Tensor:
+    def context_gates(self, context: Tensor) -> Tensor:
+        """[B, 3H] the context's part of the gates, which is the same for all words of a sentence."""
+        return loop_linear(context, self.all_weights[0][0], columns=self.context_columns)
+
+    def step(self, inputs: Tensor, hidden: Tensor, context_gates: Tensor | None = None) -> Tensor:
         """[B, H] the next state."""
-        if context is not None:
-            inputs = torch.cat([inputs, context], 1)
-        return torch.gru_cell(inputs, hidden, *self.all_weights[0])
+        _, weight, _, bias = self.all_weights[0]
+        return gru_step(self._gates(inputs, context_gates), loop_linear(hidden, weight, bias), hidden)
 
     def read(self, inputs: Tensor, packing: Packing, context: Tensor | None = None) -> Tensor:
         """[n, H] the state after each of the packed `inputs`. `context` has a row for each run."""
-        if not is_tuned() or inputs.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+        if not is_tuned_on_cpu(inputs):
             # PyTorch's own, which is cuDNN's on a GPU
             if context is not None:
                 inputs = torch.cat([inputs, context.index_select(0, packing.ranks)], 1)
             return self(PackedSequence(inputs, packing.batch_sizes))[0].data
-        input_weight, hidden_weight, input_bias, hidden_bias = self.all_weights[0]
-        if context is None:
-            projected = loop_linear(inputs, input_weight, input_bias)
-        else:
-            width = inputs.shape[1]
-            by_run = loop_linear(context, input_weight, input_bias, columns=(width, self.input_size))
-            projected = loop_linear(inputs, input_weight, columns=(0, width)) + by_run.index_select(
-                0, packing.ranks
-            )
-        return _Recurrence.apply(projected, hidden_weight, hidden_bias, packing.batch_sizes.tolist())
+        by_token = None if context is None else self.context_gates(context).index_select(0, packing.ranks)
+        _, weight, _, bias = self.all_weights[0]
+        shared, shared_bias, anchor = loop_weight(weight, bias)
+        sizes = packing.batch_sizes.tolist()
+        return _Recurrence.apply(self._gates(inputs, by_token), anchor, shared, shared_bias, sizes)
+
+    def _gates(self, inputs: Tensor, context_gates: Tensor | None) -> Tensor:
+        weight, _, bias, _ = self.all_weights[0]
+        gates = loop_linear(inputs, weight, bias, self.word_columns)
+        return gates if context_gates is None else gates + context_gates
 
 
 class _Recurrence(torch.autograd.Function):
@@ -49,29 +54,31 @@ class _Recurrence(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, projected: Tensor, weight: Tensor, bias: Tensor, sizes: list[int]) -> Tensor:
-        size = weight.shape[1]
-        recurrent = torch.empty_like(projected)  # W h + b
+    def forward(
+        ctx: Any, projected: Tensor, anchor: Tensor, weight: LoopWeight, bias: Tensor, sizes: list[int]
+    ) -> Tensor:
+        size = projected.shape[1] // 3
         gates = projected.clone()  # becomes reset, update and candidate
         states = projected.new_empty(len(projected), size)
-        columns = (recurrent, *recurrent.split([2 * size, size], 1), gates[:, : 2 * size], *gates.chunk(3, 1))
-        hidden, transposed, earlier = projected.new_zeros(sizes[0], size), weight.T, []
-        for state, whole, for_gates, for_candidate, both, reset, update, candidate in zip(
-            *(column.split(sizes) for column in (states, *columns)), strict=True
-        ):
-            earlier.append(hidden := hidden[: len(state)])
-            torch.addmm(bias, hidden, transposed, out=whole)
+        columns = (states, gates[:, : 2 * size], *gates.chunk(3, 1))
+        hidden, earlier, for_candidates = projected.new_zeros(sizes[0], size), [], []
+        for state, both, reset, update, candidate in zip(*(one.split(sizes) for one in columns), strict=True):
+            hidden = hidden[: len(state)]
+            recurrent = weight.times(hidden, bias) if earlier else bias.expand(len(state), -1)  # W h + b
+            for_gates, for_candidate = recurrent.split_with_sizes([2 * size, size], 1)
+            earlier.append(hidden)
+            for_candidates.append(for_candidate)
             both.add_(for_gates).sigmoid_()
             candidate.addcmul_(reset, for_candidate).tanh_()
             hidden = torch.lerp(candidate, hidden, update, out=state)
-        ctx.sizes = sizes
-        ctx.save_for_backward(weight, gates, recurrent[:, 2 * size :], torch.cat(earlier))
+        ctx.sizes, ctx.weight = sizes, weight
+        ctx.save_for_backward(gates, torch.cat(for_candidates), torch.cat(earlier))
         return states
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        weight, gates, for_candidate, earlier = ctx.saved_tensors
+    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor, None, None, None, None]:
+        gates, for_candidate, earlier = ctx.saved_tensors
         reset, update, candidate = gates.chunk(3, 1)
         # How the new state changes with each part of W h + b, for all steps at once.
         by_candidate = (1 - update) * (1 - candidate * candidate)
@@ -89,6 +96,8 @@ class _Recurrence(torch.autograd.Function):
             grad, slope, flat, kept = steps[place]
             slope.mul_(grad[:, None])
             if place:
-                steps[place - 1][0][: len(grad)].addcmul_(grad, kept).addmm_(flat, weight)
+                steps[place - 1][0][: len(grad)].addcmul_(grad, kept).add_(ctx.weight.times_transposed(flat))
         projected_grad = torch.cat([slopes[:, :2].flatten(1), state_grad * by_candidate], 1)
-        return projected_grad, recurrent_grad.T @ earlier, recurrent_grad.sum(0), None
+        if ctx.needs_input_grad[1]:
+            ctx.weight.notes.append((earlier, recurrent_grad))
+        return projected_grad, None, None, None, None

@@ -11,9 +11,10 @@ from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import ParacapError, require
 from paracap.models.base import ParagraphModel
-from paracap.models.layers import RegionEmbedding
+from paracap.models.layers import Dropout, RegionEmbedding
 from paracap.models.objective import Scores
 from paracap.models.transformer_layers import Cache, DecoderLayer, EncoderLayer, KeysValues
+from paracap.models.tuned import loop_linear
 from paracap.text.vocabulary import END
 
 
@@ -59,7 +60,7 @@ class Transformer(ParagraphModel):
         if hidden_size % heads or hidden_size % 4:
             raise ParacapError(f"hidden_size ({hidden_size}) must be a multiple of 4 and of heads ({heads}).")
         size = self.hidden_size = hidden_size
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.regions_in = nn.Linear(region_size, size)
@@ -80,12 +81,14 @@ class Transformer(ParagraphModel):
     def encode(self, regions: Regions) -> Memory:
         extent = regions.boxes[..., 2:] - regions.boxes[..., :2]
         geometry = torch.cat([regions.boxes, extent, extent.prod(-1, keepdim=True)], -1)
-        hidden = self.regions_in(self.embed_regions(regions)) + self.embed_boxes(geometry)
+        embedded = self.embed_regions(regions)[regions.mask]
+        hidden = self.regions_in(embedded) + self.embed_boxes(geometry[regions.mask])
         for layer in self.encoder:
             hidden = layer(hidden, regions.mask)
         hidden = self.encoder_norm(hidden)
         layers: Any = self.decoder
-        return Memory(tuple(layer.to_regions.keys_values(hidden) for layer in layers), regions.mask)
+        keys_values = (layer.to_regions.keys_values(hidden, regions.mask) for layer in layers)
+        return Memory(tuple(keys_values), regions.mask)
 
     def embed(self, previous: Tensor, place: Tensor, sentence: Tensor) -> Tensor:
         """Words with their position code, half of which counts tokens and half sentences."""
@@ -95,7 +98,7 @@ class Transformer(ParagraphModel):
         return self.dropout(words + torch.cat([angles.sin(), angles.cos()], -1).to(words.dtype))
 
     def word_head(self, hidden: Tensor) -> Tensor:
-        return nn.functional.linear(self.words_out(hidden), self.embed_words.weight, self.word_bias)
+        return loop_linear(self.words_out(hidden), self.embed_words.weight, self.word_bias)
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
         memory = self.encode(regions)
@@ -106,14 +109,14 @@ class Transformer(ParagraphModel):
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
         opened = state.opened + (previous == END)
-        hidden = self.embed(previous, state.filled.sum(1), opened - 1)[:, None]
+        hidden = self.embed(previous, state.filled.sum(1), opened - 1)
         filled = nn.functional.pad(state.filled, (0, 1), value=True)
         layers: Any = self.decoder
         caches = []
         for layer, regions, cache in zip(layers, memory.regions, state.caches, strict=True):
             hidden, cache, attention = layer.step(hidden, regions, memory.mask, cache, filled)
             caches.append(cache)
-        hidden = self.decoder_norm(hidden[:, 0])
+        hidden = self.decoder_norm(hidden)
         return Step(
             self.word_head(hidden),
             self.stop_head(hidden)[:, 0],

@@ -1,4 +1,4 @@
-"""The switch for the tuned teacher-forced pass, and its linear layer for time loops.
+"""The switch for the tuned paths, and their linear layer for time loops.
 
 Autograd forms a weight's gradient at every step of a loop and adds them up, which costs more than the steps
 themselves when the batch is small. Here each step only notes its input and its output's gradient, and the
@@ -8,6 +8,7 @@ weight's gradient is one large product at the end.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -15,18 +16,42 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
-Columns = tuple[int, int] | None
-Notes = list[tuple[Tensor, Tensor]]  # each step's input and output gradient
+from paracap.models.products import Multiplier
 
-_weights: ContextVar[dict[tuple[int, Columns], tuple[Tensor, Notes]] | None] = ContextVar(
+Columns = tuple[int, int] | None
+
+
+class LoopWeight:
+    """A weight [out, in] for the length of one pass."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.times = Multiplier(matrix)
+        self.notes: list[tuple[Tensor, Tensor]] = []  # each step's input and output gradient
+
+    @cached_property
+    def times_transposed(self) -> Multiplier:
+        return Multiplier(self.times.matrix.T)
+
+    def gradients(self) -> tuple[Tensor, Tensor]:
+        """Of the weight and of its bias, from all the notes."""
+        inputs, output_grads = (
+            (torch.cat(parts) if len(parts) > 1 else parts[0]).to(self.times.matrix.dtype)
+            for parts in zip(*self.notes, strict=True)
+        )
+        self.notes.clear()
+        return output_grads.T @ inputs, output_grads.sum(0)
+
+
+# For each weight of the pass: itself, its bias, and the graph's node that its steps hang on.
+_weights: ContextVar[dict[Any, tuple[LoopWeight, Tensor | None, Tensor]] | None] = ContextVar(
     "weights", default=None
 )
 
 
 @contextmanager
-def tuned() -> Iterator[None]:
-    """Take the tuned paths for one pass. Outside of this, every layer is PyTorch's plain one."""
-    token = _weights.set({})
+def tuned(on: bool = True) -> Iterator[None]:
+    """Take the tuned paths for one pass, in which no weight may change. Outside, all layers are plain."""
+    token = _weights.set({} if on else None)
     try:
         yield
     finally:
@@ -37,26 +62,45 @@ def is_tuned() -> bool:
     return _weights.get() is not None
 
 
+def is_tuned_on_cpu(inputs: Tensor) -> bool:
+    """Whether to replace what PyTorch does well on a GPU and slowly on a CPU."""
+    return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+
+
+def loop_weight(
+    weight: Tensor, bias: Tensor | None = None, columns: Columns = None
+) -> tuple[LoopWeight, Tensor | None, Tensor]:
+    """What the tuned pass keeps of a weight, or of a range of its columns."""
+    known = _weights.get()
+    assert known is not None
+    device = weight.device.type
+    autocast = device != "meta" and torch.is_autocast_enabled(device)
+    key = (id(weight), id(bias), columns, autocast, torch.is_grad_enabled())
+    if key not in known:
+        part = _part(weight, columns)
+        if autocast:
+            dtype = torch.get_autocast_dtype(device)
+            part, bias = part.to(dtype), None if bias is None else bias.to(dtype)
+        shared = LoopWeight(part)
+        known[key] = (shared, None if bias is None else bias.detach(), _Collect.apply(part, bias, shared))
+    return known[key]
+
+
 def loop_linear(
     inputs: Tensor, weight: Tensor, bias: Tensor | None = None, columns: Columns = None
 ) -> Tensor:
     """`linear` on `inputs` [n, in] with a weight, or a range of its columns, that a pass uses many times."""
-    known = _weights.get()
-    if known is None or not (torch.is_grad_enabled() and weight.requires_grad) or inputs.dim() != 2:
-        return linear(inputs, weight if columns is None else weight[:, slice(*columns)], bias)
-    if (id(weight), columns) not in known:
-        part, device = weight if columns is None else weight[:, slice(*columns)], weight.device.type
-        if torch.is_autocast_enabled(device):
-            part = part.to(torch.get_autocast_dtype(device))
-        notes: Notes = []
-        known[id(weight), columns] = (_Collect.apply(part, notes), notes)
-    shared, notes = known[id(weight), columns]
-    outputs = _Step.apply(inputs.to(shared.dtype), shared, notes)
-    return outputs if bias is None else outputs + bias.to(shared.dtype)
+    # A weight that is computed anew at each call, as under weight norm, has nothing to share.
+    if not is_tuned() or inputs.dim() != 2 or not isinstance(weight, nn.Parameter):
+        return linear(inputs, _part(weight, columns), bias)
+    shared, bias, anchor = loop_weight(weight, bias, columns)
+    if not torch.is_grad_enabled():
+        return shared.times(inputs, bias)
+    return _Step.apply(inputs, anchor, shared, bias)
 
 
 class LoopLinear(nn.Linear):
-    """A linear layer that stands inside a time loop."""
+    """A linear layer that stands inside a time loop, in training or in decoding."""
 
     def forward(self, input: Tensor) -> Tensor:
         return loop_linear(input, self.weight, self.bias)
@@ -68,39 +112,50 @@ class LoopGRUCell(nn.GRUCell):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         if hx is None or not is_tuned():
             return super().forward(input, hx)
-        given = loop_linear(input, self.weight_ih, self.bias_ih).chunk(3, 1)
-        kept = loop_linear(hx, self.weight_hh, self.bias_hh).chunk(3, 1)
-        reset, update = (given[0] + kept[0]).sigmoid(), (given[1] + kept[1]).sigmoid()
-        candidate = (given[2] + reset * kept[2]).tanh()
-        return candidate + update * (hx - candidate)
+        given = loop_linear(input, self.weight_ih, self.bias_ih)
+        return gru_step(given, loop_linear(hx, self.weight_hh, self.bias_hh), hx)
+
+
+def gru_step(given: Tensor, kept: Tensor, hidden: Tensor) -> Tensor:
+    """[B, H] the next state, from the projections [B, 3H] of the input and of the state."""
+    parts = [2 * hidden.shape[1], hidden.shape[1]]
+    (given_gates, given_candidate), (kept_gates, kept_candidate) = given.split(parts, 1), kept.split(parts, 1)
+    reset, update = (given_gates + kept_gates).sigmoid().chunk(2, 1)
+    candidate = torch.addcmul(given_candidate, reset, kept_candidate).tanh()
+    return torch.addcmul(candidate, update, hidden - candidate)
+
+
+def _part(weight: Tensor, columns: Columns) -> Tensor:
+    return weight if columns is None else weight[:, slice(*columns)]
 
 
 class _Step(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, notes: Notes) -> Tensor:
-        ctx.save_for_backward(inputs, weight)
-        ctx.notes = notes
-        return inputs @ weight.T
+    def forward(ctx: Any, inputs: Tensor, anchor: Tensor, shared: LoopWeight, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs)
+        ctx.shared = shared
+        return shared.times(inputs, bias)
 
     @staticmethod
-    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, None, None]:
-        inputs, weight = ctx.saved_tensors
-        ctx.notes.append((inputs, output_grad))
-        return output_grad @ weight if ctx.needs_input_grad[0] else None, None, None
+    @once_differentiable
+    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, None, None, None]:
+        if ctx.needs_input_grad[1]:
+            ctx.shared.notes.append((ctx.saved_tensors[0].detach(), output_grad))
+        input_grad = ctx.shared.times_transposed(output_grad) if ctx.needs_input_grad[0] else None
+        return input_grad, None, None, None
 
 
 class _Collect(torch.autograd.Function):
     """Every step hangs on this node, so its backward runs after all of theirs."""
 
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, notes: Notes) -> Tensor:
+    def forward(ctx: Any, weight: Tensor, bias: Tensor | None, shared: LoopWeight) -> Tensor:
         ctx.set_materialize_grads(False)
-        ctx.notes = notes
-        return weight.view_as(weight)
+        ctx.shared = shared
+        return weight.new_empty(0)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, _: None) -> tuple[Tensor, None]:
-        inputs, output_grads = map(torch.cat, zip(*ctx.notes, strict=True))
-        ctx.notes.clear()
-        return output_grads.T @ inputs, None
+    def backward(ctx: Any, _: None) -> tuple[Tensor, Tensor | None, None]:
+        weight_grad, bias_grad = ctx.shared.gradients()
+        return weight_grad, bias_grad if ctx.needs_input_grad[1] else None, None

@@ -9,9 +9,11 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base import ParagraphModel
+from paracap.models.fused_lstms import Given, can_fuse, read_with_attention
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
+    Dropout,
     LstmState,
     RegionEmbedding,
     masked_mean,
@@ -55,15 +57,13 @@ class UpDown(ParagraphModel):
         super().__init__(spec, **training)
         size = self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
-        self.embed_words = nn.Sequential(
-            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
-        )
-        self.word_gates = nn.Linear(embedding_size, 4 * size, bias=False)
+        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.word_gates = LoopLinear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
         self.attending_gates = LoopLinear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size, size)
         self.language_gates = LoopLinear(region_size + 2 * size, 4 * size)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
         self.stop_head = nn.Linear(size, 1)
 
@@ -88,8 +88,13 @@ class UpDown(ParagraphModel):
         return Step(self.word_head(hidden), self.stop_head(hidden)[:, 0], state, state.attention)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
+        (memory, state), packing = self.start(regions), pack_paragraphs(paragraphs)
         word_gates = self.word_gates(self.embed_words(paragraphs.previous[paragraphs.mask]))
-        hidden = self.dropout(
-            unroll(self.advance, *self.start(regions), pack_paragraphs(paragraphs), word_gates)
-        )
+        if can_fuse(self, UpDown):
+            layers = (self.attending_gates, self.attend, self.language_gates)
+            given = Given(word_gates + memory.mean_gates.index_select(0, paragraphs.token_rows))
+            hidden = read_with_attention(*layers, memory.regions, given, packing)
+        else:
+            hidden = unroll(self.advance, memory, state, packing, word_gates)
+        hidden = self.dropout(hidden)
         return Scores(self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0])

@@ -11,7 +11,7 @@ from paracap.data.store import Store
 from paracap.models import ParagraphModel
 from paracap.models.objective import CrossEntropy
 from paracap.rewards.phi import CiderD, Phi
-from paracap.rewards.rollout import Rollout
+from paracap.rewards.rollout import GreedyText, Rollout
 from paracap.rewards.self_critical import SelfCritical
 
 
@@ -29,6 +29,9 @@ class Reward(Callback, ABC):
         weight: Its weight in the sum.
         phi: The measure φ. The default is CIDEr-D.
     """
+
+    # What `credit` will ask the rollout for. Naming it here only saves time.
+    expects: GreedyText | None = None
 
     def __init__(self, weight: float = 1.0, phi: Phi | None = None) -> None:
         self.weight = weight

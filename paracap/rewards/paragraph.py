@@ -27,6 +27,7 @@ class ParagraphReward(Reward):
     ) -> None:
         super().__init__(weight, phi)
         self.baseline = baseline
+        self.expects = "greedy" if baseline == "greedy" else None
 
     def check(self, samples: int) -> None:
         if self.baseline == "leave_one_out" and samples < 2:

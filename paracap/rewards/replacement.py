@@ -13,6 +13,8 @@ class ReplacementReward(Reward):
     The first sentence has no earlier one, and is measured against the greedy first sentence.
     """
 
+    expects = "greedy_openings"
+
     def credit(self, rollout: Rollout) -> Credit:
         paragraphs, references = [], []
         for sample, opening, own in zip(

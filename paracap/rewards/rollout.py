@@ -1,9 +1,10 @@
 """A batch's samples, and the greedy text that rewards compare them with."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -11,9 +12,12 @@ from paracap.data.batch import Regions
 from paracap.data.frequencies import Sentences
 from paracap.decoding import Decoding
 from paracap.decoding.draft import Draft, Rules
-from paracap.decoding.rows import join_rows, map_tensors, repeat_rows, take_rows
-from paracap.decoding.writing import Sampler, greedy, write
+from paracap.decoding.rows import join_rows, map_tensors, repeat_rows, split_rows, take_rows
+from paracap.decoding.writing import Sampler, Writer, greedy, write
 from paracap.models import ParagraphModel
+from paracap.models.tuned import tuned
+
+GreedyText = Literal["greedy", "greedy_openings"]
 
 
 class Rollout:
@@ -21,12 +25,17 @@ class Rollout:
 
     Samples come from the model's own distribution, held only by the caps. Greedy text follows the model's
     decoding settings, the trigram penalty among them, and is decoded only if a reward asks for it.
-    Nothing here builds a graph.
+    What is `expected` shares the samples' batch, which is faster. Nothing here builds a graph.
     """
 
     @torch.no_grad()
     def __init__(
-        self, model: ParagraphModel, regions: Regions, references: list[list[Sentences]], per_image: int
+        self,
+        model: ParagraphModel,
+        regions: Regions,
+        references: list[list[Sentences]],
+        per_image: int,
+        expected: Sequence[GreedyText] = (),
     ) -> None:
         self.per_image = per_image
         self.references = [own for own in references for _ in range(per_image)]
@@ -37,25 +46,24 @@ class Rollout:
 
         free = Rules(Decoding(), self.rules.max_sentences, self.rules.max_words, prose=False)
         chance = torch.rand(len(self.references), free.max_steps, 2, device=regions.mask.device)
-        self._memory, state, blank = repeat_rows(self._start, per_image)
-        sampler = Sampler(free.settings, chance)
-        draft = write(
-            model, self._memory, state, blank, free, sampler, watch=lambda *now: self._history.append(now)
-        )
-        self.paragraphs = draft.paragraphs()  # with the tags that the model fed itself
-        self.samples = self._spell(draft)
+        writers = [Writer(len(chance), free, Sampler(free.settings, chance)), *map(self._writer, expected)]
+        start = join_rows([repeat_rows(self._start, per_image), *[self._start] * len(expected)])
+        self._memory = start[0]
+        draft = self._write(*start, *writers, watch=lambda *now: self._history.append(now))
+        sampled, *others = split_rows(draft, [writer.rows for writer in writers])
+        self._greedy_drafts = dict(zip(expected, others, strict=True))
+        self.paragraphs = sampled.paragraphs()  # with the tags that the model fed itself
+        self.samples = self._spell(sampled)
 
     @cached_property
     def greedy(self) -> list[Sentences]:
         """The image's greedy paragraph."""
-        return self._for_each_sample(self._greedy_from_start(one_sentence=False))
+        return self._for_each_sample(self._greedy_text("greedy"))
 
     @cached_property
     def greedy_openings(self) -> list[list[str]]:
         """The image's greedy first sentence."""
-        return self._for_each_sample(
-            [paragraph[0] for paragraph in self._greedy_from_start(one_sentence=True)]
-        )
+        return self._for_each_sample([paragraph[0] for paragraph in self._greedy_text("greedy_openings")])
 
     @cached_property
     def greedy_continuations(self) -> list[Sentences]:
@@ -73,18 +81,25 @@ class Rollout:
             owners += opening_at[place]
         state, draft = join_rows(forks)
         memory = take_rows(self._memory, draft.lengths.new_tensor(owners))
-        draft = write(self._model, memory, state, draft, self.rules, greedy, one_sentence=True)
+        draft = self._write(memory, state, draft, Writer(len(owners), self.rules, greedy, one_sentence=True))
         continuations: list[Sentences] = [[] for _ in self.samples]
         for owner, paragraph in zip(owners, self._spell(draft), strict=True):
             continuations[owner].append(paragraph[-1])
         return continuations
 
-    def _greedy_from_start(self, one_sentence: bool) -> list[Sentences]:
+    def _greedy_text(self, text: GreedyText) -> list[Sentences]:
+        if text in self._greedy_drafts:
+            return self._spell(self._greedy_drafts[text])
         memory, state, blank = self._start
-        state = map_tensors(torch.clone, state)
-        return self._spell(
-            write(self._model, memory, state, blank, self.rules, greedy, one_sentence=one_sentence)
-        )
+        return self._spell(self._write(memory, map_tensors(torch.clone, state), blank, self._writer(text)))
+
+    def _writer(self, text: GreedyText) -> Writer:
+        images = len(self.references) // self.per_image
+        return Writer(images, self.rules, greedy, one_sentence=text == "greedy_openings")
+
+    def _write(self, *arguments: Any, **options: Any) -> Draft:
+        with tuned(self._model.use_tuned_paths):
+            return write(self._model, *arguments, **options)
 
     def _spell(self, draft: Draft) -> list[Sentences]:
         return [self._model.spell(paragraph) for paragraph in draft.paragraphs().sentences()]

@@ -67,10 +67,10 @@ class SelfCritical(Callback):
         return self.learning_rate
 
     def loss(self, model: ParagraphModel, batch: Batch) -> tuple[Tensor, Figures]:
+        references = list(map(self._references, batch.image_ids))
+        expected = sorted({reward.expects for reward in self.rewards if reward.expects})
         with without_noise(model):
-            rollout = Rollout(
-                model, batch.regions, list(map(self._references, batch.image_ids)), self.samples
-            )
+            rollout = Rollout(model, batch.regions, references, self.samples, expected)
             torch.clear_autocast_cache()  # it holds the weights as cast without a graph
             scores = model.score(repeat_rows(batch.regions, self.samples), rollout.paragraphs)
         loss, figures = self.policy_loss(scores, rollout)

@@ -1,0 +1,31 @@
+"""The baseline: the same weights, run one word at a time over a padded batch by PyTorch's plain layers."""
+
+import copy
+from functools import partial
+
+import torch
+
+from paracap.data.batch import Paragraphs, Regions
+from paracap.decoding.rows import map_tensors
+from paracap.models import ParagraphModel, Scores, Transformer
+
+
+def plain_twin(model: ParagraphModel) -> ParagraphModel:
+    """It leaves out the tag and reconstruction losses, which a decoding step does not give."""
+    twin = copy.deepcopy(model)
+    twin.use_tuned_paths = False
+    twin.score = partial(score_word_by_word, twin)
+    return twin
+
+
+def score_word_by_word(model: ParagraphModel, regions: Regions, paragraphs: Paragraphs) -> Scores:
+    memory, state = model.start(regions)
+    logits, stop_logits = [], []
+    for previous in paragraphs.previous.T:
+        if isinstance(model, Transformer):  # its cache is filled in place, which autograd forbids
+            state = map_tensors(torch.clone, state)
+        step = model.step(memory, state, previous)
+        state = step.state
+        logits.append(step.logits)
+        stop_logits.append(step.stop_logits)
+    return Scores(torch.stack(logits, 1)[paragraphs.mask], torch.stack(stop_logits, 1)[paragraphs.ends])

@@ -1,0 +1,71 @@
+"""Products of a few rows with a large matrix, which is what every word of a recurrent model costs."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, pad
+
+# Below this many weights a matrix stays in the cache, and oneDNN's cost for each call outweighs its gain.
+LARGE = 1 << 18
+# From this many on it comes from main memory at every use.
+HUGE = 1 << 22
+# oneDNN compiles a kernel for each number of rows. With many, that pays only for a packed matrix.
+FEW_ROWS, MANY_ROWS = 32, 512
+# Rearranging a matrix costs about what this many products with it gain.
+USES_BEFORE_PACKING = 8
+LANES = 8  # floats in an AVX register
+
+
+class Multiplier:
+    """`linear` with one matrix [out, in], which must not change while this lives.
+
+    On a CPU, BLAS rearranges the whole matrix at every call, and for a few rows that takes longer than the
+    arithmetic. oneDNN reads it where it lies, and faster still once it has been packed.
+    """
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.matrix = matrix.detach()
+        self._suits_onednn = (
+            matrix.is_cpu and matrix.dtype == torch.float32 and matrix.numel() >= LARGE and _has_onednn()
+        )
+        if self._suits_onednn and not matrix.T.is_contiguous():
+            self.matrix = self.matrix.contiguous()
+        self._packed: Tensor | None = None
+        self._uses = 0
+
+    def __call__(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
+        """[n, out] from `inputs` [n, in], with no gradient."""
+        if inputs.dtype != self.matrix.dtype:
+            inputs = inputs.to(self.matrix.dtype)
+        if not self._suits_onednn or len(inputs) > MANY_ROWS:
+            return linear(inputs, self.matrix, bias)
+        self._uses += 1
+        few, settled = len(inputs) <= FEW_ROWS, self._uses >= USES_BEFORE_PACKING
+        if few and self.matrix.numel() >= HUGE and (settled or self.matrix.is_contiguous()):
+            return self._streamed(inputs, bias)
+        if settled:
+            if self._packed is None:
+                self._packed = torch.ops.mkldnn._reorder_linear_weight(self.matrix, len(inputs))
+            return _onednn_linear(inputs, self._packed, bias)
+        return (_onednn_linear if few else linear)(inputs, self.matrix, bias)
+
+    def _streamed(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
+        """With the factors swapped, several rows of the matrix are read at once, which hides latency."""
+        if not self.matrix.is_contiguous():
+            # In strips, since PyTorch transposes a whole matrix on one thread.
+            self.matrix = torch.cat([strip.T for strip in self.matrix.T.split(32)], 1)
+        columns = pad(inputs.T, (0, -len(inputs) % LANES)).contiguous()
+        outputs = _onednn_linear(self.matrix, columns.T, None)[:, : len(inputs)].T.contiguous()
+        return outputs if bias is None else outputs.add_(bias)
+
+
+def _onednn_linear(inputs: Tensor, matrix: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, matrix, bias, "none", [], "")
+
+
+def _has_onednn() -> bool:
+    """These are the operators that `torch.compile` emits. Only x86 has been measured with them."""
+    return (
+        torch.backends.mkldnn.enabled
+        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
+    )
