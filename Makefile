@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= cpu
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.core
 	$(BIN)/paracap demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+bench: $(VENV)/.core
+	$(BIN)/python benchmarks/speed.py --device $(DEVICE) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ def seconds(work: Callable[[], object], device: torch.device) -> float:
 def product_rate(device: torch.device, dtype: torch.dtype) -> float:
     """Operations a second in a product of two large square matrices: the limit of every model here."""
     side = 1536 if device.type == "cpu" else 8192
-    matrix = torch.ones(side, side, device=device, dtype=dtype)
+    matrix = torch.rand(side, side, device=device, dtype=dtype)
     product = matrix @ matrix
     return 2 * side**3 / seconds(lambda: torch.mm(matrix, matrix, out=product), device)
 

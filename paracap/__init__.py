@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from paracap.workflows.preparing import prepare
     from paracap.workflows.rating_export import export_rating
     from paracap.workflows.rating_tally import tally_rating
-    from paracap.workflows.reproducing.job import reproduce
     from paracap.workflows.report import report
+    from paracap.workflows.reproducing.job import reproduce
     from paracap.workflows.scoring import score
 
 __version__ = "0.1.0"

@@ -16,7 +16,7 @@ from paracap.models.fused_lstms import Given, can_fuse, read_with_attention
 from paracap.models.layers import AdditiveAttention, Attendable, Dropout, LstmState, masked_mean, zipf_head
 from paracap.models.objective import Scores
 from paracap.models.packing import pack_paragraphs, unroll
-from paracap.models.tuned import LoopLinear
+from paracap.models.tuned import LoopLinear, for_each_word
 from paracap.text.vocabulary import END
 
 
@@ -146,7 +146,7 @@ class CaeLstm(ParagraphModel):
         opened = state.opened + (previous == END)
         # Rows that have finished still take steps, and may count past the last topic.
         own = (torch.arange(len(opened), device=opened.device), opened.clamp(max=self.sentence_limit) - 1)
-        topic, word_gates = memory.topics[own], self.word_gates(self.embed_words(previous))
+        topic, word_gates = memory.topics[own], for_each_word(previous, self.embed_words, self.word_gates)
         hidden, levels = self.advance(
             memory.scene, state.levels, word_gates, topic, memory.topic_gates[own], (previous != END)[:, None]
         )

@@ -47,12 +47,12 @@ def read_with_attention(
     reads [attended region, lower state, upper state].
     """
     columns = None if given.query is None else (0, lower.in_features // 2)
-    weights, biases, anchors = zip(
+    layers = (
         loop_weight(lower.weight, lower.bias),
         loop_weight(attend.query.weight, columns=columns),
         loop_weight(upper.weight, upper.bias),
-        strict=True,
     )
+    weights, biases, anchors = zip(*layers, strict=True)
     values, keys, mask = take_rows(regions, packing.runs)
     *summands, goes_on = take_rows(given, packing.tokens)
     # Under autocast only the products with the three weights are in low precision.
@@ -212,7 +212,7 @@ class _Loop(torch.autograd.Function):
             if wanted:
                 weight.notes.append((torch.cat(own), grad))
         attended_grad = pad_sequence(attended_grads[::-1])  # [B, steps, region size]
-        values_grad = pad_sequence(attentions)[:, :, 0].mT @ attended_grad
+        values_grad = pad_sequence(list(attentions))[:, :, 0].mT @ attended_grad
         every = (values_grad, keys_grad.mul_(slope), 2 * score_grad, lower.gates, upper.gates, query_grad)
         needed = (
             grad if wanted else None for grad, wanted in zip(every, ctx.needs_input_grad[1:7], strict=True)

@@ -81,12 +81,12 @@ class AdditiveAttention(nn.Module):
 
     def forward(self, regions: Attendable, query: Tensor) -> tuple[Tensor, Tensor]:
         """The attended feature [B, region size] and the weights [B, R]."""
-        summed = regions.keys + self.query(query)[:, None]
-        if is_tuned_on_cpu(summed):
+        query = self.query(query)[:, None]
+        if is_tuned_on_cpu(query):
             # tanh x = 2 sigmoid(2x) - 1, which is three times faster. The -1 cancels in the softmax.
-            scores = 2 * (summed.mul_(2).sigmoid_() @ self.score.weight[0])
+            scores = 2 * (torch.add(2 * query, regions.keys, alpha=2).sigmoid_() @ self.score.weight[0])
         else:
-            scores = self.score(summed.tanh_())[..., 0]
+            scores = self.score((regions.keys + query).tanh_())[..., 0]
         weights = scores.masked_fill(~regions.mask, -math.inf).softmax(1)
         return torch.bmm(weights[:, None], regions.values)[:, 0], weights
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import linear, pad
 
 # Below this many weights a matrix stays in the cache, and oneDNN's cost for each call outweighs its gain.
-LARGE = 1 << 18
+LARGE = 1 << 19
 # From this many on it comes from main memory at every use.
 HUGE = 1 << 22
 # oneDNN compiles a kernel for each number of rows. With many, that pays only for a packed matrix.
@@ -65,7 +65,7 @@ def _onednn_linear(inputs: Tensor, matrix: Tensor, bias: Tensor | None) -> Tenso
 def _has_onednn() -> bool:
     """These are the operators that `torch.compile` emits. Only x86 has been measured with them."""
     return (
-        torch.backends.mkldnn.enabled
+        bool(torch.backends.mkldnn.enabled)
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")
         and all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
     )

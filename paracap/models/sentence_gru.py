@@ -61,7 +61,8 @@ class _Recurrence(torch.autograd.Function):
         gates = projected.clone()  # becomes reset, update and candidate
         states = projected.new_empty(len(projected), size)
         columns = (states, gates[:, : 2 * size], *gates.chunk(3, 1))
-        hidden, earlier, for_candidates = projected.new_zeros(sizes[0], size), [], []
+        hidden, for_candidates = projected.new_zeros(sizes[0], size), []
+        earlier: list[Tensor] = []
         for state, both, reset, update, candidate in zip(*(one.split(sizes) for one in columns), strict=True):
             hidden = hidden[: len(state)]
             recurrent = weight.times(hidden, bias) if earlier else bias.expand(len(state), -1)  # W h + b

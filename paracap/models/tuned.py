@@ -5,18 +5,18 @@ themselves when the batch is small. Here each step only notes its input and its 
 weight's gradient is one large product at the end.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
-from paracap.models.products import Multiplier
+from paracap.models.products import FEW_ROWS, Multiplier
 
 Columns = tuple[int, int] | None
 
@@ -42,10 +42,15 @@ class LoopWeight:
         return output_grads.T @ inputs, output_grads.sum(0)
 
 
-# For each weight of the pass: itself, its bias, and the graph's node that its steps hang on.
-_weights: ContextVar[dict[Any, tuple[LoopWeight, Tensor | None, Tensor]] | None] = ContextVar(
-    "weights", default=None
-)
+class Shared(NamedTuple):
+    """What all steps of a pass have in common for one layer."""
+
+    weight: LoopWeight
+    bias: Tensor | None
+    anchor: Tensor  # the graph's node that the steps hang on
+
+
+_weights: ContextVar[dict[Any, Shared] | None] = ContextVar("weights", default=None)
 
 
 @contextmanager
@@ -67,22 +72,21 @@ def is_tuned_on_cpu(inputs: Tensor) -> bool:
     return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
 
 
-def loop_weight(
-    weight: Tensor, bias: Tensor | None = None, columns: Columns = None
-) -> tuple[LoopWeight, Tensor | None, Tensor]:
+def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = None) -> Shared:
     """What the tuned pass keeps of a weight, or of a range of its columns."""
     known = _weights.get()
     assert known is not None
     device = weight.device.type
     autocast = device != "meta" and torch.is_autocast_enabled(device)
-    key = (id(weight), id(bias), columns, autocast, torch.is_grad_enabled())
+    key = (weight, bias, columns, autocast, torch.is_grad_enabled())
     if key not in known:
         part = _part(weight, columns)
         if autocast:
             dtype = torch.get_autocast_dtype(device)
             part, bias = part.to(dtype), None if bias is None else bias.to(dtype)
         shared = LoopWeight(part)
-        known[key] = (shared, None if bias is None else bias.detach(), _Collect.apply(part, bias, shared))
+        anchor = _Collect.apply(part, bias, shared)
+        known[key] = Shared(shared, None if bias is None else bias.detach(), anchor)
     return known[key]
 
 
@@ -97,6 +101,14 @@ def loop_linear(
     if not torch.is_grad_enabled():
         return shared.times(inputs, bias)
     return _Step.apply(inputs, anchor, shared, bias)
+
+
+def for_each_word(words: Tensor, embed: nn.Module, project: Callable[[Tensor], Tensor]) -> Tensor:
+    """`project(embed(words))`. Many rows of a batch write the same word, which a CPU then projects once."""
+    if embed.training or len(words) <= FEW_ROWS or not is_tuned_on_cpu(words):
+        return project(embed(words))
+    distinct, places = words.unique(return_inverse=True)
+    return project(embed(distinct)).index_select(0, places)
 
 
 class LoopLinear(nn.Linear):

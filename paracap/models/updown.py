@@ -21,7 +21,7 @@ from paracap.models.layers import (
 )
 from paracap.models.objective import Scores
 from paracap.models.packing import pack_paragraphs, unroll
-from paracap.models.tuned import LoopLinear
+from paracap.models.tuned import LoopLinear, for_each_word
 
 
 class Memory(NamedTuple):
@@ -83,7 +83,9 @@ class UpDown(ParagraphModel):
         return language.hidden, State(attending, language, attention)
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
-        hidden, state = self.advance(memory, state, self.word_gates(self.embed_words(previous)))
+        hidden, state = self.advance(
+            memory, state, for_each_word(previous, self.embed_words, self.word_gates)
+        )
         hidden = self.dropout(hidden)
         return Step(self.word_head(hidden), self.stop_head(hidden)[:, 0], state, state.attention)
 

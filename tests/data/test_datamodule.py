@@ -104,6 +104,34 @@ def test_processes_share_out_the_batches_of_one_process(count):
         assert sum(len(part.examples) * part.weight for part in parts) == pytest.approx(3)
 
 
+@pytest.mark.parametrize("count", [0, 3, 200, 203])
+def test_batches_by_length_hold_every_example_once_and_need_fewer_steps(count):
+    lengths = np.random.default_rng(0).integers(10, 120, count)
+
+    def batches(**options):
+        return [draw.examples for draw in BatchDraws(count, 10, shuffle=True, **options)]
+
+    def longest(draws):
+        return [lengths[examples].max() for examples in draws]
+
+    plain, pooled = batches(), batches(lengths=lengths, pool=8)
+    assert sorted(example for batch in pooled for example in batch) == list(range(count))
+    assert list(map(len, pooled)) == list(map(len, plain))
+    if count % 10:
+        assert pooled[-1] == plain[-1]
+    if count >= 200:
+        assert sum(longest(pooled)) < 0.7 * sum(longest(plain))
+        assert longest(pooled)[:8] != sorted(longest(pooled)[:8])
+
+
+def test_the_length_pool_reaches_the_training_batches(scene_store):
+    def steps(pool):
+        data = ParagraphDataModule(scene_store.path, batch_size=4, length_pool=pool)
+        return sum(batch.paragraphs.words.shape[1] for batch in data.train_dataloader())
+
+    assert steps(20) < steps(1)
+
+
 def test_the_order_changes_with_the_epoch_and_a_resume_skips_only_once():
     whole, resumed = (BatchDraws(10, 2, shuffle=True) for _ in range(2))
     first = list(whole)

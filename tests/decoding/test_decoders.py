@@ -12,7 +12,7 @@ from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
 from paracap.decoding.draft import Draft, penalise_trigrams
 from paracap.decoding.mbr import agreement
-from paracap.decoding.rows import choose_rows, repeat_rows, update_rows
+from paracap.decoding.rows import choose_rows, repeat_rows, slice_rows, update_rows
 from paracap.decoding.writing import Sampler
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.metrics.repetition import repeated_trigrams
@@ -152,6 +152,22 @@ class TestEveryMethod:
         model, settings = lively(name), Decoding(method, trigram_penalty=2, candidates=3)
         together = model.generate(tiny.regions((3, 5, 1)), settings).sentences()
         assert model.generate(tiny.regions((3,)), settings).sentences() == together[:1]
+
+
+@pytest.mark.parametrize("method", ["greedy", "beam"])
+@pytest.mark.parametrize("name", ["bypass", "updown", "cae_lstm"])
+def test_finished_rows_are_dropped_without_changing_the_others(name, method, monkeypatch):
+    model, rows = lively(name, tiny.spec(sentences=8), seed=1), []
+    settings = Decoding(method, length_penalty=0)
+    with torch.no_grad():
+        model.stop_head.bias.fill_(-1.5)
+    alone = [model.generate(slice_rows(REGIONS, row, row + 1), settings).sentences()[0] for row in range(6)]
+    step = model.step
+    monkeypatch.setattr("paracap.decoding.writing.WORDS_BETWEEN_LOOKS", 1)
+    monkeypatch.setattr("paracap.decoding.beam.WORDS_BETWEEN_LOOKS", 1)
+    monkeypatch.setattr(model, "step", lambda *now: rows.append(len(now[2])) or step(*now))
+    assert model.generate(REGIONS, settings).sentences() == alone
+    assert rows[-1] < rows[0]
 
 
 def test_sampling_is_seeded():

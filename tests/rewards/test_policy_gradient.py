@@ -176,6 +176,18 @@ def test_the_greedy_continuation_follows_the_sampled_prefix_and_builds_no_graph(
             assert logits.argmax(1).tolist()[:7] == [*sentence, END][:7]
 
 
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_greedy_text_in_the_samples_batch_equals_that_decoded_apart(name):
+    model = tiny.model(name, decoding=Decoding(trigram_penalty=2))
+
+    def texts(expected):
+        torch.manual_seed(1)
+        rollout = Rollout(model, tiny.regions(), [[REFERENCE]] * 3, 2, expected)
+        return rollout.samples, rollout.greedy, rollout.greedy_openings, rollout.greedy_continuations
+
+    assert texts(["greedy", "greedy_openings"]) == texts([])
+
+
 def test_the_trigram_penalty_shapes_the_greedy_baseline_and_not_the_sample():
     def rollout(alpha):
         model = tiny.model("updown", decoding=Decoding(trigram_penalty=alpha, min_sentences=4))
