@@ -21,7 +21,7 @@ from works import Subject
 
 from paracap.training.allocator import keep_freed_memory
 
-STEPS = 41  # two whole pools of batches by length, and one more
+STEPS = 51  # a whole pool of batches by length, and one to warm up
 
 
 class Stopwatch(Callback):

@@ -37,7 +37,7 @@ class ParagraphDataModule(LightningDataModule):
         max_words: int = 30,
         num_workers: int = 0,
         start_method: Literal["fork", "spawn", "forkserver"] | None = None,
-        length_pool: int = 20,
+        length_pool: int = 50,
     ) -> None:
         super().__init__()
         require(

@@ -42,10 +42,10 @@ class SplitBatches(Dataset):
     def __len__(self) -> int:
         return len(self.examples)
 
-    def lengths(self) -> list[int]:
-        """The tokens of each example, once it is cut to the caps."""
-        paragraphs = (self.store.paragraphs(image_id)[nth] for image_id, nth in self.examples)
-        return [sum(len(sentence) + 1 for sentence in self.caps.cut(one.sentences)) for one in paragraphs]
+    def lengths(self) -> list[tuple[int, int]]:
+        """The sentences and the words of each example, once it is cut to the caps."""
+        cut = (self.caps.cut(self.store.paragraphs(image)[nth].sentences) for image, nth in self.examples)
+        return [(len(paragraph), sum(map(len, paragraph))) for paragraph in cut]
 
     def __getitem__(self, draw: Draw) -> Batch:
         examples = [self.examples[place] for place in draw.examples]

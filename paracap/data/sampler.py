@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from torch.utils.data import DistributedSampler
 
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
 
 class Draw(NamedTuple):
     """One process's part of a batch; `weight` is that of `Batch`."""
@@ -21,8 +23,8 @@ class BatchDraws(DistributedSampler):
     Nothing is padded or dropped. The order depends only on the seed and the epoch, so a resumed run can
     pick it up. It is a `DistributedSampler` so that Lightning puts none of its own in its place.
 
-    With the examples' `lengths`, every `pool` shuffled batches are dealt anew by length. A recurrent model
-    takes as many steps as a batch's longest paragraph has words, so like lengths save steps.
+    With the examples' `lengths`, in sentences and in words, every `pool` shuffled batches are dealt anew by
+    length. A recurrent model takes as many steps as the longest of a batch needs, so like lengths save steps.
     """
 
     def __init__(
@@ -34,7 +36,7 @@ class BatchDraws(DistributedSampler):
         seed: int = 0,
         rank: int = 0,
         processes: int = 1,
-        lengths: Sequence[int] | None = None,
+        lengths: Sequence[tuple[int, int]] | None = None,
         pool: int = 1,
     ) -> None:
         super().__init__(range(count), processes, rank, shuffle, seed)  # type: ignore[arg-type]
@@ -66,9 +68,18 @@ class BatchDraws(DistributedSampler):
             # A last, smaller batch stays as drawn: its paragraphs weigh more, so must not be the longest.
             full = order[: self.count - self.count % self.joint_size]
             for pool in _pieces(full, self.pool * self.joint_size):
-                by_length = pool[self.lengths[pool].argsort(kind="stable")].reshape(-1, self.joint_size)
-                pool[:] = generator.permutation(by_length).ravel()
+                sentences, words = self.lengths[pool].T
+                by_length = pool[np.lexsort([words, sentences])].reshape(-1, self.joint_size)
+                pool[:] = by_length[_interleaved(len(by_length), generator)].ravel()
         return _pieces(order, self.joint_size)
+
+
+def _interleaved(count: int, generator: np.random.Generator) -> np.ndarray:
+    """An order of ranks in which any few neighbours lie far apart.
+
+    Short and long batches pull the stop head opposite ways, so Adam's momentum should always hold both.
+    """
+    return ((generator.random() + GOLDEN_RATIO * np.arange(count)) % 1).argsort().argsort()
 
 
 def _pieces(order: np.ndarray, size: int) -> list[np.ndarray]:

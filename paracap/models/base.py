@@ -13,11 +13,7 @@ from torch import Tensor
 
 from paracap.data.batch import Batch, Paragraphs, Regions
 from paracap.data.datamodule import run_seed, store_of
-from paracap.data.frequencies import (
-    Sentences,
-    run_on,
-    training_frequencies,
-)
+from paracap.data.frequencies import Sentences, training_frequencies
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding, Step, decode
 from paracap.decoding.draft import Rules
@@ -28,7 +24,7 @@ from paracap.models import checkpoint as checkpoints
 from paracap.models.evaluation import EpochEvaluation
 from paracap.models.objective import CrossEntropy, Objective, Scores
 from paracap.models.tuned import tuned
-from paracap.text.words import write_sentence
+from paracap.text.words import run_on, write_sentence
 
 
 class ParagraphModel(LightningModule, ABC):

@@ -139,6 +139,8 @@ class _Loop(torch.autograd.Function):
         *anchors: Tensor,
     ) -> Tensor:
         (lower_weight, query_weight, upper_weight), (lower_bias, _, upper_bias) = fixed.weights, fixed.biases
+        for weight in fixed.weights:
+            weight.times.expect(len(fixed.sizes))
         lower = _Cells(lower_gates.clone(), fixed.sizes)
         upper = _Cells(
             torch.zeros_like(lower_gates) if upper_gates is None else upper_gates.clone(), fixed.sizes
@@ -175,6 +177,8 @@ class _Loop(torch.autograd.Function):
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, ...]:
         fixed, (values, score) = ctx.fixed, ctx.saved_tensors
         lower_weight, query_weight, upper_weight = fixed.weights
+        for weight in fixed.weights:
+            weight.times_transposed.expect(len(fixed.sizes))
         lower, upper = _CellGradients(ctx.cells[0], None), _CellGradients(ctx.cells[1], fixed.goes_on)
         *inputs, attentions, all_squashed = zip(*ctx.record, strict=True)
         size = output_grad.shape[1]

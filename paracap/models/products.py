@@ -32,6 +32,11 @@ class Multiplier:
         self._packed: Tensor | None = None
         self._uses = 0
 
+    def expect(self, uses: int) -> None:
+        """A loop that knows its length need not wait for the matrix to be packed."""
+        if uses >= USES_BEFORE_PACKING:
+            self._uses += uses
+
     def __call__(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
         """[n, out] from `inputs` [n, in], with no gradient."""
         if inputs.dtype != self.matrix.dtype:

@@ -57,6 +57,7 @@ class _Recurrence(torch.autograd.Function):
     def forward(
         ctx: Any, projected: Tensor, anchor: Tensor, weight: LoopWeight, bias: Tensor, sizes: list[int]
     ) -> Tensor:
+        weight.times.expect(len(sizes))
         size = projected.shape[1] // 3
         gates = projected.clone()  # becomes reset, update and candidate
         states = projected.new_empty(len(projected), size)
@@ -93,6 +94,7 @@ class _Recurrence(torch.autograd.Function):
                 *(part.split(ctx.sizes) for part in (state_grad, slopes, recurrent_grad, update)), strict=True
             )
         )
+        ctx.weight.times_transposed.expect(len(steps))
         for place in reversed(range(len(steps))):
             grad, slope, flat, kept = steps[place]
             slope.mul_(grad[:, None])

@@ -18,7 +18,7 @@ from torch.nn.functional import linear
 
 from paracap.models.products import FEW_ROWS, Multiplier
 
-Columns = tuple[int, int] | None
+Columns = tuple[int, int] | None  # the first or the last of a weight's
 
 
 class LoopWeight:
@@ -50,7 +50,7 @@ class Shared(NamedTuple):
     anchor: Tensor  # the graph's node that the steps hang on
 
 
-_weights: ContextVar[dict[Any, Shared] | None] = ContextVar("weights", default=None)
+_weights: ContextVar[dict[Any, Any] | None] = ContextVar("weights", default=None)
 
 
 @contextmanager
@@ -80,7 +80,12 @@ def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = N
     autocast = device != "meta" and torch.is_autocast_enabled(device)
     key = (weight, bias, columns, autocast, torch.is_grad_enabled())
     if key not in known:
-        part = _part(weight, columns)
+        part = weight
+        if columns is not None:
+            # One split for both ranges, so that their gradients are joined and not padded and added.
+            cut = columns[0] or columns[1]
+            parts = weight.split([cut, weight.shape[1] - cut], 1)
+            part = known.setdefault((weight, cut, torch.is_grad_enabled()), parts)[columns[0] > 0]
         if autocast:
             dtype = torch.get_autocast_dtype(device)
             part, bias = part.to(dtype), None if bias is None else bias.to(dtype)
@@ -96,7 +101,7 @@ def loop_linear(
     """`linear` on `inputs` [n, in] with a weight, or a range of its columns, that a pass uses many times."""
     # A weight that is computed anew at each call, as under weight norm, has nothing to share.
     if not is_tuned() or inputs.dim() != 2 or not isinstance(weight, nn.Parameter):
-        return linear(inputs, _part(weight, columns), bias)
+        return linear(inputs, weight if columns is None else weight[:, slice(*columns)], bias)
     shared, bias, anchor = loop_weight(weight, bias, columns)
     if not torch.is_grad_enabled():
         return shared.times(inputs, bias)
@@ -135,10 +140,6 @@ def gru_step(given: Tensor, kept: Tensor, hidden: Tensor) -> Tensor:
     reset, update = (given_gates + kept_gates).sigmoid().chunk(2, 1)
     candidate = torch.addcmul(given_candidate, reset, kept_candidate).tanh()
     return torch.addcmul(candidate, update, hidden - candidate)
-
-
-def _part(weight: Tensor, columns: Columns) -> Tensor:
-    return weight if columns is None else weight[:, slice(*columns)]
 
 
 class _Step(torch.autograd.Function):

@@ -9,11 +9,12 @@ from torch.testing import assert_close
 import paracap
 from paracap import ParacapError, ParagraphDataModule
 from paracap.data.batch import Paragraphs, Regions
-from paracap.data.frequencies import run_on, training_frequencies
+from paracap.data.frequencies import training_frequencies
 from paracap.data.records import ImageRegions
 from paracap.data.sampler import BatchDraws
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.text.tagging import TAGS
+from paracap.text.words import run_on
 from tests.running import fit, weights
 
 
@@ -114,7 +115,7 @@ def test_batches_by_length_hold_every_example_once_and_need_fewer_steps(count):
     def longest(draws):
         return [lengths[examples].max() for examples in draws]
 
-    plain, pooled = batches(), batches(lengths=lengths, pool=8)
+    plain, pooled = batches(), batches(lengths=[(words // 30, words) for words in lengths], pool=8)
     assert sorted(example for batch in pooled for example in batch) == list(range(count))
     assert list(map(len, pooled)) == list(map(len, plain))
     if count % 10:
@@ -122,6 +123,16 @@ def test_batches_by_length_hold_every_example_once_and_need_fewer_steps(count):
     if count >= 200:
         assert sum(longest(pooled)) < 0.7 * sum(longest(plain))
         assert longest(pooled)[:8] != sorted(longest(pooled)[:8])
+
+
+def test_any_five_neighbouring_batches_hold_short_and_long_paragraphs():
+    lengths = [(1, words) for words in range(500)]
+    for seed in range(5):
+        means = [
+            np.mean(draw.examples)
+            for draw in BatchDraws(500, 10, shuffle=True, seed=seed, lengths=lengths, pool=50)
+        ]
+        assert np.abs(np.convolve(means, np.ones(5) / 5, "valid") - 250).max() < 70
 
 
 def test_the_length_pool_reaches_the_training_batches(scene_store):
