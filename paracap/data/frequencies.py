@@ -9,13 +9,9 @@ from paracap.data.store import Store
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
 from paracap.metrics.ngrams import NgramTable
+from paracap.text.words import run_on
 
 Sentences = list[list[str]]
-
-
-def run_on(sentences: Sentences) -> list[str]:
-    """A paragraph as the scorers see it: its words alone."""
-    return list(chain.from_iterable(sentences))
 
 
 def training_frequencies(

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from paracap.data.frequencies import Sentences, run_on, training_objects
+from paracap.data.frequencies import Sentences, training_objects
 from paracap.data.store import Store
 from paracap.errors import ParacapError, require
 from paracap.metrics.coverage import OBJECT_COUNT, object_coverage
 from paracap.rewards.paragraph import ParagraphReward
+from paracap.text.words import run_on
 
 
 class CoverageReward(ParagraphReward):

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from paracap.data.frequencies import Sentences, run_on, training_frequencies
+from paracap.data.frequencies import Sentences, training_frequencies
 from paracap.data.store import Store
 from paracap.metrics.cider import cider_d
 from paracap.metrics.rouge import rouge_l
+from paracap.text.words import run_on
 
 # No word has a capital or a space, so this matches only itself.
 SENTENCE_END = "END OF SENTENCE"

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from paracap.data.frequencies import Sentences, run_on
+from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.metrics.repetition import Repeat, find_repeats, repeated_trigrams
 from paracap.rewards.paragraph import ParagraphReward
+from paracap.text.words import run_on
 
 
 class RepetitionPenalty(ParagraphReward):

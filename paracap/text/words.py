@@ -1,7 +1,8 @@
 """From a sentence to the models' words, and back to prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from paracap.text.tokenizer import tokenize
 
@@ -16,6 +17,11 @@ _HALVES = frozenset(
 def split_words(sentence: str) -> list[str]:
     """The scorer's tokens, less brackets and bare symbols, so a reward over word ids equals the score."""
     return [token for token in tokenize(sentence) if _is_word(token)]
+
+
+def run_on(sentences: Iterable[Sequence[str]]) -> list[str]:
+    """A paragraph as the scorers see it: its words alone."""
+    return list(chain.from_iterable(sentences))
 
 
 def write_sentence(words: Sequence[str]) -> str:

@@ -8,7 +8,6 @@ from torch.testing import assert_close
 
 from paracap import ParacapError
 from paracap.data.batch import Batch, Paragraphs
-from paracap.data.frequencies import run_on
 from paracap.data.records import Paragraph
 from paracap.decoding import Decoding
 from paracap.decoding.policy import trace
@@ -26,6 +25,7 @@ from paracap.rewards import (
 )
 from paracap.rewards.self_critical import without_noise
 from paracap.text.vocabulary import END, UNKNOWN
+from paracap.text.words import run_on
 from tests import tiny
 
 REFERENCE = [["a"], ["a", "a"]]

@@ -8,7 +8,6 @@ import torch
 
 import paracap
 from paracap import ParacapError
-from paracap.data.frequencies import run_on
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.rewards import (
     CiderD,
@@ -21,7 +20,7 @@ from paracap.rewards import (
     RougeL,
 )
 from paracap.text.tokenizer import tokenize
-from paracap.text.words import write_sentence
+from paracap.text.words import run_on, write_sentence
 
 
 class SharedWords(Phi):
