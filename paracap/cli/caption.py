@@ -3,7 +3,8 @@
 import argparse
 
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
-from paracap.cli.paragraphs import add_output_arguments, check_output, deliver
+from paracap.cli.destination import check_destination
+from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.captioning import load  # torch, which --help does without
 
-    check_output(arguments.out, arguments.checkpoint, *arguments.images)
+    check_destination("--out", arguments.out, [arguments.checkpoint, *arguments.images])
     captioner = load(arguments.checkpoint, arguments.device, arguments.extractor)
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments)

@@ -2,7 +2,8 @@
 
 import argparse
 
-from paracap.cli.paragraphs import add_output_arguments, check_output, deliver
+from paracap.cli.destination import check_destination
+from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.workflows.nearest import nearest_neighbour
 
 
@@ -12,5 +13,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.out, arguments.store)
+    check_destination("--out", arguments.out, [arguments.store])
     deliver(nearest_neighbour(arguments.store, arguments.split or "test"), arguments.out)

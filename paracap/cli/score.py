@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from paracap.cli.destination import check_destination
 from paracap.errors import ParacapError
 from paracap.metrics.evaluation import METRICS
 from paracap.text import display
@@ -29,11 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.per_image:
-        _check_destination(
-            arguments.per_image,
-            [arguments.predictions, arguments.references, arguments.idf, arguments.objects],
-        )
+    table = arguments.per_image
+    inputs = [arguments.predictions, arguments.references, arguments.idf, arguments.objects]
+    check_destination("--per-image", table, inputs)
+    if table and not table.expanduser().resolve().parent.is_dir():
+        raise ParacapError(f"--per-image cannot write {table}; name a file in a folder that exists")
     # Scoring makes many small objects and no cycles, so the collector would only walk them, also at exit.
     gc.disable()
     try:
@@ -41,8 +42,8 @@ def run(arguments: Namespace) -> None:
     finally:
         gc.freeze()
         gc.enable()
-    if arguments.per_image:
-        scores.write_csv(arguments.per_image)
+    if table:
+        scores.write_csv(table)
     show(scores, arguments)
 
 
@@ -104,12 +105,3 @@ def show(report: TableReport, arguments: Namespace) -> None:
     if not "×±".encode(encoding, errors="ignore"):
         text = text.replace("×", "x").replace(" ± ", "+/-")
     display.show(text)
-
-
-def _check_destination(path: Path, inputs: list[str | None]) -> None:
-    """Refuse before the scoring, which can take a while."""
-    destination = path.expanduser().resolve()
-    if destination in (Path(source).expanduser().resolve() for source in inputs if source):
-        raise ParacapError(f"--per-image would overwrite {path}, which is being read; name another file")
-    if destination.is_dir() or not destination.parent.is_dir():
-        raise ParacapError(f"--per-image cannot write {path}; name a file in a folder that exists")

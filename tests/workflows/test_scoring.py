@@ -254,6 +254,16 @@ def test_the_command_writes_the_csv_but_never_over_its_input(command, tmp_path, 
     assert "would overwrite" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("destination", ["~/data.mdb", "{store}/data.mdb", "~"])
+def test_no_command_writes_over_the_store_that_it_reads(destination, command, store, monkeypatch, capsys):
+    monkeypatch.setenv("HOME", str(store.path))
+    path = str(store.path)
+    for words in (["nearest", path, "--out"], [*command[:3], path, "--metrics", FAST, "--per-image"]):
+        with pytest.raises(SystemExit):
+            main([*words, destination.format(store=path)])
+        assert "is a folder or an input" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
