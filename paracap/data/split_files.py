@@ -1,14 +1,14 @@
 """Files that say which images are for training, validation and test."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from paracap.data.annotations.columns import Columns
 from paracap.data.formats.jsons import looks_like_json, pairs_of, parse_json
 from paracap.data.formats.lists import list_rows
-from paracap.data.formats.paths import PathLike, all_existing, is_system_file
+from paracap.data.formats.paths import Paths, all_existing, is_system_file
 from paracap.data.formats.plain import decode, read_contents
 from paracap.data.formats.tables import HEADER_ROWS, Row, is_blank
 from paracap.data.split_names import split_in_file_name, split_named
@@ -29,7 +29,7 @@ class Assignment(NamedTuple):
     split: Any
 
 
-def read_split_files(paths: PathLike | Iterable[PathLike], encoding: str | None = None) -> list[Assignment]:
+def read_split_files(paths: Paths, encoding: str | None = None) -> list[Assignment]:
     """A folder with a list of ids for each split, such lists, or one file that gives all splits."""
     files = [file for path in all_existing(paths) for file in (_lists_in(path) if path.is_dir() else [path])]
     return [assignment for file in files for assignment in _read_file(file, encoding)]

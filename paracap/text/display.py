@@ -27,6 +27,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_line(error: BaseException) -> str:
+    """Of a library's message, which may run to pages."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
+
+
 def show(text: str) -> None:
     """Print, spelling out the letters that the output's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"

@@ -3,6 +3,7 @@
 import torch
 
 from paracap.errors import ParacapError
+from paracap.text.display import first_line
 
 Device = str | torch.device | None
 
@@ -12,6 +13,4 @@ def choose_device(device: Device) -> torch.device:
     try:
         return torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
     except (RuntimeError, AssertionError) as error:
-        raise ParacapError(
-            f"The device {device} cannot be used ({str(error).splitlines()[0]}). Try cpu."
-        ) from error
+        raise ParacapError(f"The device {device} cannot be used ({first_line(error)}). Try cpu.") from error

@@ -19,12 +19,12 @@ from paracap.data.formats.paths import PathLike
 from paracap.data.origin import PHOTOS
 from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
+from paracap.text.display import first_line
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.devices import Device, choose_device
 from paracap.vision.network import Found, RegionNetwork
 from paracap.vision.photos import Photo, open_photo, shrunk
 from paracap.vision.preprocessing import Preprocessing
-from paracap.vision.weights import first_line
 
 _GPU_BATCH_PIXELS = 2**21
 _MOST_READERS = 4

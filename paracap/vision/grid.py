@@ -7,9 +7,9 @@ from torch import Tensor
 from transformers import AutoModel
 
 from paracap.errors import ParacapError
+from paracap.text.display import first_line
 from paracap.vision.hub import HubModel
 from paracap.vision.network import Extents, Found, RegionNetwork
-from paracap.vision.weights import first_line
 
 
 class Grid(RegionNetwork):

@@ -11,9 +11,9 @@ from huggingface_hub import snapshot_download
 from PIL import Image
 
 from paracap.errors import ParacapError
-from paracap.text.display import counted, listed
+from paracap.text.display import counted, first_line, listed
 from paracap.vision.preprocessing import Preprocessing
-from paracap.vision.weights import digest_of, first_line
+from paracap.vision.weights import digest_of
 
 # In order of preference. The second kind is read with `weights_only`.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paracap.data.features.source import Wanted
-from paracap.data.formats.paths import PathLike, all_existing
+from paracap.data.formats.paths import PathLike, Paths, all_existing, describe_paths
 from paracap.data.records import NamedRegions
 from paracap.errors import ParacapError
 from paracap.text.display import printable
@@ -27,7 +27,7 @@ class PhotoFiles:
 
     def __init__(
         self,
-        paths: PathLike | Iterable[PathLike],
+        paths: Paths,
         extractor: PathLike = DEFAULT_EXTRACTOR,
         regions: int = DEFAULT_REGIONS,
         device: str | None = None,
@@ -37,8 +37,7 @@ class PhotoFiles:
         self._settings = extractor, regions, device
 
     def __str__(self) -> str:
-        others = len(self.paths) - 1
-        return printable(self.paths[0]) + (f" (with {others:,} more)" if others else "")
+        return describe_paths(self.paths)
 
     @cached_property
     def extractor(self) -> "Extractor":

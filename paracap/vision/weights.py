@@ -12,8 +12,3 @@ def digest_of(files: Iterable[Path]) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
-
-
-def first_line(error: BaseException) -> str:
-    """Of a library's reason for not loading them, which may run to pages."""
-    return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")

@@ -13,7 +13,7 @@ from typing import NoReturn
 from paracap.data.annotations import Annotation, read_annotations
 from paracap.data.catalogue import Catalogue
 from paracap.data.features import FeatureFiles, RegionSource
-from paracap.data.formats.paths import PathLike, natural_order
+from paracap.data.formats.paths import PathLike, Paths, natural_order
 from paracap.data.origin import as_stored
 from paracap.data.paragraphs import PARAGRAPH_CHOICES, check_has_words, make_paragraphs
 from paracap.data.progress import progress_bar
@@ -30,8 +30,6 @@ from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.source import PhotoFiles
-
-Paths = PathLike | Iterable[PathLike]
 
 log = logging.getLogger(__name__)
 

@@ -95,9 +95,9 @@ def test_equal_file_names_in_different_folders_stay_apart(tmp_path):
         "dogs/2.npz": random_regions(3),
     }
     both = prepare_sample(tmp_path, {"cats/1.jpg": "A cat.", "dogs/1.jpg": "A dog."}, regions)
-    assert [both.region_count(image) for image in ("cats/1", "dogs/1")] == [1, 2]
+    assert [len(both.regions(image).features) for image in ("cats/1", "dogs/1")] == [1, 2]
     one = prepare_sample(tmp_path, {"cats/1.jpg": "A cat.", "dogs/2.jpg": "A dog."}, regions)
-    assert [one.region_count(image) for image in ("1", "2")] == [1, 3]
+    assert [len(one.regions(image).features) for image in ("1", "2")] == [1, 3]
 
 
 def test_images_on_one_side_only_are_told_of(tmp_path, caplog):

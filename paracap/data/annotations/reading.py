@@ -10,7 +10,7 @@ from paracap.data.annotations.documents import document_entries, record_entry
 from paracap.data.annotations.entries import Annotation, Entry, check_entries
 from paracap.data.annotations.sheets import delimited_entries, workbook_entries
 from paracap.data.formats.jsons import looks_like_json, parse_json
-from paracap.data.formats.paths import PathLike, all_existing, walk
+from paracap.data.formats.paths import Paths, all_existing, walk
 from paracap.data.formats.plain import decode, read_contents
 from paracap.data.ids import PHOTO_ENDINGS
 from paracap.data.split_names import split_in_file_name, split_named
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def read_annotations(
-    path: PathLike | Iterable[PathLike],
+    paths: Paths,
     *,
     id_column: str | None = None,
     text_column: str | None = None,
@@ -36,7 +36,7 @@ def read_annotations(
     """Every text of one or more files or folders, in their order. An id recurs for each text that it has."""
     columns = Columns(id_column, text_column, split_column)
     entries: list[Entry] = []
-    sources = all_existing(path)
+    sources = all_existing(paths)
     for source, split in zip(sources, _splits_of_files(sources), strict=True):
         read = _folder_entries if source.is_dir() else _file_entries
         found = _at_least_one(read(source, columns, encoding), str(source))

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from paracap.data.features.hdf5 import HDF5_MAGIC, read_hdf5
 from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
 from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
-from paracap.data.formats.paths import PathLike, all_existing, existing, walk
+from paracap.data.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
 from paracap.data.formats.plain import ZIP_MAGIC
 from paracap.data.origin import FILES, are_alike, describe_source, is_from_photos
 from paracap.data.records import NamedRegions
@@ -34,15 +34,14 @@ class FeatureFiles:
 
     resume_key = None  # Reading again is about as quick as checking what is already in.
 
-    def __init__(self, paths: PathLike | Iterable[PathLike], image_list: PathLike | None = None) -> None:
+    def __init__(self, paths: Paths, image_list: PathLike | None = None) -> None:
         self.paths = all_existing(paths)
         self._image_list = None if image_list is None else existing(image_list)
         if not self.paths:
             raise ParacapError("no features were named; pass a file or folder with --features")
 
     def __str__(self) -> str:
-        others = len(self.paths) - 1
-        return printable(self.paths[0]) + (f" (with {others:,} more)" if others else "")
+        return describe_paths(self.paths)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -111,11 +110,9 @@ class FeatureFiles:
         return read_tsv(file, wanted)
 
 
-def read_features(
-    path: PathLike | Iterable[PathLike], *, image_list: PathLike | None = None
-) -> Iterator[NamedRegions]:
+def read_features(paths: Paths, *, image_list: PathLike | None = None) -> Iterator[NamedRegions]:
     """Stream every image of these files or folders. `canonical_ids` turns the names into ids."""
-    return FeatureFiles(path, image_list).read(lambda _: True)
+    return FeatureFiles(paths, image_list).read(lambda _: True)
 
 
 def is_feature_file(path: Path) -> bool:

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from paracap.errors import ParacapError
+from paracap.text.display import printable
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
 _SYSTEM_FILES = frozenset(
     {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found", "icon\r", "$recycle.bin"}
@@ -21,10 +23,16 @@ def existing(path: PathLike) -> Path:
     return found
 
 
-def all_existing(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+def all_existing(paths: Paths) -> list[Path]:
     """One path or several. One that is given twice counts once."""
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     return list({found.resolve(): found for found in map(existing, several)}.values())
+
+
+def describe_paths(paths: Sequence[Path]) -> str:
+    """The first, and a count of the others, for a message."""
+    others = len(paths) - 1
+    return printable(paths[0]) + (f" (with {others:,} more)" if others else "")
 
 
 def is_system_file(name: str) -> bool:

@@ -53,9 +53,6 @@ class Store:
         """The image's regions, as float32 whatever the stored precision."""
         return self._read(layout.REGIONS_PREFIX, image_id, layout.unpack_regions)
 
-    def region_count(self, image_id: str | int) -> int:
-        return self._read(layout.REGIONS_PREFIX, image_id, layout.region_shape)[0]
-
     def paragraphs(self, image_id: str | int) -> list[Paragraph]:
         """All of the image's paragraphs, in the order of the annotations."""
         return self._read(layout.TEXT_PREFIX, image_id, layout.unpack_paragraphs)
