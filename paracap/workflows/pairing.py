@@ -68,6 +68,10 @@ class References:
             return spelling
         return self._id_index.find(spelling) or self._id_of_file.get(self._file_index.find(spelling) or "")
 
+    def photo_names(self) -> dict[str, str]:
+        """By id, where the references name the photos' files."""
+        return {image: file for file, image in self._id_of_file.items()}
+
     @cached_property
     def _id_index(self) -> IdIndex:
         return IdIndex(self.splits[EVERY_SPLIT])

@@ -25,12 +25,6 @@ _CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 10
 log = logging.getLogger(__name__)
 
 
-class _Photographed(References):
-    def photo_names(self) -> dict[str, str]:
-        """By id, where the references name the photos' files."""
-        return {image: file for file, image in self._id_of_file.items()}
-
-
 def export_rating(
     runs: Mapping[str, Texts] | Sequence[Texts] | PathLike,
     references: Texts,
@@ -65,7 +59,7 @@ def export_rating(
     folder = Path(out).expanduser()
     _require_unused(folder)
     named = _named(runs)
-    known = _Photographed(references, Layout(reference_id_column, reference_text_column, encoding))
+    known = References(references, Layout(reference_id_column, reference_text_column, encoding))
     pairing = pair(named, known, Layout(id_column, text_column, encoding), split, subset)
     drawn = random.Random(seed).sample(range(len(pairing.ids)), min(sample, len(pairing.ids)))
     ids = [pairing.ids[place] for place in drawn]

@@ -3,11 +3,11 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from paracap import __version__
-from paracap.data.formats.paths import PathLike, all_existing, walk
+from paracap.data.formats.paths import PathLike, Paths, all_existing, existing, walk
 from paracap.errors import ParacapError
 from paracap.text.display import counted, listed
 from paracap.workflows.rating_answers import BLANK, MACHINE, FilledSheet, read_sheets
@@ -35,13 +35,12 @@ class Tally(TableReport):
         return [Table(f"Turing test, from {counted(self['sheets'], 'sheet')}", header, rows)]
 
 
-def tally_rating(
-    sheets: PathLike | Iterable[PathLike], key: PathLike, *, encoding: str | None = None
-) -> Tally:
+def tally_rating(sheets: Paths, key: PathLike, *, encoding: str | None = None) -> Tally:
     """Count the answers in filled sheets, or in folders of them, by the `key.json` of `export_rating`."""
     known = Key.read(key)
     files = [file for path in all_existing(sheets) for file in (walk(path) if path.is_dir() else [path])]
-    filled = [sheet for file in all_existing(files) for sheet in read_sheets(file, known, encoding)]
+    files = [file for file in all_existing(files) if not file.samefile(existing(key))]
+    filled = [sheet for file in files for sheet in read_sheets(file, known, encoding)]
     answers = [answer for sheet in filled for answer in sheet.answers.items()]
     if all(answer == BLANK for _, answer in answers):
         raise ParacapError(f"no sheet has an answer; write human or machine under {ANSWER!r}, and save it")

@@ -230,6 +230,11 @@ def test_several_sheets_add_up_as_files_a_folder_or_one_file(sheets, key, tmp_pa
         assert counts(paracap.tally_rating(given, key))["good"] == (9, 18, 3)
 
 
+def test_sheets_filled_in_place_are_tallied_from_the_folder_that_also_holds_the_key(sheets, key):
+    write(sheets[0], [HEADER, *filled(sheets[0])])
+    assert counts(paracap.tally_rating(key.parent, key))["good"] == (3, 6, 21)
+
+
 def test_a_second_copy_of_a_sheet_is_pointed_out(sheets, key, tmp_path, caplog):
     copies = [write(tmp_path / name, [HEADER, *filled(sheets[0])]) for name in ("a.csv", "b.csv")]
     assert counts(paracap.tally_rating(copies, key))["good"] == (6, 12, 2)
