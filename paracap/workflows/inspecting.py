@@ -49,10 +49,7 @@ def store_summary(store: Store) -> str:
         ("Store", f"{store.path} (format {store.format}, fingerprint {store.fingerprint})"),
         ("Images", ", ".join(f"{count:,} {split}" for split, count in facts["splits"].items())),
         ("Ids", f"{', '.join(first_ids)}, ..."),
-        (
-            "Regions",
-            "{fewest_regions} to {most_regions} an image, {mean_regions:.1f} on average".format(**facts),
-        ),
+        ("Regions", _region_counts(facts)),
         ("Features", f"{store.feature_dim:,} values as {store.feature_dtype}"),
         ("Source", describe_source(facts["feature_source"])),
         (
@@ -87,6 +84,12 @@ def image_summary(store: Store, image: object) -> str:
         ),
         *((f"Sentence {number}", sentence) for number, sentence in enumerate(tagged, 1)),
     )
+
+
+def _region_counts(facts: dict[str, Any]) -> str:
+    if facts["fewest_regions"] == facts["most_regions"]:
+        return f"{facts['most_regions']} an image"
+    return "{fewest_regions} to {most_regions} an image, {mean_regions:.1f} on average".format(**facts)
 
 
 def _labelled(*rows: tuple[str, str]) -> str:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from paracap.cli.main import main
+from paracap.workflows.inspecting import store_summary
 from tests.data.samples import REGIONS, ROWS, TEXTS, prepare_sample
 
 HOSTILE = "A \x1b[31mred\x1b[0m [bold]sign[/red]."
@@ -26,6 +27,12 @@ def test_a_store_as_json(store, capsys):
     assert (facts["format"], facts["feature_dim"], facts["paragraphs"], facts["most_regions"]) == (1, 5, 5, 7)
     assert facts["splits"] == {"train": 2, "val": 1, "test": 1}
     assert facts["vocabulary_size"] == len(store.vocabulary)
+
+
+@pytest.mark.parametrize(("fewest", "shown"), [(1, "1 to 7 an image, 4.0 on average"), (7, "7 an image")])
+def test_the_regions_are_a_range_only_where_images_differ(store, monkeypatch, fewest, shown):
+    monkeypatch.setattr(store, "statistics", store.statistics | {"fewest_regions": fewest, "mean_regions": 4})
+    assert f"Regions      {shown}" in store_summary(store).splitlines()
 
 
 def test_an_image_as_json(store, capsys):
