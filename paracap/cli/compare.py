@@ -39,7 +39,13 @@ def add_names_argument(parser: ArgumentParser) -> None:
 
 def named_runs(arguments: Namespace) -> dict[str, str]:
     runs = arguments.runs
-    names = [name.strip() for name in arguments.names.split(",")] if arguments.names else short_names(runs)
+    if arguments.names:
+        return under_names(runs, arguments.names)
+    return dict(zip(short_names(runs), runs, strict=True))
+
+
+def under_names(runs: list[str], typed: str) -> dict[str, str]:
+    names = [name.strip() for name in typed.split(",")]
     if len(names) != len(runs) or len(set(names)) != len(runs):
         raise ParacapError(
             f"--names needs {len(runs)} different names, one for each run, with commas between"

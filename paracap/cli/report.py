@@ -2,6 +2,7 @@
 
 import argparse
 
+from paracap.cli.compare import under_names
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
 from paracap.metrics.evaluation import METRICS
 from paracap.reporting import GALLERY_IMAGES
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("checkpoints", nargs="+", metavar="CKPT", help="one, or several to compare with the first")
     add("--data", required=True, metavar="STORE", help="the images to caption, with their references")
     add("--out", default="report.html", metavar="FILE", help="the page (default: %(default)s)")
+    add("--names", help="what to call the checkpoints, with commas between (default: their paths' ends)")
     add("--split", default="test", help="the store's split (default: %(default)s)")
     add("--images", nargs="+", action="extend", metavar="DIR", help="folders of photos (default: bare boxes)")
     add(
@@ -31,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.report import report  # torch, which --help does without
 
     options = {name: getattr(arguments, name) for name in ("split", "images", "gallery", "metrics", "device")}
-    page = report(
-        arguments.checkpoints, arguments.data, arguments.out, **options, **decoding_options(arguments)
-    )
+    paths = arguments.checkpoints
+    checkpoints = under_names(paths, arguments.names) if arguments.names else paths
+    page = report(checkpoints, arguments.data, arguments.out, **options, **decoding_options(arguments))
     show(f"The report is {printable(page)}")

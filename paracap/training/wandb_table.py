@@ -1,7 +1,5 @@
 """The W&B table of each validation: images, paragraphs and references."""
 
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -10,12 +8,12 @@ from pytorch_lightning.utilities import rank_zero_warn
 
 from paracap.data.datamodule import store_of
 from paracap.data.formats.paths import existing
-from paracap.data.ids import IdIndex
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.reporting import draw_regions
 from paracap.training.wandb_run import wandb_among
-from paracap.vision.photos import open_photo, photos_in
+from paracap.vision.album import Album
+from paracap.vision.photos import open_photo
 
 
 class ParagraphTable:
@@ -23,6 +21,7 @@ class ParagraphTable:
 
     def __init__(self, images: str | None = None) -> None:
         self.images = existing(images) if images else None
+        self._album: Album | None = None
         self._pictures: dict[str, Image.Image | None] = {}
 
     def log(self, trainer: Trainer, rows: list[dict[str, Any]]) -> None:
@@ -44,27 +43,17 @@ class ParagraphTable:
         logger.log_table("val/paragraphs", columns, table, step=step)
 
     def _draw(self, store: Store, image_id: str) -> Image.Image | None:
-        regions, photo = store.regions(image_id), self._photo(image_id)
+        regions, photo = store.regions(image_id), self._photo(store, image_id)
         if photo is None and regions.boxes is None:
             return None
         return draw_regions(regions.boxes, regions.size, photo)
 
-    def _photo(self, image_id: str) -> Image.Image | None:
+    def _photo(self, store: Store, image_id: str) -> Image.Image | None:
         if self.images is None:
             return None
         try:
-            if name := self._index.find(image_id):
-                return open_photo(self._paths[name])
-            problem = f"{self.images} has no photo named after it"
+            self._album = self._album or Album(self.images, store)
+            return open_photo(self._album.photo_of(image_id))
         except ParacapError as error:  # A picture is not worth stopping a run for.
-            problem = str(error)
-        rank_zero_warn(f"The W&B table shows image {image_id} without its photo: {problem}.")
-        return None
-
-    @cached_property
-    def _paths(self) -> dict[str, Path]:
-        return dict(photos_in(self.images)) if self.images else {}
-
-    @cached_property
-    def _index(self) -> IdIndex:
-        return IdIndex(self._paths)
+            rank_zero_warn(f"The W&B table shows image {image_id} without its photo: {error}.")
+            return None

@@ -9,9 +9,10 @@ import numpy as np
 
 from paracap.errors import ParacapError, require
 from paracap.metrics.bootstrap import RESAMPLES, interval, p_value, resample
+from paracap.reporting.labels import DIAGNOSTICS, LABELS
 from paracap.workflows.pairing import Texts, name_of
-from paracap.workflows.score_tables import DIAGNOSTICS, LABELS, comparison_tables
-from paracap.workflows.scoring import ScoringOptions, evaluate_runs
+from paracap.workflows.score_tables import comparison_tables
+from paracap.workflows.scoring import Scores, ScoringOptions, score_runs
 from paracap.workflows.tables import Table, TableReport
 
 FEWEST_RESAMPLES = 100
@@ -52,30 +53,30 @@ def compare(
     if options.get("official"):
         raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")
     named = runs if isinstance(runs, Mapping) else dict(zip(short_names(runs), runs, strict=True))
-    evaluations, pairing, signature = evaluate_runs(named, references, ScoringOptions(metrics, **options))
-    if len(pairing.ids) < 2:
-        raise ParacapError("one image cannot be resampled; compare the runs on more, or use `paracap score`")
+    scores = score_runs(named, references, ScoringOptions(metrics, **options))
+    return compare_scores(dict(zip(named, scores, strict=True)), resamples, seed)
 
-    resampled = resample([evaluation.measures for evaluation in evaluations], resamples, seed)
-    baseline = evaluations[0].corpus
+
+def compare_scores(runs: Mapping[str, Scores], resamples: int = RESAMPLES, seed: int = 0) -> Comparison:
+    """Test each of the results of one `score_runs` against the first."""
+    baseline = next(iter(runs.values()))
+    if baseline["images"] < 2:
+        raise ParacapError("one image cannot be resampled; compare the runs on more, or use `paracap score`")
+    resampled = resample([scores.measures for scores in runs.values()], resamples, seed)
     results = {}
-    for name, evaluation, samples in zip(named, evaluations, resampled, strict=True):
-        result: dict[str, dict[str, Any]] = {
-            key: {"score": evaluation.corpus[key]} for key in LABELS if key in baseline
-        }
+    for (name, scores), samples in zip(runs.items(), resampled, strict=True):
+        result: dict[str, dict[str, Any]] = {key: {"score": scores[key]} for key in LABELS if key in baseline}
         for key, sample in samples.items():
             result[key]["interval"] = interval(sample)
-            if evaluation is not evaluations[0]:
-                result[key] |= _paired_test(
-                    evaluation.corpus[key] - baseline[key], sample - resampled[0][key]
-                )
+            if scores is not baseline:
+                result[key] |= _paired_test(scores[key] - baseline[key], sample - resampled[0][key])
         results[str(name)] = result
     return Comparison(
         runs=results,
         baseline=next(iter(results)),
         references={key: baseline[f"reference_{key}"] for key in DIAGNOSTICS if key in baseline},
-        images=len(pairing.ids),
-        signature=f"{signature}|resamples:{resamples}|seed:{seed}",
+        images=baseline["images"],
+        signature=f"{baseline['signature']}|resamples:{resamples}|seed:{seed}",
     )
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from paracap.atomic import replacing
-from paracap.data.formats.paths import PathLike, all_existing
-from paracap.data.ids import IdIndex
+from paracap.data.formats.paths import PathLike
 from paracap.data.progress import progress_bar
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
@@ -24,11 +23,11 @@ from paracap.reporting.curves import COLUMNS
 from paracap.reporting.labels import name_runs
 from paracap.reporting.page import Images, Run, render_page
 from paracap.text.display import counted, printable, quoted
+from paracap.vision.album import Album
 from paracap.vision.devices import Device
-from paracap.vision.source import find_photos
 from paracap.workflows.captioning import Captioner, load
-from paracap.workflows.comparing import compare
-from paracap.workflows.scoring import Scores, ScoringOptions, evaluate_runs
+from paracap.workflows.comparing import compare_scores
+from paracap.workflows.scoring import ScoringOptions, score_runs
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +67,7 @@ def report(
         check_meteor()  # among other metrics, a missing Java is only a warning
     store = data if isinstance(data, Store) else Store(data)
     ids = store.split(split)
-    photos = _photos_of(store, ids, images) if images else {}
+    photos = _photos_of(ids, Album(images, store)) if images else {}
     paths = _named(checkpoints)
     captioners = {name: _ready(path, store, device, decoding) for name, path in paths.items()}
 
@@ -81,14 +80,11 @@ def report(
             ) from error
         captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
         texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
-        evaluations, pairing, signature = evaluate_runs(texts, store, ScoringOptions(metrics, split))
-        scores = [
-            Scores(one, ids, run, signature) for one, run in zip(evaluations, pairing.runs, strict=True)
-        ]
-        summary = compare(texts, store, metrics, split=split) if len(texts) > 1 else scores[0]
+        scores = dict(zip(texts, score_runs(texts, store, ScoringOptions(metrics, split)), strict=True))
+        summary = compare_scores(scores) if len(scores) > 1 else next(iter(scores.values()))
         runs = [
             Run(name, _describe(captioners[name]), captions[name], own, own.per_image)
-            for name, own in zip(paths, scores, strict=True)
+            for name, own in scores.items()
         ]
         references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
         scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
@@ -133,22 +129,23 @@ def _describe(captioner: Captioner) -> str:
     return ", ".join([type(captioner.model).__name__, f"{method} decoding", *changed])
 
 
-def _photos_of(store: Store, ids: Sequence[str], folders: PathLike | Iterable[PathLike]) -> dict[str, Path]:
-    """The photo of each image that has one, found by its id in the file's name."""
-    photos = find_photos(all_existing(folders))
-    # Of all splits, so that train/1.jpg is not taken for test/1.jpg.
-    index = IdIndex(image for split in store.splits.values() for image in split)
-    owners = {index.find(photo.name): photo.path for photo in photos}
-    found = {image: owners[image] for image in ids if image in owners}
-    if not found:
+def _photos_of(ids: Sequence[str], album: Album) -> dict[str, Path]:
+    named = [image for image in ids if image in album]
+    if not named:
         raise ParacapError(
             f"no photo is of an image of this split: its ids look like {quoted(ids[0])}, and the photos like "
-            f"{quoted(photos[0].name)}; check --images and --split"
+            f"{quoted(album.photos[0].name)}; check --images and --split"
         )
-    if len(found) < len(ids):
+    if len(named) < len(ids):
         log.warning(
-            "No photo was found for %s of %s.", f"{len(ids) - len(found):,}", counted(len(ids), "image")
+            "No photo was found for %s of %s.", f"{len(ids) - len(named):,}", counted(len(ids), "image")
         )
+    found = {}
+    for image in named:
+        try:
+            found[image] = album.photo_of(image)
+        except ParacapError as error:
+            log.warning("The image %s is shown without its photo: %s.", quoted(image), error)
     return found
 
 

@@ -77,7 +77,7 @@ class ScoringOptions:
 class Scores(TableReport):
     """What `paracap score --json` prints, as a dict. It shows itself as tables.
 
-    `per_image[key]` has one value for each of `ids`.
+    `per_image[key]` has one value for each of `ids`. `measures` are what a bootstrap resamples.
     """
 
     def __init__(
@@ -89,6 +89,7 @@ class Scores(TableReport):
         self.ids = ids
         self.predictions = predictions
         self.per_image: dict[str, np.ndarray] = evaluation.per_image
+        self.measures = evaluation.measures
 
     def tables(self) -> list[Table]:
         return score_tables(self)
@@ -108,15 +109,12 @@ def score(
     Either side may be a file, a store, a mapping from id to text, or a list of COCO records.
     `ScoringOptions` lists the keywords.
     """
-    runs = {"the predictions": predictions}
-    (evaluation,), pairing, signature = evaluate_runs(runs, references, ScoringOptions(metrics, **options))
-    return Scores(evaluation, pairing.ids, pairing.runs[0], signature)
+    (scores,) = score_runs({"the predictions": predictions}, references, ScoringOptions(metrics, **options))
+    return scores
 
 
-def evaluate_runs(
-    runs: Mapping[str, Texts], references: Texts, options: ScoringOptions
-) -> tuple[list[Evaluation], Pairing, str]:
-    """Score each run on the same images, with one JVM for all. The last result is the signature."""
+def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOptions) -> list[Scores]:
+    """Score each run on the same images, with one JVM for all."""
     metrics = _available_metrics(options)
     known = References(references, options.reference_layout)
     pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
@@ -138,8 +136,8 @@ def evaluate_runs(
         if "diagnostics" in metrics:
             objects, origin = _objects(options.objects, known.store, texts)
             evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{_digest(objects)}"
-        evaluations = [evaluator.evaluate(predictions) for predictions in pairing.runs]
-    return evaluations, pairing, "|".join(f"{key}:{value}" for key, value in signature.items())
+        signed = "|".join(f"{key}:{value}" for key, value in signature.items())
+        return [Scores(evaluator.evaluate(run), pairing.ids, run, signed) for run in pairing.runs]
 
 
 def _available_metrics(options: ScoringOptions) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
 from paracap.reporting.gallery import spread_over
+from paracap.workflows import scoring
 from tests.running import command
 
 
@@ -64,6 +65,28 @@ def test_photos_of_other_images_are_refused(trained, scene_store, tmp_path):
     training_photo = scene_store.path.with_name("pictures") / "1.png"
     with pytest.raises(ParacapError, match="no photo is of an image of this split"):
         paracap.report(trained / "best.ckpt", scene_store, tmp_path / "report.html", images=training_photo)
+
+
+def test_two_checkpoints_take_their_names_and_are_scored_once(trained, scene_store, tmp_path, monkeypatch):
+    evaluators, make = [], scoring.Evaluator
+    monkeypatch.setattr(scoring, "Evaluator", lambda *a, **k: evaluators.append(a) or make(*a, **k))
+    out, checkpoints = tmp_path / "page.html", [str(trained / name) for name in ("best.ckpt", "last.ckpt")]
+    flags = [f"--data={scene_store.path}", f"--out={out}", "--metrics=rouge_l", "--names=chosen, latest"]
+    main(["report", *checkpoints, *flags])
+    assert "Differences from chosen" in out.read_text(encoding="utf-8")
+    assert len(evaluators) == 1
+
+
+def test_an_image_with_two_different_photos_shows_neither(trained, scene_store, tmp_path, caplog):
+    copied, doubtful, other, *_ = scene_store.splits["test"]
+    pictures = scene_store.path.with_name("pictures")
+    (tmp_path / "more").mkdir()
+    shutil.copy(pictures / f"{copied}.png", tmp_path / "more")
+    shutil.copy(pictures / f"{other}.png", tmp_path / "more" / f"{doubtful}.png")
+    options = {"images": [pictures, tmp_path / "more"], "metrics": "rouge_l"}
+    page = paracap.report(trained / "best.ckpt", scene_store, tmp_path / "page.html", **options)
+    assert page.read_text(encoding="utf-8").count('class="photo"') == 4
+    assert f"'{doubtful}' is shown without its photo: it could be" in caplog.text
 
 
 def test_the_gallery_spans_the_ranking():

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from paracap.metrics.bootstrap import interval, interval_over_seeds
+from paracap.reporting.labels import LABELS
 from paracap.workflows.reproducing.papers import Claim, PaperTable, Row
 from paracap.workflows.reproducing.scored import BOOTSTRAP_SEED, Scored
-from paracap.workflows.score_tables import LABELS
 
 GAP = "grounding_gap"
 

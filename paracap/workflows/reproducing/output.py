@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from paracap.atomic import replacing
+from paracap.reporting.labels import DIAGNOSTICS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.text.display import counted, printable
 from paracap.workflows.reproducing.findings import GAP
 from paracap.workflows.reproducing.papers import PaperTable
-from paracap.workflows.score_tables import DIAGNOSTICS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.workflows.tables import STYLES, Table, TableReport
 
 _LABELS = PARAGRAPH_LEVEL | SENTENCE_LEVEL | DIAGNOSTICS | {GAP: "Grounding gap"}

@@ -17,7 +17,7 @@ from paracap.metrics.evaluation import METRICS
 from paracap.metrics.java import JavaError
 from paracap.metrics.meteor import check_meteor
 from paracap.workflows.reproducing.benchmark import is_official
-from paracap.workflows.scoring import Scores, ScoringOptions, evaluate_runs
+from paracap.workflows.scoring import ScoringOptions, score_runs
 
 BOOTSTRAP_SEED = 0
 
@@ -41,12 +41,10 @@ def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path,
     if lacking := [path for path, scored in known.items() if scored is None]:
         metrics = [name for name in METRICS if meteor or name != "meteor"]
         options = ScoringOptions(metrics, split="test", first_reference=is_official(store.splits))
-        evaluations, pairing, signature = evaluate_runs({str(path): path for path in lacking}, store, options)
-        resamples = resample([one.measures for one in evaluations], RESAMPLES, BOOTSTRAP_SEED)
-        for path, evaluation, texts, resampled in zip(
-            lacking, evaluations, pairing.runs, resamples, strict=True
-        ):
-            known[path] = scored = Scored(dict(Scores(evaluation, pairing.ids, texts, signature)), resampled)
+        results = score_runs({str(path): path for path in lacking}, store, options)
+        resamples = resample([scores.measures for scores in results], RESAMPLES, BOOTSTRAP_SEED)
+        for path, scores, resampled in zip(lacking, results, resamples, strict=True):
+            known[path] = scored = Scored(dict(scores), resampled)
             _keep(path, scored)
     return {path: scored for path, scored in known.items() if scored}
 
