@@ -1,13 +1,17 @@
 """One small table made for real, and copies of its folder for what later commands do with it."""
 
 import json
+import os
+import pickle
 import shlex
 import shutil
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+from filelock import FileLock
 
 import paracap
 from paracap.cli.main import main
@@ -18,6 +22,14 @@ from paracap.workflows.training_cli import ParacapCLI
 from tests.running import ROOT, SHORT, checkpoint, logged
 
 TABLE = "bypass-table1"  # updown, bypass_xe, and bypass from that
+LOCK_PROBE = """
+import contextlib, fcntl, os, sys
+for descriptor in range(3, 1024):
+    with contextlib.suppress(OSError):
+        if os.path.samestat(os.fstat(descriptor), os.stat(f"{folder}/.lock")):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            sys.exit("it holds the lock")
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -30,8 +42,17 @@ def without_java():
 
 @pytest.fixture(scope="module")
 def made(scene_store, tmp_path_factory, without_java):
+    """Made once, also where several of xdist's workers take tests from this file."""
+    own = tmp_path_factory.getbasetemp()
+    kept = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "reproduced.pickle"
+    with FileLock(kept.with_suffix(".lock")):
+        if not kept.exists():
+            kept.write_bytes(pickle.dumps(make(scene_store, tmp_path_factory.mktemp("reproduced"))))
+    return pickle.loads(kept.read_bytes())
+
+
+def make(scene_store, folder):
     """A job that finds the first phases still to caption, `updown` taken and `bypass` interrupted."""
-    folder = tmp_path_factory.mktemp("reproduced")
     study = Study(scene_store, folder / "out", (write(folder / "it's short.yaml", SHORT),))
     updown, first, second = (RowRun(study, recipe, 3) for recipe in ("updown", "bypass_xe", "bypass"))
     for run, flags in ((updown, []), (first, []), (second, ["--trainer.max_steps=2"])):
@@ -179,6 +200,32 @@ def test_a_run_of_another_origin_is_refused(study):
     record.unlink()
     with pytest.raises(paracap.ParacapError, match="files that `reproduce` did not write"):
         reproduce(study)
+
+
+@pytest.fixture
+def train_by(scene_store, tmp_path, monkeypatch):
+    """Works on a run whose training process is a script, which is given the run's `folder`."""
+
+    def train(script):
+        run, python = RowRun(Study(scene_store, tmp_path / "out", ()), "updown", 0), tmp_path / "python"
+        python.write_text(f"#!{sys.executable}\nfolder = {str(run.folder.path)!r}\n{script}")
+        python.chmod(0o755)
+        monkeypatch.setattr("sys.executable", str(python))
+        working.finish([run], print)
+
+    return train
+
+
+def test_the_training_process_shares_the_lock(train_by):
+    """So the run stays taken if `reproduce` is killed and that process trains on."""
+    with pytest.raises(paracap.ParacapError, match="stopped: it holds the lock"):
+        train_by(LOCK_PROBE)
+
+
+def test_a_folder_that_is_removed_during_training_stays_removed(train_by, tmp_path):
+    with pytest.raises(paracap.ParacapError, match="left no checkpoint"):
+        train_by("import shutil; shutil.rmtree(folder)")
+    assert not list((tmp_path / "out" / "runs" / "updown").iterdir())
 
 
 def test_a_failed_run_names_its_cause_and_binds_no_settings(scene_store, tmp_path):

@@ -95,7 +95,7 @@ def _study(data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[
     if not nearest.is_dir() or Store.is_store(nearest):
         raise ParacapError(f"{nearest} is a file or a store. Name a folder of its own as --out.")
     names = [overlays] if isinstance(overlays, str | os.PathLike) else overlays
-    return Study(store, folder, tuple(map(os.fspath, names)))
+    return Study(store, folder, tuple(os.fspath(name) for name in names))
 
 
 def _score_rows(

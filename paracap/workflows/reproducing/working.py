@@ -40,8 +40,9 @@ def finish(runs: Sequence[RowRun], say: Say) -> None:
         time.sleep(PAUSE_SECONDS)
 
 
-def lock_of(run: RowRun) -> BaseFileLock:
-    return FileLock(run.folder.path / ".lock", timeout=0)
+def lock_of(run: RowRun, on_acquired: Callable[[int], None] | None = None) -> BaseFileLock:
+    """`on_acquired` gets the lock's file descriptor."""
+    return FileLock(run.folder.path / ".lock", timeout=0, on_acquired=on_acquired)
 
 
 def _try(run: RowRun, say: Say) -> bool:
@@ -50,7 +51,8 @@ def _try(run: RowRun, say: Say) -> bool:
     if first and not first.record().get("trained"):
         return False
     run.folder.path.mkdir(parents=True, exist_ok=True)
-    lock = lock_of(run)
+    descriptors: list[int] = []
+    lock = lock_of(run, descriptors.append)
     try:
         lock.acquire()
     except Timeout:
@@ -63,7 +65,7 @@ def _try(run: RowRun, say: Say) -> bool:
             say(f"{run}: {'training' if step == 'train' else 'resuming'}; the log is {run.log}")
             if step == "train":
                 begin(run)
-            _train(run, lock)
+            _train(run, descriptors)
         if run.next_step() == "caption":
             _caption(run)
             record = run.record()
@@ -83,11 +85,10 @@ def begin(run: RowRun) -> None:
         (run.folder.path / name).unlink(missing_ok=True)
 
 
-def _train(run: RowRun, lock: BaseFileLock) -> None:
+def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:
     """In a process of its own, since DDP starts further ones by repeating the command line."""
     # It shares the lock, so that the run stays taken if this process is killed and that one trains on.
-    held = lock._context.lock_file_fd
-    shared = [held] if held is not None and os.name == "posix" else []
+    shared = lock_descriptors if os.name == "posix" else ()
     command = [sys.executable, "-m", "paracap", *run.arguments()]
     started = time.monotonic()
     with run.log.open("ab") as log, _exit_on_sigterm():
@@ -97,7 +98,8 @@ def _train(run: RowRun, lock: BaseFileLock) -> None:
         finally:
             child.terminate()  # if it still runs, it writes last.ckpt and leaves
             child.wait()
-            run.note(train_seconds=round(run.record()["train_seconds"] + time.monotonic() - started, 1))
+            if record := run.record():  # the folder may have been removed meanwhile
+                run.note(train_seconds=round(record["train_seconds"] + time.monotonic() - started, 1))
     if child.returncode:
         last_line = run.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("paracap: ")
         cause = f"signal {-child.returncode}" if child.returncode < 0 else printable(last_line)
