@@ -10,9 +10,8 @@ from typing import Any
 import yaml
 
 from paracap.errors import ParacapError
-from paracap.models import checkpoint as checkpoints
 from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
-from paracap.training.starting import settings_in
+from paracap.training.starting import StartingCheckpoint
 
 # jsonargparse's account of every type that it tried, around the line that says what is wrong.
 _NOISE = re.compile(
@@ -21,7 +20,7 @@ _NOISE = re.compile(
 )
 
 
-def stacked_arguments(args: list[str]) -> tuple[str, list[str]]:
+def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, list[str]]:
     """The first recipe's name, and `args` with recipes found and a checkpoint's settings put beneath them."""
     subcommand, *typed = args
     recipes: dict[Path, dict[str, Any]] = {}
@@ -31,6 +30,11 @@ def stacked_arguments(args: list[str]) -> tuple[str, list[str]]:
             path = find_recipe(argument if follows_flag else argument.partition("=")[2])
             recipes[path] = read_recipe(path)
             typed[place] = ("" if follows_flag else "--config=") + _as_config(path, recipes[path])
+        elif argument.partition("=")[0] == "--data":
+            value = argument.partition("=")[2] or "".join(typed[place + 1 : place + 2])
+            # A store, as for `report` and `reproduce`, unless it is settings, inline or in a file.
+            if not (re.search(r"{|:\s", value) or Path(value).is_file()):
+                typed[place] = argument.replace("--data", "--data.path", 1)
         elif "trigram_penalty" in " ".join(typed[max(place - 1, 0) : place + 1]):
             typed[place] = re.sub(r"(^|=)inf$", r"\1.inf", argument)  # as YAML spells it
 
@@ -40,7 +44,7 @@ def stacked_arguments(args: list[str]) -> tuple[str, list[str]]:
     named = scanner.parse_known_args(typed)[0]
     beneath = []
     if source := named.ckpt_path or named.init_from:
-        beneath = [settings_in(checkpoints.read(source))]
+        beneath = [start.settings(Path(source))]
         own_config = Path(source).expanduser().with_name("config.yaml")
         if named.ckpt_path and not recipes and own_config.is_file():
             run = read_recipe(own_config)

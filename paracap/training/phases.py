@@ -22,7 +22,7 @@ from paracap.training.examples import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
 from paracap.training.record import RUN_KEY, RunRecord
 from paracap.training.run_folder import RunFolder
-from paracap.training.starting import require_resumable, start_from
+from paracap.training.starting import StartingCheckpoint, require_resumable, start_from
 from paracap.training.wandb_run import (
     log_best,
     wandb_among,
@@ -40,12 +40,16 @@ class Run:
         instantiate: Makes the configuration's objects anew: model, data, reward and the Trainer's arguments.
         config: The same configuration as plain values.
         name: Names the default folder.
+        start: Gives the checkpoint of `ckpt_path` or `init_from`.
     """
 
-    def __init__(self, instantiate: Callable[[], Any], config: dict[str, Any], name: str) -> None:
+    def __init__(
+        self, instantiate: Callable[[], Any], config: dict[str, Any], name: str, start: StartingCheckpoint
+    ) -> None:
         self.instantiate = instantiate
         self.config = config
         self.name = name
+        self.start = start
         self.leads = getattr(rank_zero_only, "rank", 0) == 0
         self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
         self.wandb_id: str | None = None
@@ -83,7 +87,7 @@ class Run:
         path = self.resumed or (parts.init_from and Path(parts.init_from))
         if not path:
             return CrossEntropy.phase
-        checkpoint = checkpoints.read(path)
+        checkpoint = self.start.take(path)
         start_from(parts.model, parts.data.store, checkpoint, path)
         if not self.resumed:
             return SelfCritical.phase if rewarded else CrossEntropy.phase
@@ -118,9 +122,8 @@ class Run:
         parts.model.load_state_dict(finished.model.state_dict())
         # DDP hands the first process's weights to the others, so nodes need no shared disk.
         if self.leads and self._keeps_checkpoints(parts) and self.folder.best.exists():
-            self.folder.keep_cross_entropy_best()
-            best = self.folder.best_cross_entropy
-            start_from(parts.model, parts.data.store, checkpoints.read(best), best)
+            best = self.folder.keep_cross_entropy_best()
+            start_from(parts.model, parts.data.store, best, self.folder.best_cross_entropy)
             if self.folder.last.exists():  # a Trainer that spawned its processes has not counted
                 steps = checkpoints.read(self.folder.last)["global_step"]
         return parts, steps

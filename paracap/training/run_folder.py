@@ -4,6 +4,7 @@ import itertools
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from paracap.atomic import replacing
 from paracap.errors import ParacapError
@@ -54,8 +55,11 @@ class RunFolder:
         """The validation CIDEr that a new `best.ckpt` must beat."""
         return checkpoints.read(self.best)[checkpoints.KEY]["val_cider"] if self.best.exists() else None
 
-    def keep_cross_entropy_best(self) -> None:
-        """Set the first phase's best aside before the second writes over it."""
-        if self.best.exists() and checkpoints.read(self.best)[checkpoints.KEY]["phase"] == CrossEntropy.phase:
-            with self.best.open("rb") as source, replacing(self.best_cross_entropy) as copy:
-                shutil.copyfileobj(source, copy)
+    def keep_cross_entropy_best(self) -> dict[str, Any]:
+        """Set the first phase's best aside before the second writes over it, and return it."""
+        best = checkpoints.read(self.best)
+        if best[checkpoints.KEY]["phase"] != CrossEntropy.phase:  # killed before the second's first last.ckpt
+            return checkpoints.read(self.best_cross_entropy)
+        with self.best.open("rb") as source, replacing(self.best_cross_entropy) as copy:
+            shutil.copyfileobj(source, copy)
+        return best

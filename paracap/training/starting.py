@@ -10,8 +10,24 @@ from paracap.models import ParagraphModel
 from paracap.models import checkpoint as checkpoints
 
 
-def settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's settings as a configuration, for the user's files and flags to stack on."""
+class StartingCheckpoint:
+    """Reads the file once, for its settings before the arguments are parsed and for its weights after."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Path, dict[str, Any]] = {}
+
+    def settings(self, path: Path) -> dict[str, Any]:
+        """The checkpoint's settings as a configuration, for the user's files and flags to stack on."""
+        self._kept[path.expanduser()] = checkpoint = checkpoints.read(path)
+        return _settings_in(checkpoint)
+
+    def take(self, path: Path) -> dict[str, Any]:
+        """The contents, which are then no longer kept. A recipe may have named another file than the flag."""
+        kept, self._kept = self._kept, {}
+        return kept.get(path.expanduser()) or checkpoints.read(path)
+
+
+def _settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
     saved = checkpoint[checkpoints.KEY]
     arguments = {
         name: list(value) if isinstance(value, tuple) else value

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from paracap.data.store import Store
 from paracap.workflows.training_cli import ParacapCLI
 
 
 def fit(
     *recipes: str | Path,
-    data: str | Path | None = None,
+    data: Store | str | Path | None = None,
     out: str | Path | None = None,
     init_from: str | Path | None = None,
     ckpt_path: str | Path | None = None,
@@ -26,7 +27,8 @@ def fit(
         ckpt_path: A `last.ckpt` to resume.
         settings: Further flags without their dashes, such as `{"trainer.max_epochs": 5}`.
     """
-    paths = {"data.path": data, "out": out, "init_from": init_from, "ckpt_path": ckpt_path}
+    store = data.path if isinstance(data, Store) else data
+    paths = {"data.path": store, "out": out, "init_from": init_from, "ckpt_path": ckpt_path}
     flags = {name: str(path) for name, path in paths.items() if path is not None} | dict(settings or {})
     args = [f"--config={recipe}" for recipe in recipes]
     args += [

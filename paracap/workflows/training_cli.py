@@ -13,12 +13,11 @@ from paracap.data.datamodule import ParagraphDataModule
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
-from paracap.models import checkpoint as checkpoints
 from paracap.rewards import Reward, SelfCritical
 from paracap.training.arguments import plain_message, stacked_arguments
 from paracap.training.loggers import MetricsFile
 from paracap.training.phases import Run, make_trainer
-from paracap.training.starting import start_from
+from paracap.training.starting import StartingCheckpoint, start_from
 from paracap.training.wandb_run import WandbOptions
 from paracap.workflows.default_data import default_store
 
@@ -38,7 +37,8 @@ class ParacapCLI(LightningCLI):
     result: Any
 
     def __init__(self, args: Sequence[str]) -> None:
-        self.recipe_name, args = stacked_arguments(list(args))
+        self.start = StartingCheckpoint()
+        self.recipe_name, args = stacked_arguments(list(args), self.start)
         parser = {"exit_on_error": False}
         with warnings.catch_warnings():
             for message in NEEDLESS_WARNINGS:
@@ -115,13 +115,13 @@ class ParacapCLI(LightningCLI):
 
     def _fit(self) -> Path:
         recorded = yaml.safe_load(self._parser("fit").dump(self.settings, skip_unset=False))
-        return Run(self._instantiate, recorded, self.recipe_name).fit()
+        return Run(self._instantiate, recorded, self.recipe_name, self.start).fit()
 
     def _evaluate(self, subcommand: str) -> dict[str, float]:
         if not self.settings.ckpt_path or self.settings.init_from:
             raise ParacapError(f"`{subcommand}` needs a trained model. Name it with --ckpt_path.")
         path = Path(self.settings.ckpt_path)
-        checkpoint, parts = checkpoints.read(path), self._instantiate()
+        checkpoint, parts = self.start.take(path), self._instantiate()
         start_from(parts.model, parts.data.store, checkpoint, path)
         options = dict(parts.trainer)
         if options["logger"] in (None, True):

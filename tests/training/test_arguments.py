@@ -32,6 +32,14 @@ def test_recipes_stack_and_flags_overrule_them(settings):
     assert stacked["decoding"]["trigram_penalty"] == float("inf")
 
 
+def test_data_names_a_store_as_in_the_other_commands_or_else_holds_settings(settings, tmp_path):
+    (tmp_path / "data.yaml").write_text("max_words: 7")
+    flags = ["--data", tmp_path / "data.yaml", "--data", tmp_path, "--data={batch_size: 3}"]
+    data = settings("-c", "bypass", *flags)["data"]
+    assert (data["path"], data["max_words"], data["batch_size"]) == (str(tmp_path), 7, 3)
+    assert settings("-c", "bypass", "--data=boxes")["data"]["path"] == "boxes"
+
+
 def test_the_bypass_recipe_is_the_papers(settings):
     recipe = settings("-c", "bypass")
     model = recipe["model"]["init_args"]

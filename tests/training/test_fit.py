@@ -12,6 +12,7 @@ from torch.testing import assert_close
 import paracap
 from paracap import ParacapError
 from paracap.models import Bypass
+from paracap.models import checkpoint as checkpoints
 from paracap.rewards import ReplacementReward, SelfCritical
 from paracap.training.recipes import shipped_recipes
 from paracap.workflows.training_cli import ParacapCLI
@@ -109,6 +110,14 @@ def test_init_from_starts_the_second_phase_at_once_and_takes_the_checkpoints_mod
     )
     assert [row["phase"] for row in logged(run, "val/cider")] == ["self_critical"]
     assert_close(torch.load(tmp_path / "self_critical-0.pt")["first"], weights(trained / "best.ckpt"))
+
+
+def test_the_call_takes_an_open_store_and_reads_its_start_once(trained, scene_store, tmp_path, monkeypatch):
+    reads, read = [], checkpoints.read
+    monkeypatch.setattr(checkpoints, "read", lambda path: reads.append(Path(path)) or read(path))
+    settings = {"trainer.fast_dev_run": True, "trainer.accelerator": "cpu"}
+    paracap.fit(data=scene_store, out=tmp_path, init_from=trained / "best.ckpt", settings=settings)
+    assert reads == [trained / "best.ckpt"]
 
 
 def test_a_reward_is_a_callback_of_any_trainer(scene_store, tmp_path):
