@@ -42,6 +42,8 @@ def read_history(run: Path, columns: Sequence[str]) -> History:
             continue
         step = _step(cells.get("step", ""), row)
         phase = cells.get("phase", "").strip().lower()
+        if phase == "validate":  # from `validate --out`, and no point of the training
+            continue
         if phase not in _PHASES:  # such as a spreadsheet's row of totals
             raise ParacapError(f"{row.place}: there is no phase {quoted(phase)}; remove the row")
         last_steps[phase] = max(step, last_steps.get(phase, step))

@@ -36,8 +36,9 @@ def test_the_curves_run_through_both_phases_of_a_real_run(scene_store, tmp_path)
         HEADER + "cross_entropy,0,5,1.5\ncross_entropy,1,9,7\ncross_entropy,1,9,2.5\n",
         "\ufeffMy run\r\n\r\nPhase;Epoch;Step;val/cider\r\n"
         "cross_entropy;1;9;2.5\r\n;;;\r\ncross_entropy;0;5;1.5",
+        HEADER + "cross_entropy,0,5,1.5\ncross_entropy,1,9,2.5\nvalidate,0,0,7\n",
     ],
-    ids=["resumed", "from a spreadsheet"],
+    ids=["resumed", "from a spreadsheet", "validated into its own folder"],
 )
 def test_a_step_has_one_point(tmp_path, text):
     (tmp_path / "metrics.csv").write_text(text, encoding="utf-8")
