@@ -90,7 +90,7 @@ class Captioner:
         return captions if many else captions[0]
 
     def caption_store(
-        self, store: Store | str | Path, split: str = "test", progress: bool = False, **decoding: Any
+        self, store: Store | str | Path, split: str = "test", *, progress: bool = False, **decoding: Any
     ) -> dict[str, str]:
         """Each image of a store's split, by id, with its paragraph."""
         opened = store if isinstance(store, Store) else Store(store)
@@ -104,7 +104,7 @@ class Captioner:
         return paragraphs
 
     def caption_files(
-        self, paths: PathLike | Iterable[PathLike], progress: bool = False, **decoding: Any
+        self, paths: PathLike | Iterable[PathLike], *, progress: bool = False, **decoding: Any
     ) -> dict[str, str]:
         """Each photo, or image in a feature file, by id, with its paragraph. Folders are searched.
 
