@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from paracap.decoding.rows import take_rows
 from paracap.models.layers import AdditiveAttention, Attendable
 from paracap.models.packing import Packing, unpack
-from paracap.models.tuned import LoopWeight, is_tuned, loop_weight
+from paracap.models.tuned import LoopWeight, Shared, is_tuned, loop_weight
 
 
 def can_fuse(model: nn.Module, architecture: type) -> bool:
@@ -52,25 +52,30 @@ def read_with_attention(
         loop_weight(attend.query.weight, columns=columns),
         loop_weight(upper.weight, upper.bias),
     )
-    weights, biases, anchors = zip(*layers, strict=True)
     values, keys, mask = take_rows(regions, packing.runs)
     *summands, goes_on = take_rows(given, packing.tokens)
     # Under autocast only the products with the three weights are in low precision.
     score = attend.score.weight[0]
     tensors = [None if one is None else one.to(score.dtype) for one in (values, keys, score, *summands)]
-    fixed = _Fixed(weights, biases, mask, goes_on, packing.batch_sizes.tolist())
+    fixed = _Fixed(*layers, mask, goes_on, packing.batch_sizes.tolist())
     with torch.autocast(values.device.type, enabled=False):
-        return unpack([_Loop.apply(fixed, *tensors, *anchors)], [packing])
+        outputs = _Loop.apply(fixed, *tensors, *(layer.anchor for layer in layers))
+    return unpack([outputs], [packing])
 
 
 class _Fixed(NamedTuple):
     """What takes no gradient through the node. The weights take theirs from their notes."""
 
-    weights: tuple[LoopWeight, ...]  # of the lower LSTM, the query and the upper LSTM
-    biases: tuple[Tensor | None, ...]
+    lower: Shared
+    query: Shared
+    upper: Shared
     mask: Tensor  # [B, R]
     goes_on: Tensor | None  # [n, 1]
     sizes: list[int]  # rows at each step
+
+    @property
+    def weights(self) -> tuple[LoopWeight, LoopWeight, LoopWeight]:
+        return self.lower.weight, self.query.weight, self.upper.weight
 
     def by_step(self, packed: Tensor | None) -> Any:
         return [None] * len(self.sizes) if packed is None else packed.split(self.sizes)
@@ -138,7 +143,7 @@ class _Loop(torch.autograd.Function):
         queries: Tensor | None,
         *anchors: Tensor,
     ) -> Tensor:
-        (lower_weight, query_weight, upper_weight), (lower_bias, _, upper_bias) = fixed.weights, fixed.biases
+        lower_weight, query_weight, upper_weight = fixed.weights
         for weight in fixed.weights:
             weight.times.expect(len(fixed.sizes))
         lower = _Cells(lower_gates.clone(), fixed.sizes)
@@ -160,13 +165,13 @@ class _Loop(torch.autograd.Function):
             if goes_on is not None:
                 up, up_cell = up * goes_on, up_cell * goes_on
             lower_input = torch.cat([up, low], 1)
-            low, low_cell = lower.advance(step, lower_weight.times(lower_input, lower_bias), low_cell)
+            low, low_cell = lower.advance(step, lower_weight.times(lower_input, fixed.lower.bias), low_cell)
 
             query = query_weight.times(low) if given_query is None else query_weight.times(low) + given_query
             squashed = torch.add(keys, query[:, None], alpha=2).sigmoid_()  # [rows, R, A]
             attention = (squashed @ score).add_(padding).softmax(1)[:, None]
             upper_input = torch.cat([torch.bmm(attention, values)[:, 0], low, up], 1)
-            up, up_cell = upper.advance(step, upper_weight.times(upper_input, upper_bias), up_cell)
+            up, up_cell = upper.advance(step, upper_weight.times(upper_input, fixed.upper.bias), up_cell)
             record.append((lower_input, low, upper_input, attention, squashed))
             outputs.append(up)
         ctx.fixed, ctx.cells, ctx.record = fixed, (lower, upper), record
