@@ -1,6 +1,7 @@
 """What tables and plots call the scores and the runs."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,9 @@ DIAGNOSTICS = {
 }
 LABELS = PARAGRAPH_LEVEL | {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 
+# Every run has a best.ckpt, and many are number 0 or seed0.
+_SAYS_LITTLE = re.compile(r"(seed)?\d+|.*\.ckpt")
+
 
 def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:
     """Name run folders or checkpoints by the shortest ends of their paths that tell them apart."""
@@ -40,7 +44,6 @@ def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:
 
 
 def _ending(path: Path, depth: int) -> str:
-    # Every run has a best.ckpt, and many are number 0.
-    while depth < len(path.parts) and (path.parts[-depth].isdigit() or path.parts[-depth].endswith(".ckpt")):
+    while depth < len(path.parts) and _SAYS_LITTLE.fullmatch(path.parts[-depth]):
         depth += 1
     return Path(*path.parts[-depth:]).as_posix()

@@ -121,6 +121,7 @@ def test_what_cannot_be_plotted_is_explained(plot, message):
         (["/runs/bypass/0"], ["bypass/0"]),
         (["/runs/a/best.ckpt", "/runs/a/last.ckpt"], ["a/best.ckpt", "a/last.ckpt"]),
         (["/old/run", "/new/run"], ["old/run", "new/run"]),
+        (["tables/runs/updown/seed0/best.ckpt"], ["updown/seed0/best.ckpt"]),
     ],
 )
 def test_runs_get_short_names_that_tell_them_apart(paths, names):
