@@ -65,7 +65,9 @@ class Shown:
 def shown(trained, scene_store, tmp_path_factory):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     folder = tmp_path_factory.mktemp("report")
-    flat = fit(scene_store, folder / "flat", "image_flat")  # which has neither attention nor topics
+    # It has neither attention nor topics, and trains until it ranks the scenes in an order of its own.
+    longer = ["--trainer.max_epochs=12", "--trainer.limit_val_batches=0"]
+    flat = fit(scene_store, folder / "flat", "image_flat", *longer)
     shown = Shown(folder, {MARKUP: trained / "best.ckpt", "flat": flat / "best.ckpt"})
     with sync_playwright() as playwright:
         shown.open(
