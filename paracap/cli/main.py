@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from paracap import __version__
 from paracap.errors import ParacapError
@@ -31,6 +32,13 @@ TRAINER_COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    """Takes whole flags only, since a new flag would make a script's shortened one ambiguous."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends it with a message and status 1."""
     try:
@@ -52,7 +60,7 @@ def _dispatch(argv: list[str]) -> None:
     if chosen in TRAINER_COMMANDS:
         import_module("paracap.cli.trainer").run(argv)
         return
-    parser = argparse.ArgumentParser(prog="paracap", description="Describe an image in a coherent paragraph.")
+    parser = _Parser(prog="paracap", description="Describe an image in a coherent paragraph.")
     parser.add_argument("--version", action="version", version=f"paracap {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in (COMMANDS | TRAINER_COMMANDS).items():

@@ -39,7 +39,7 @@ class ParacapCLI(LightningCLI):
     def __init__(self, args: Sequence[str]) -> None:
         self.start = StartingCheckpoint()
         self.recipe_name, args = stacked_arguments(list(args), self.start)
-        parser = {"exit_on_error": False}
+        parser = {"exit_on_error": False, "allow_abbrev": False}
         with warnings.catch_warnings():
             for message in NEEDLESS_WARNINGS:
                 warnings.filterwarnings("ignore", message)
