@@ -2,11 +2,12 @@
 
     python benchmarks/scaling.py [--annotations paragraphs_v1.json]
 
-It trains `bypass` at the paper's sizes, and needs 7 GB of temporary disk.
+It trains `bypass` at the paper's sizes from a cold disk cache, and needs 7 GB of temporary disk.
 """
 
 import argparse
 import multiprocessing
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -41,6 +42,8 @@ class Stopwatch(Callback):
 
 
 def measure(store: Path) -> str:
+    with (store / "data.mdb").open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     keep_freed_memory()
     subject, watch = Subject("bypass", store, torch.device("cpu"), torch.float32), Stopwatch()
     trainer = Trainer(

@@ -21,7 +21,8 @@ class Handle:
         self._owner: int | None = os.getpid()
         try:
             # Without a lock file, read-only folders work. No lock is needed: a finished store never changes.
-            self.environment = lmdb.open(str(file), subdir=False, readonly=True, lock=False, readahead=False)
+            # Without readahead, each 4 kB page of an image's features would be a disk read of its own.
+            self.environment = lmdb.open(str(file), subdir=False, readonly=True, lock=False, readahead=True)
         except lmdb.Error as error:
             raise ParacapError(f"{file} cannot be read as LMDB ({error}); copy or make it again") from error
         if file.stat().st_size < used_bytes(self.environment):
