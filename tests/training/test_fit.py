@@ -177,6 +177,7 @@ def test_accumulation_gives_the_gradient_of_one_larger_batch(scene_store, tmp_pa
             "bypass_xe",
             "--model.dropout=0",
             "--trainer.max_steps=1",
+            "--data.length_pool=1",  # so that both see the same eight paragraphs
             *recorder(tmp_path),
             *flags,
         )
