@@ -219,7 +219,7 @@ class _Loop(torch.autograd.Function):
             fixed.weights, inputs, grads, ctx.needs_input_grad[7:], strict=True
         ):
             if wanted:
-                weight.notes.append((torch.cat(own), grad))
+                weight.note(torch.cat(own), grad)
         attended_grad = pad_sequence(attended_grads[::-1])  # [B, steps, region size]
         values_grad = pad_sequence(list(attentions))[:, :, 0].mT @ attended_grad
         every = (values_grad, keys_grad.mul_(slope), 2 * score_grad, lower.gates, upper.gates, query_grad)

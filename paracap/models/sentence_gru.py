@@ -102,5 +102,5 @@ class _Recurrence(torch.autograd.Function):
                 steps[place - 1][0][: len(grad)].addcmul_(grad, kept).add_(ctx.weight.times_transposed(flat))
         projected_grad = torch.cat([slopes[:, :2].flatten(1), state_grad * by_candidate], 1)
         if ctx.needs_input_grad[1]:
-            ctx.weight.notes.append((earlier, recurrent_grad))
+            ctx.weight.note(earlier, recurrent_grad)
         return projected_grad, None, None, None, None

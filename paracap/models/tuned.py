@@ -26,7 +26,15 @@ class LoopWeight:
 
     def __init__(self, matrix: Tensor) -> None:
         self.times = Multiplier(matrix)
-        self.notes: list[tuple[Tensor, Tensor]] = []  # each step's input and output gradient
+        self._notes: list[tuple[Tensor, Tensor]] = []
+        self._backward_pass = -1
+
+    def note(self, inputs: Tensor, output_grad: Tensor) -> None:
+        """Keep a step's input and its output's gradient."""
+        # A backward pass that wanted no weight's gradient, as for saliency, has left its notes behind.
+        if (current := torch._C._current_graph_task_id()) != self._backward_pass:
+            self._notes, self._backward_pass = [], current
+        self._notes.append((inputs, output_grad))
 
     @cached_property
     def times_transposed(self) -> Multiplier:
@@ -36,9 +44,9 @@ class LoopWeight:
         """Of the weight and of its bias, from all the notes."""
         inputs, output_grads = (
             (torch.cat(parts) if len(parts) > 1 else parts[0]).to(self.times.matrix.dtype)
-            for parts in zip(*self.notes, strict=True)
+            for parts in zip(*self._notes, strict=True)
         )
-        self.notes.clear()
+        self._notes.clear()
         return output_grads.T @ inputs, output_grads.sum(0)
 
 
@@ -153,7 +161,7 @@ class _Step(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, None, None, None]:
         if ctx.needs_input_grad[1]:
-            ctx.shared.notes.append((ctx.saved_tensors[0].detach(), output_grad))
+            ctx.shared.note(ctx.saved_tensors[0].detach(), output_grad)
         input_grad = ctx.shared.times_transposed(output_grad) if ctx.needs_input_grad[0] else None
         return input_grad, None, None, None
 

@@ -104,6 +104,16 @@ def test_a_second_backward_pass_gives_the_same_gradient_again(name):
     assert_close(first, second)
 
 
+@pytest.mark.parametrize("name", tiny.FAMILIES)
+def test_a_saliency_pass_leaves_nothing_in_the_weights_gradients(name):
+    model, regions = tiny.model(name), tiny.regions()
+    regions.features.requires_grad_()
+    loss = model.score(regions, tiny.paragraphs()).logits.square().sum()
+    torch.autograd.grad(loss, regions.features, retain_graph=True)
+    expected = tiny.gradients(model, model(regions, tiny.paragraphs()).logits.square().sum())
+    assert_close(tiny.gradients(model, loss), expected, atol=1e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize("parity", [0, 1])
 @pytest.mark.parametrize("name", tiny.FAMILIES)
 def test_frozen_weights_get_no_gradient_and_the_others_keep_theirs(name, parity):
