@@ -26,6 +26,7 @@ def _own_wandb_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("DATA", "CACHE", "CONFIG"):
             patch.setenv(f"WANDB_{name}_DIR", str(tmp_path_factory.mktemp("wandb")))
+        wandb.teardown()  # it keeps the environment of its first use, where another test may have disabled it
         yield
         wandb.teardown()
 
