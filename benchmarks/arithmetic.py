@@ -4,7 +4,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from paracap.data.batch import Paragraphs, Regions
-from paracap.decoding.rows import slice_rows
+from paracap.decoding.states import slice_rows
 from paracap.models import ParagraphModel
 from paracap.text.vocabulary import UNKNOWN
 

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from paracap.data.batch import Paragraphs, Regions
-from paracap.decoding.rows import map_tensors
+from paracap.decoding.states import map_tensors
 from paracap.models import ParagraphModel, Scores, Transformer
 
 

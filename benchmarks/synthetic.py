@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import paracap
-from paracap.data.annotations import read_annotations
+from paracap.data.readers.annotations import read_annotations
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.text.sentences import split_sentences
 from paracap.text.vocabulary import Vocabulary

@@ -13,9 +13,9 @@ from arithmetic import Arithmetic
 import paracap
 from paracap.data.batch import Batch, Paragraphs
 from paracap.decoding import Decoding
-from paracap.decoding.rows import map_tensors
+from paracap.decoding.states import map_tensors
 from paracap.models import ParagraphModel
-from paracap.models.objective import CrossEntropy
+from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.text.vocabulary import END, UNKNOWN
 from paracap.training.recipes import find_recipe, read_recipe

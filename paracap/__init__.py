@@ -4,21 +4,21 @@ from typing import TYPE_CHECKING
 
 from paracap.errors import ParacapError
 from paracap.lazy import lazy_exports
+from paracap.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from paracap.data.datamodule import ParagraphDataModule
     from paracap.data.store import Store
-    from paracap.workflows.captioning import Captioner, load
-    from paracap.workflows.comparing import compare
-    from paracap.workflows.fitting import fit
-    from paracap.workflows.preparing import prepare
-    from paracap.workflows.rating_export import export_rating
-    from paracap.workflows.rating_tally import tally_rating
+    from paracap.evaluation.compare import compare
+    from paracap.evaluation.rating.export import export_rating
+    from paracap.evaluation.rating.tally import tally_rating
+    from paracap.evaluation.score import score
+    from paracap.reproduction.job import reproduce
+    from paracap.workflows.caption import Captioner, load
+    from paracap.workflows.fit import fit
+    from paracap.workflows.prepare.job import prepare
     from paracap.workflows.report import report
-    from paracap.workflows.reproducing.job import reproduce
-    from paracap.workflows.scoring import score
 
-__version__ = "0.1.0"
 __all__ = [
     "Captioner",
     "ParacapError",
@@ -38,17 +38,17 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Captioner": ".workflows.captioning",
+        "Captioner": ".workflows.caption",
         "ParagraphDataModule": ".data.datamodule",
         "Store": ".data.store",
-        "compare": ".workflows.comparing",
-        "export_rating": ".workflows.rating_export",
-        "fit": ".workflows.fitting",
-        "load": ".workflows.captioning",
-        "prepare": ".workflows.preparing",
+        "compare": ".evaluation.compare",
+        "export_rating": ".evaluation.rating.export",
+        "fit": ".workflows.fit",
+        "load": ".workflows.caption",
+        "prepare": ".workflows.prepare.job",
         "report": ".workflows.report",
-        "reproduce": ".workflows.reproducing.job",
-        "score": ".workflows.scoring",
-        "tally_rating": ".workflows.rating_tally",
+        "reproduce": ".reproduction.job",
+        "score": ".evaluation.score",
+        "tally_rating": ".evaluation.rating.tally",
     },
 )

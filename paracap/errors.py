@@ -1,6 +1,7 @@
 """The one exception that stands for a user's mistake."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 RANGES: dict[str, Callable[[float], bool]] = {
     "at least 0": lambda value: value >= 0,
@@ -24,3 +25,12 @@ def require(allowed: str, **settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not RANGES[allowed](value):
             raise ParacapError(f"{name} must be {allowed}, not {value}.")
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put the place before the message of a check that knows only the value."""
+    try:
+        yield
+    except ParacapError as error:
+        raise ParacapError(f"{place}: {error}") from error.__cause__

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from paracap.workflows.captioning import load  # torch, which --help does without
+    from paracap.workflows.caption import load  # torch, which --help does without
 
     check_destination("--out", arguments.out, [arguments.checkpoint, *arguments.images])
     captioner = load(arguments.checkpoint, arguments.device, arguments.extractor)

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from paracap.cli.score import add_scoring_arguments, scoring_options, show
 from paracap.errors import ParacapError
+from paracap.evaluation.compare import compare, short_names
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.workflows.comparing import compare, short_names
 
 
 def add_arguments(parser: ArgumentParser) -> None:

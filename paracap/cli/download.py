@@ -3,10 +3,10 @@
 import argparse
 import shlex
 
-from paracap.data.fetching import Fetcher
 from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, show
-from paracap.workflows.downloading import IMAGES, MISSING, PARAGRAPHS, Download, download_stanford
+from paracap.workflows.download import IMAGES, MISSING, PARAGRAPHS, Download, download_stanford
+from paracap.workflows.fetching import Fetcher
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

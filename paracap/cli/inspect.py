@@ -5,7 +5,7 @@ import json
 
 from paracap.data.store import Store
 from paracap.text.display import show
-from paracap.workflows.inspecting import describe_image, describe_store, image_summary, store_summary
+from paracap.workflows.inspect import describe_image, describe_store, image_summary, store_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from paracap import __version__
 from paracap.errors import ParacapError
+from paracap.version import __version__
 
 # Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

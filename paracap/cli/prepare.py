@@ -4,12 +4,12 @@ import argparse
 from inspect import signature
 from typing import Any
 
-from paracap.data.paragraphs import PARAGRAPH_CHOICES
 from paracap.text.display import show
 from paracap.text.tagging import TAGGERS
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
-from paracap.workflows.inspecting import store_summary
-from paracap.workflows.preparing import prepare
+from paracap.workflows.inspect import store_summary
+from paracap.workflows.prepare.job import prepare
+from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES
 
 _PARAMETERS = signature(prepare).parameters
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from paracap.cli.compare import add_names_argument, named_runs
 from paracap.cli.score import add_format_arguments, add_layout_arguments, scoring_options, show
+from paracap.evaluation.rating.export import SAMPLE, export_rating
+from paracap.evaluation.rating.tally import tally_rating
 from paracap.text.display import counted, printable
-from paracap.workflows.rating_export import SAMPLE, export_rating
-from paracap.workflows.rating_tally import tally_rating
 
 
 def add_arguments(parser: ArgumentParser) -> None:

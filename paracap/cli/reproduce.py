@@ -3,7 +3,7 @@
 import argparse
 
 from paracap.cli.score import show
-from paracap.workflows.reproducing.papers import EVERY_TABLE, TABLES, choose_tables
+from paracap.reproduction.papers import EVERY_TABLE, TABLES, choose_tables
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     tables = choose_tables(arguments.tables)
-    from paracap.workflows.reproducing.job import reproduce  # torch, which --help does without
+    from paracap.reproduction.job import reproduce  # torch, which --help does without
 
     results = reproduce(
         *tables,

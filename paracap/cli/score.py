@@ -10,10 +10,10 @@ from typing import Any
 
 from paracap.cli.destination import check_destination
 from paracap.errors import ParacapError
+from paracap.evaluation.score import ScoringOptions, score
+from paracap.evaluation.tables import STYLES, TableReport
 from paracap.metrics.evaluation import METRICS
 from paracap.text import display
-from paracap.workflows.scoring import ScoringOptions, score
-from paracap.workflows.tables import STYLES, TableReport
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""Readers of users' files, the store, batches and the demo scenes."""
+"""What a model is fed: the store, its batches, and the files that it is made from."""

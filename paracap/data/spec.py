@@ -3,7 +3,7 @@
 from typing import Any
 
 from paracap.data.dataset import Caps
-from paracap.data.origin import are_alike, describe_source
+from paracap.data.feature_source import are_alike, describe_source
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.text.tagging import TAGS

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from paracap.decoding.draft import Draft, Rules
+from paracap.decoding.hypotheses import Draft, Rules
 from paracap.decoding.policy import Policy
-from paracap.decoding.rows import choose_rows, put_rows, repeat_rows, take_rows
-from paracap.decoding.writing import WORDS_BETWEEN_LOOKS
+from paracap.decoding.states import choose_rows, put_rows, repeat_rows, take_rows
+from paracap.decoding.stepwise import WORDS_BETWEEN_LOOKS
 from paracap.text.vocabulary import END
 
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from paracap.data.batch import Paragraphs, Regions
 from paracap.decoding.beam import beam_search
-from paracap.decoding.draft import Draft, Rules
+from paracap.decoding.hypotheses import Draft, Rules
 from paracap.decoding.policy import Policy
-from paracap.decoding.rows import repeat_rows, take_rows
-from paracap.decoding.writing import Sampler, Writer, greedy, write
+from paracap.decoding.states import repeat_rows, take_rows
+from paracap.decoding.stepwise import Sampler, Writer, greedy, write
 
 # MBR multiplies the rows; images are taken in groups that keep them under this number.
 MOST_SAMPLED_ROWS = 512

@@ -9,15 +9,22 @@ from torch.nn.functional import cross_entropy
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.decoding.rows import update_rows
+from paracap.decoding.states import update_rows
 from paracap.errors import require
-from paracap.models.base import ParagraphModel
-from paracap.models.layers import AdditiveAttention, Attendable, RegionEmbedding, at_mask, masked_mean, mlp
-from paracap.models.objective import Scores
-from paracap.models.packing import pack_by_position, pack_sentences, unpack
-from paracap.models.sentence_gru import SentenceGRU
-from paracap.models.time_norm import Moments, TimeNorm, TimeNormForm
-from paracap.models.tuned import LoopGRUCell, LoopLinear
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.loop_linear import LoopGRUCell, LoopLinear
+from paracap.models.kernels.packing import pack_by_position, pack_sentences, unpack
+from paracap.models.layers.common import (
+    AdditiveAttention,
+    Attendable,
+    RegionEmbedding,
+    at_mask,
+    masked_mean,
+    mlp,
+)
+from paracap.models.layers.sentence_gru import SentenceGRU
+from paracap.models.layers.time_norm import Moments, TimeNorm, TimeNormForm
 from paracap.text.tagging import TAGS
 from paracap.text.vocabulary import END
 

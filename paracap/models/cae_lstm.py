@@ -9,14 +9,21 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import require
-from paracap.models.base import ParagraphModel
-from paracap.models.cae_regions import OrderedRegions, RegionOrder
-from paracap.models.cae_topics import ConvolutionalTopics, Reconstruction, RecurrentTopics, topic_size
-from paracap.models.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.layers import AdditiveAttention, Attendable, Dropout, LstmState, masked_mean, zipf_head
-from paracap.models.objective import Scores
-from paracap.models.packing import pack_paragraphs, unroll
-from paracap.models.tuned import LoopLinear, for_each_word
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
+from paracap.models.kernels.loop_linear import LoopLinear, for_each_word
+from paracap.models.kernels.packing import pack_paragraphs, unroll
+from paracap.models.layers.common import (
+    AdditiveAttention,
+    Attendable,
+    Dropout,
+    LstmState,
+    masked_mean,
+    zipf_head,
+)
+from paracap.models.layers.ordered_regions import OrderedRegions, RegionOrder
+from paracap.models.layers.topics import ConvolutionalTopics, Reconstruction, RecurrentTopics, topic_size
 from paracap.text.vocabulary import END
 
 

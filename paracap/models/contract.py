@@ -10,9 +10,9 @@ from torch.testing import assert_close
 
 from paracap.data.batch import Paragraphs, Regions
 from paracap.decoding.policy import trace
-from paracap.decoding.rows import take_rows
-from paracap.models.base import ParagraphModel
-from paracap.models.objective import weighted_sum
+from paracap.decoding.states import take_rows
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import weighted_sum
 
 
 def stepwise_and_teacher_forced_agree(

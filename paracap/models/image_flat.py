@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.models.base import ParagraphModel
-from paracap.models.layers import Dropout, RegionEmbedding, masked_mean, zipf_head
-from paracap.models.objective import Scores
-from paracap.models.packing import pack_paragraphs
-from paracap.models.primed_lstm import Primed, PrimedLSTM
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.packing import pack_paragraphs
+from paracap.models.layers.common import Dropout, RegionEmbedding, masked_mean, zipf_head
+from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
 
 
 class ImageFlat(ParagraphModel):

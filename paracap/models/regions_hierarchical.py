@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.decoding.rows import update_rows
+from paracap.decoding.states import update_rows
 from paracap.errors import require
-from paracap.models.base import ParagraphModel
-from paracap.models.layers import Dropout, LstmState, RegionEmbedding, mlp, zipf_head
-from paracap.models.objective import Scores
-from paracap.models.packing import pack_sentences
-from paracap.models.primed_lstm import Primed, PrimedLSTM
-from paracap.models.tuned import LoopLinear
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.loop_linear import LoopLinear
+from paracap.models.kernels.packing import pack_sentences
+from paracap.models.layers.common import Dropout, LstmState, RegionEmbedding, mlp, zipf_head
+from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
 from paracap.text.vocabulary import END
 
 

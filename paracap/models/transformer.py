@@ -10,11 +10,11 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import ParacapError, require
-from paracap.models.base import ParagraphModel
-from paracap.models.layers import Dropout, RegionEmbedding
-from paracap.models.objective import Scores
-from paracap.models.transformer_layers import Cache, DecoderLayer, EncoderLayer, KeysValues
-from paracap.models.tuned import loop_linear
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.loop_linear import loop_linear
+from paracap.models.layers.common import Dropout, RegionEmbedding
+from paracap.models.layers.transformer import Cache, DecoderLayer, EncoderLayer, KeysValues
 from paracap.text.vocabulary import END
 
 

@@ -8,9 +8,12 @@ from torch import Tensor, nn
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.models.base import ParagraphModel
-from paracap.models.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.layers import (
+from paracap.models.base.model import ParagraphModel
+from paracap.models.base.objective import Scores
+from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
+from paracap.models.kernels.loop_linear import LoopLinear, for_each_word
+from paracap.models.kernels.packing import pack_paragraphs, unroll
+from paracap.models.layers.common import (
     AdditiveAttention,
     Attendable,
     Dropout,
@@ -19,9 +22,6 @@ from paracap.models.layers import (
     masked_mean,
     zipf_head,
 )
-from paracap.models.objective import Scores
-from paracap.models.packing import pack_paragraphs, unroll
-from paracap.models.tuned import LoopLinear, for_each_word
 
 
 class Memory(NamedTuple):

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from paracap.data.formats.paths import PathLike
+from paracap.data.readers.formats.paths import PathLike
 from paracap.errors import ParacapError
+from paracap.evaluation.labels import name_runs
 from paracap.reporting.figures import add_legend, colour, panels
 from paracap.reporting.history import History, read_history
-from paracap.reporting.labels import name_runs
 
 PANELS = {
     "Loss per word": ("train/loss_per_word", "val/loss_per_word"),

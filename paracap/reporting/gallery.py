@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from paracap.errors import ParacapError
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
 from paracap.metrics.repetition import Repeat, find_repeats
 from paracap.reporting.caption import Caption
-from paracap.reporting.labels import LABELS, PARAGRAPH_LEVEL
 from paracap.reporting.regions import Size, box_shares, frame_of, photo_address, relative_weights
 from paracap.text.tokenizer import tokenize
 from paracap.vision.photos import open_photo, shrunk

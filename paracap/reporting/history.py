@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from paracap.data.formats.plain import decode, read_contents
-from paracap.data.formats.tables import Row, delimited_rows, is_blank
+from paracap.data.readers.formats.tables import Row, delimited_rows, is_blank
+from paracap.data.readers.formats.text_files import decode, read_contents
 from paracap.errors import ParacapError
 from paracap.text.display import printable, quoted
 

@@ -12,13 +12,13 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
 from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
 from paracap.reporting.figures import as_png
 from paracap.reporting.gallery import Card, Picture, Written, readable_photo, sort_keys, spread_over
 from paracap.reporting.history import History
-from paracap.reporting.labels import LABELS, PARAGRAPH_LEVEL
 from paracap.reporting.regions import data_address
 from paracap.reporting.scores import plot_by_position, plot_gains
 from paracap.reporting.topics import has_topics, plot_topics

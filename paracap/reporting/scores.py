@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from paracap.errors import ParacapError
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.reporting.figures import AS_TYPED, add_legend, colour, panels
-from paracap.reporting.labels import LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.text.display import listed, printable, quoted
 
 Runs = Mapping[str, Mapping[str, Any]]

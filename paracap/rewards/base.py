@@ -9,7 +9,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.models import ParagraphModel
-from paracap.models.objective import CrossEntropy
+from paracap.models.base.objective import CrossEntropy
 from paracap.rewards.phi import CiderD, Phi
 from paracap.rewards.rollout import GreedyText, Rollout
 from paracap.rewards.self_critical import SelfCritical

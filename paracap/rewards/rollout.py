@@ -11,11 +11,11 @@ import torch
 from paracap.data.batch import Regions
 from paracap.data.frequencies import Sentences
 from paracap.decoding import Decoding
-from paracap.decoding.draft import Draft, Rules
-from paracap.decoding.rows import join_rows, map_tensors, repeat_rows, split_rows, take_rows
-from paracap.decoding.writing import Sampler, Writer, greedy, write
+from paracap.decoding.hypotheses import Draft, Rules
+from paracap.decoding.states import join_rows, map_tensors, repeat_rows, split_rows, take_rows
+from paracap.decoding.stepwise import Sampler, Writer, greedy, write
 from paracap.models import ParagraphModel
-from paracap.models.tuned import tuned
+from paracap.models.kernels.loop_linear import tuned
 
 GreedyText = Literal["greedy", "greedy_openings"]
 

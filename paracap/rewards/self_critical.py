@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
 from paracap.data.frequencies import Sentences
-from paracap.decoding.rows import repeat_rows
+from paracap.decoding.states import repeat_rows
 from paracap.errors import ParacapError, require
 from paracap.metrics.repetition import has_bad_ending
 from paracap.models import ParagraphModel, Scores
-from paracap.models.objective import Figures, weighted_sum
+from paracap.models.base.objective import Figures, weighted_sum
 from paracap.rewards.rollout import Rollout
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from paracap.errors import ParacapError
-from paracap.models import checkpoint as checkpoints
-from paracap.models.objective import CrossEntropy
+from paracap.models.base import checkpoint as checkpoints
+from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.training.allocator import keep_freed_memory
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from paracap.data.formats.plain import decode, read_contents
+from paracap.data.readers.formats.text_files import decode, read_contents
 from paracap.errors import ParacapError
 
 _PACKAGE = Path(__file__).parents[1]

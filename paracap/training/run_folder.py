@@ -8,8 +8,8 @@ from typing import Any
 
 from paracap.atomic import replacing
 from paracap.errors import ParacapError
-from paracap.models import checkpoint as checkpoints
-from paracap.models.objective import CrossEntropy
+from paracap.models.base import checkpoint as checkpoints
+from paracap.models.base.objective import CrossEntropy
 
 
 @dataclass(frozen=True)

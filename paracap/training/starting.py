@@ -7,7 +7,7 @@ from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
-from paracap.models import checkpoint as checkpoints
+from paracap.models.base import checkpoint as checkpoints
 
 
 class StartingCheckpoint:

@@ -13,7 +13,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.strategies import ParallelStrategy
 
-from paracap.models import checkpoint as checkpoints
+from paracap.models.base import checkpoint as checkpoints
 
 
 @dataclass(frozen=True)

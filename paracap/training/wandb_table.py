@@ -7,7 +7,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.utilities import rank_zero_warn
 
 from paracap.data.datamodule import store_of
-from paracap.data.formats.paths import existing
+from paracap.data.readers.formats.paths import existing
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.reporting import draw_regions

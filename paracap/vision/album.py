@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from paracap.data.formats.paths import PathLike, all_existing
-from paracap.data.ids import IdIndex
+from paracap.data.readers.formats.paths import PathLike, all_existing
+from paracap.data.readers.ids import IdIndex
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.text.display import printable

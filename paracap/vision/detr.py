@@ -6,9 +6,10 @@ from torchvision.ops import box_convert, roi_align
 from transformers import DetrForObjectDetection
 
 from paracap.errors import ParacapError
+from paracap.hub.model import HubModel
 from paracap.vision.boxes import best_boxes
-from paracap.vision.hub import HubModel
 from paracap.vision.network import Extents, Found, RegionNetwork
+from paracap.vision.preprocessing import Preprocessing
 
 
 class Detr(RegionNetwork):
@@ -19,7 +20,7 @@ class Detr(RegionNetwork):
             raise ParacapError(
                 f"{files.name} finds {files.config.num_queries} boxes, not {count}; lower --regions"
             )
-        self.preprocessing = files.preprocessing(keeps_shape=True)
+        self.preprocessing = Preprocessing.of(files, keeps_shape=True)
         # Its convolutions are quicker in this layout.
         self.detector = files.load(DetrForObjectDetection).to(memory_format=torch.channels_last)
 

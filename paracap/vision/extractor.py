@@ -14,9 +14,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from paracap.data.feature_source import PHOTOS
 from paracap.data.features.checks import as_float16, check_regions, check_shape
-from paracap.data.formats.paths import PathLike
-from paracap.data.origin import PHOTOS
+from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
 from paracap.text.display import first_line
@@ -172,7 +172,7 @@ def _open_network(name: str, count: int, revision: str | None) -> RegionNetwork:
             from paracap.vision.faster_rcnn import FasterRcnn
 
             return FasterRcnn(name, count)
-        from paracap.vision.hub import HubModel
+        from paracap.hub.model import HubModel
 
         files = HubModel(name, revision)
         if files.config.model_type == "detr":

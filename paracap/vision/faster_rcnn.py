@@ -8,11 +8,11 @@ from torchvision import models
 from torchvision.models.detection.image_list import ImageList
 
 from paracap.errors import ParacapError
+from paracap.hub.digest import digest_of
 from paracap.text.display import first_line, quoted
 from paracap.vision.boxes import best_boxes
 from paracap.vision.network import Extents, Found, RegionNetwork
 from paracap.vision.preprocessing import Preprocessing
-from paracap.vision.weights import digest_of
 
 _PROPOSALS = 300
 

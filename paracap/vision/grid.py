@@ -7,9 +7,10 @@ from torch import Tensor
 from transformers import AutoModel
 
 from paracap.errors import ParacapError
+from paracap.hub.model import HubModel
 from paracap.text.display import first_line
-from paracap.vision.hub import HubModel
 from paracap.vision.network import Extents, Found, RegionNetwork
+from paracap.vision.preprocessing import Preprocessing
 
 
 class Grid(RegionNetwork):
@@ -25,7 +26,7 @@ class Grid(RegionNetwork):
                 f"set --regions to {self.side**2} or {(self.side + 1) ** 2}"
             )
         _check_keeps_places(files)
-        self.preprocessing = files.preprocessing(keeps_shape=False)
+        self.preprocessing = Preprocessing.of(files, keeps_shape=False)
         model = files.load(AutoModel)
         self.encoder = getattr(model, "vision_model", model)  # CLIP and SigLIP also have one for text.
 

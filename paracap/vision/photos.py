@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from paracap.data import limits
-from paracap.data.formats.paths import PathLike, walk
-from paracap.data.ids import PHOTO_ENDINGS
-from paracap.data.places import located
-from paracap.errors import ParacapError
+from paracap import limits
+from paracap.data.readers.formats.paths import PathLike, walk
+from paracap.data.readers.ids import PHOTO_ENDINGS
+from paracap.errors import ParacapError, located
 from paracap.text.display import printable
 
 Photo = PathLike | Image.Image | np.ndarray

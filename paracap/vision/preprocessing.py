@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
+from paracap.errors import ParacapError
 from paracap.vision.photos import fitted_size
+
+if TYPE_CHECKING:
+    from paracap.hub.model import HubModel
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,21 @@ class Preprocessing:
     keeps_shape: bool  # fit the longer side and pad, rather than stretch
     mean: Sequence[float]
     std: Sequence[float]
+
+    @classmethod
+    def of(cls, files: "HubModel", keeps_shape: bool) -> "Preprocessing":
+        """Processors spell their settings in many ways, so these are read off plain colours."""
+        colours = [Image.new("RGB", (64, 64), colour) for colour in ("black", "white", "red")]
+        processor = files.image_processor()
+        with files.loading():
+            pixels = processor(colours, return_tensors="pt")["pixel_values"].double()
+        side = pixels.shape[-1]
+        if pixels.shape == (3, 3, side, side):
+            black, white, red = pixels[..., side // 2, side // 2]
+            if torch.allclose(red, torch.cat([white[:1], black[1:]]), atol=1e-4):
+                std = 1 / (white - black)
+                return cls(side, keeps_shape, _rounded(-black * std), _rounded(std))
+        raise ParacapError(f"{files.name} does not take square RGB pictures; choose another --extractor")
 
     def extent(self, width: int, height: int) -> tuple[int, int]:
         """The width and height that a photo takes up, from the canvas's top left corner."""
@@ -31,3 +51,8 @@ class Preprocessing:
         canvas = np.zeros((3, self.side, self.side), np.float32)
         canvas[:, :height, :width] = ((pixels - self.mean) / self.std).transpose(2, 0, 1)
         return torch.from_numpy(canvas)
+
+
+def _rounded(values: torch.Tensor) -> list[float]:
+    """Coarse enough to be the same with every version of the processor."""
+    return [round(value, 4) + 0.0 for value in values.tolist()]

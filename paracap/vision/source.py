@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paracap.data.features.source import Wanted
-from paracap.data.formats.paths import PathLike, Paths, all_existing, describe_paths
+from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths
 from paracap.data.records import NamedRegions
 from paracap.errors import ParacapError
 from paracap.text.display import printable

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pytorch_lightning.utilities import rank_zero_only
 
-from paracap import __version__
 from paracap.data.scenes import write_scenes
 from paracap.data.store import Store
-from paracap.workflows.preparing import prepare
+from paracap.version import __version__
+from paracap.workflows.prepare.job import prepare
 
 
 def default_store() -> Path:

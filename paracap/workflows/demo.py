@@ -7,10 +7,10 @@ from pathlib import Path
 from paracap.data.scenes import SceneFiles, write_scenes
 from paracap.metrics.evaluation import METRICS
 from paracap.training.run_folder import RunFolder
-from paracap.workflows.captioning import load
-from paracap.workflows.fitting import fit
+from paracap.workflows.caption import load
+from paracap.workflows.fit import fit
 from paracap.workflows.predictions import write_predictions
-from paracap.workflows.preparing import prepare
+from paracap.workflows.prepare.job import prepare
 from paracap.workflows.report import report
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from paracap.atomic import replacing
-from paracap.data.ids import public_id
+from paracap.data.readers.ids import public_id
 
 
 def write_predictions(paragraphs: Mapping[str, str], path: str | Path) -> None:

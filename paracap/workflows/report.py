@@ -9,25 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from paracap.atomic import replacing
-from paracap.data.formats.paths import PathLike
-from paracap.data.progress import progress_bar
+from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require
+from paracap.evaluation.compare import compare_scores
+from paracap.evaluation.labels import name_runs
+from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.evaluation import metric_names
 from paracap.metrics.meteor import check_meteor
+from paracap.progress import progress_bar
 from paracap.reporting import GALLERY_IMAGES, history
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import COLUMNS
-from paracap.reporting.labels import name_runs
 from paracap.reporting.page import Images, Run, render_page
 from paracap.text.display import counted, printable, quoted
 from paracap.vision.album import Album
 from paracap.vision.devices import Device
-from paracap.workflows.captioning import Captioner, load
-from paracap.workflows.comparing import compare_scores
-from paracap.workflows.scoring import ScoringOptions, score_runs
+from paracap.workflows.caption import Captioner, load
 
 log = logging.getLogger(__name__)
 

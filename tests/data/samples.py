@@ -6,7 +6,7 @@ import numpy as np
 
 from paracap.data.features.tsv import tsv_line
 from paracap.data.records import ImageRegions
-from paracap.workflows.preparing import prepare
+from paracap.workflows.prepare.job import prepare
 
 TEXTS = {
     "17": 'A man sits in a café. He is tall, and his hat says "Stop".',

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from paracap.data.features import read_features
-from paracap.data.ids import canonical_id
+from paracap.data.readers.ids import canonical_id
 from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError
 from tests.data.samples import REGIONS, assert_same_regions, random_regions, tsv, write

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from paracap.data.scenes import Scene, Shape, find_regions, write_scenes
-from paracap.workflows.preparing import prepare
+from paracap.workflows.prepare.job import prepare
 from tests.data.samples import assert_same_regions
 
 

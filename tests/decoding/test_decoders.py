@@ -10,10 +10,10 @@ from torch.testing import assert_close
 from paracap import ParacapError
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
-from paracap.decoding.draft import Draft, penalise_trigrams
+from paracap.decoding.hypotheses import Draft, penalise_trigrams
 from paracap.decoding.mbr import agreement
-from paracap.decoding.rows import choose_rows, repeat_rows, slice_rows, update_rows
-from paracap.decoding.writing import Sampler
+from paracap.decoding.states import choose_rows, repeat_rows, slice_rows, update_rows
+from paracap.decoding.stepwise import Sampler
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.text.vocabulary import END, UNKNOWN
@@ -163,7 +163,7 @@ def test_finished_rows_are_dropped_without_changing_the_others(name, method, mon
         model.stop_head.bias.fill_(-1.5)
     alone = [model.generate(slice_rows(REGIONS, row, row + 1), settings).sentences()[0] for row in range(6)]
     step = model.step
-    monkeypatch.setattr("paracap.decoding.writing.WORDS_BETWEEN_LOOKS", 1)
+    monkeypatch.setattr("paracap.decoding.stepwise.WORDS_BETWEEN_LOOKS", 1)
     monkeypatch.setattr("paracap.decoding.beam.WORDS_BETWEEN_LOOKS", 1)
     monkeypatch.setattr(model, "step", lambda *now: rows.append(len(now[2])) or step(*now))
     assert model.generate(REGIONS, settings).sentences() == alone

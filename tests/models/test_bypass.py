@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from paracap.data.batch import Batch
 from paracap.decoding.policy import trace
-from paracap.models.time_norm import TimeNorm
+from paracap.models.layers.time_norm import TimeNorm
 from paracap.text.tagging import TAGS
 from tests import tiny
 

@@ -8,9 +8,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from paracap.decoding import Decoding
 from paracap.decoding.beam import beam_search
-from paracap.decoding.rows import map_tensors
-from paracap.decoding.writing import WORDS_BETWEEN_LOOKS, Sampler, Writer, greedy, write
-from paracap.models.tuned import tuned
+from paracap.decoding.states import map_tensors
+from paracap.decoding.stepwise import WORDS_BETWEEN_LOOKS, Sampler, Writer, greedy, write
+from paracap.models.kernels.loop_linear import tuned
 from tests import tiny
 
 SETTINGS = Decoding(

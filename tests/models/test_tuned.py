@@ -7,10 +7,11 @@ from torch.nn.functional import linear
 from torch.testing import assert_close
 
 from paracap.decoding import Decoding
-from paracap.models import UpDown, products
-from paracap.models.layers import Dropout
-from paracap.models.objective import weighted_sum
-from paracap.models.tuned import tuned
+from paracap.models import UpDown
+from paracap.models.base.objective import weighted_sum
+from paracap.models.kernels import products
+from paracap.models.kernels.loop_linear import tuned
+from paracap.models.layers.common import Dropout
 from tests import tiny
 from tests.models import two_ranks
 from tests.running import environment

@@ -7,7 +7,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 
 from paracap import ParagraphDataModule
-from paracap.models import products
+from paracap.models.kernels import products
 from tests import tiny
 
 CLIP = 0.5

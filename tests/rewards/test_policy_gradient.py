@@ -11,7 +11,7 @@ from paracap.data.batch import Batch, Paragraphs
 from paracap.data.records import Paragraph
 from paracap.decoding import Decoding
 from paracap.decoding.policy import trace
-from paracap.decoding.rows import repeat_rows
+from paracap.decoding.states import repeat_rows
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.rewards import (
     Credit,

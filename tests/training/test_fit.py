@@ -12,7 +12,7 @@ from torch.testing import assert_close
 import paracap
 from paracap import ParacapError
 from paracap.models import Bypass
-from paracap.models import checkpoint as checkpoints
+from paracap.models.base import checkpoint as checkpoints
 from paracap.rewards import ReplacementReward, SelfCritical
 from paracap.training.recipes import shipped_recipes
 from paracap.workflows.training_cli import ParacapCLI

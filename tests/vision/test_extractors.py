@@ -223,7 +223,7 @@ def test_code_that_comes_with_a_model_is_not_run(encoder, tmp_path):
 
 
 def test_without_the_libraries_the_extra_is_named(encoder, monkeypatch):
-    monkeypatch.delitem(sys.modules, "paracap.vision.hub")
+    monkeypatch.delitem(sys.modules, "paracap.hub.model")
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(ParacapError, match="photos extra"):
         Extractor(encoder)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paracap.data import limits
+from paracap import limits
 from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError
 

@@ -12,12 +12,11 @@ import numpy as np
 from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, ID_KEYS, SCORE_KEYS, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
-from paracap.data.formats.plain import decode, read_contents
-from paracap.data.ids import PHOTO_ENDINGS, spell_id
-from paracap.data.places import located
+from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.ids import PHOTO_ENDINGS, spell_id
+from paracap.data.readers.split_names import split_in_file_name
 from paracap.data.records import ImageRegions, NamedRegions
-from paracap.data.split_names import split_in_file_name
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"

@@ -23,11 +23,10 @@ from paracap.data.features.arrays import (
 )
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
-from paracap.data.formats.plain import ARCHIVE_ERRORS, ZIP_MAGIC
-from paracap.data.handles import open_handle
-from paracap.data.places import located
+from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, ZIP_MAGIC
 from paracap.data.records import ImageRegions, NamedRegions
-from paracap.errors import ParacapError
+from paracap.data.store.lmdb_handles import open_handle
+from paracap.errors import ParacapError, located
 from paracap.text.display import printable, quoted
 
 NPY_MAGIC = npy.MAGIC_PREFIX

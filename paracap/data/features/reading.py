@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from paracap.data.feature_source import FILES, are_alike, describe_source, is_from_photos
 from paracap.data.features.hdf5 import HDF5_MAGIC, read_hdf5
 from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
 from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
-from paracap.data.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
-from paracap.data.formats.plain import ZIP_MAGIC
-from paracap.data.origin import FILES, are_alike, describe_source, is_from_photos
+from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
+from paracap.data.readers.formats.text_files import ZIP_MAGIC
 from paracap.data.records import NamedRegions
 from paracap.data.store import Store
 from paracap.errors import ParacapError

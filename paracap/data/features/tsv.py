@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from paracap.data import limits
+from paracap import limits
 from paracap.data.features.checks import check_regions, check_shape
 from paracap.data.features.source import Wanted
-from paracap.data.formats.plain import ARCHIVE_ERRORS, GZIP_MAGIC, unicode_encoding
-from paracap.data.places import located
+from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, GZIP_MAGIC, unicode_encoding
 from paracap.data.records import ImageRegions, NamedRegions
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
 
 _LAYOUTS = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paracap.data.features.tsv import tsv_line
-from paracap.data.formats.paths import PathLike
+from paracap.data.readers.formats.paths import PathLike
 from paracap.data.scenes.pixels import find_regions
 from paracap.data.scenes.scene import Scene
 from paracap.errors import ParacapError

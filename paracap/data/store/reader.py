@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import lmdb
 
-from paracap.data.handles import Handle, open_handle
-from paracap.data.ids import IdIndex
+from paracap.data.readers.ids import IdIndex
 from paracap.data.records import ImageRegions, Paragraph
 from paracap.data.store import layout
+from paracap.data.store.lmdb_handles import Handle, open_handle
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
 from paracap.text.vocabulary import Vocabulary

@@ -14,10 +14,10 @@ from typing import Any, Self
 import lmdb
 from filelock import FileLock, Timeout
 
-from paracap.data.formats.paths import is_system_file
-from paracap.data.handles import used_bytes
+from paracap.data.readers.formats.paths import is_system_file
 from paracap.data.records import ImageRegions, Paragraph
 from paracap.data.store import layout
+from paracap.data.store.lmdb_handles import used_bytes
 from paracap.data.store.reader import Store
 from paracap.errors import ParacapError
 

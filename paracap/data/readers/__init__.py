@@ -1,0 +1,1 @@
+"""Users' files: annotations, splits, ids and word lists."""

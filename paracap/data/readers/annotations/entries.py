@@ -1,0 +1,74 @@
+"""What every format is first turned into, and the checks that make annotations of it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from paracap import limits
+from paracap.data.readers.annotations.columns import Columns
+from paracap.data.readers.formats.tables import is_blank
+from paracap.data.readers.ids import canonical_ids, spell_id
+from paracap.errors import ParacapError, located
+from paracap.text.display import quoted
+
+
+class Entry(NamedTuple):
+    """One row or record, unchecked."""
+
+    place: str
+    image: Any
+    text: Any  # one text or several
+    split: Any = None
+    file: Any = None
+
+
+class Annotation(NamedTuple):
+    """One text about one image."""
+
+    id: str  # canonical
+    text: str  # as typed
+    place: str  # the file and line, for messages
+    name: str  # the id as the file spells it
+    split: str | None = None  # as the file spells it
+    file: str | None = None  # the photo, where the file names it beside the id
+
+
+def check_entries(entries: Iterable[Entry], allow_empty: bool) -> list[Annotation]:
+    unnamed: list[Annotation] = []
+    for entry in entries:
+        with located(entry.place):
+            name = spell_id("" if entry.image is None else entry.image)
+            split = None if is_blank(entry.split) else str(entry.split).strip()
+            file = entry.file.strip() or None if isinstance(entry.file, str) else None
+            for text in list(_texts(entry.text)) or [""]:
+                _check_text(text, name, allow_empty)
+                unnamed.append(Annotation("", text, entry.place, name, split, file))
+    ids = canonical_ids(annotation.name for annotation in unnamed)
+    return [Annotation(image_id, *annotation[1:]) for image_id, annotation in zip(ids, unnamed, strict=True)]
+
+
+def _texts(value: Any, depth: int = 0) -> Iterator[str]:
+    """A text, a list of texts, or records that each hold one, as Karpathy's sentences do."""
+    if value is None or isinstance(value, str):
+        yield value or ""
+    elif isinstance(value, list | tuple) and depth < 3:
+        if len(value) > 5 and all(isinstance(word, str) and word.isalpha() for word in value[:-1]):
+            raise ParacapError(f"{quoted(value)} looks like the words of one text; join them with spaces")
+        for part in value:
+            yield from _texts(part, depth + 1)
+    elif isinstance(value, Mapping) and depth < 3 and (keys := Columns().text_keys(list(value))):
+        for key in keys:
+            yield from _texts(value[key], depth + 1)
+    else:
+        raise ParacapError(
+            f"{quoted(value)} stands where a text should be; mend it, or name another --text-column"
+        )
+
+
+def _check_text(text: str, name: str, allow_empty: bool) -> None:
+    if len(text) > limits.PARAGRAPH_CHARACTERS:
+        raise ParacapError(
+            f"the text of image {quoted(name)} has {len(text):,} characters, over the limit of "
+            f"{limits.PARAGRAPH_CHARACTERS:,}; shorten it"
+        )
+    if not allow_empty and not text.strip():
+        raise ParacapError(f"the paragraph of image {quoted(name)} is empty; write it, or remove the entry")

@@ -1,0 +1,160 @@
+"""Telling the formats apart, by what a file holds rather than by its name."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from paracap.data.readers.annotations.columns import Columns
+from paracap.data.readers.annotations.documents import document_entries, record_entry
+from paracap.data.readers.annotations.entries import Annotation, Entry, check_entries
+from paracap.data.readers.annotations.sheets import delimited_entries, workbook_entries
+from paracap.data.readers.formats.json_files import looks_like_json, parse_json
+from paracap.data.readers.formats.paths import Paths, all_existing, walk
+from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.ids import PHOTO_ENDINGS
+from paracap.data.readers.split_names import split_in_file_name, split_named
+from paracap.errors import ParacapError
+from paracap.text.display import counted, listed
+
+_METADATA_FILES = ("metadata.jsonl", "metadata.csv")
+_TABLE_ENDINGS = (".json", ".jsonl", ".csv", ".xlsx", ".zip")
+_SIDECAR_ENDINGS = (".txt", ".caption")
+
+log = logging.getLogger(__name__)
+
+
+def read_annotations(
+    paths: Paths,
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+    allow_empty: bool = False,
+) -> list[Annotation]:
+    """Every text of one or more files or folders, in their order. An id recurs for each text that it has."""
+    columns = Columns(id_column, text_column, split_column)
+    entries: list[Entry] = []
+    sources = all_existing(paths)
+    for source, split in zip(sources, _splits_of_files(sources), strict=True):
+        read = _folder_entries if source.is_dir() else _file_entries
+        found = _at_least_one(read(source, columns, encoding), str(source))
+        entries += [entry._replace(split=entry.split or split) for entry in found] if split else found
+    return check_entries(entries, allow_empty)
+
+
+def parse_annotations(
+    data: Any,
+    name: str = "the annotations",
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    allow_empty: bool = False,
+) -> list[Annotation]:
+    """The same for lists and dicts in any of the JSON shapes. Messages call them `name`."""
+    entries = document_entries(data, name, Columns(id_column, text_column))
+    return check_entries(_at_least_one(entries, name), allow_empty)
+
+
+def texts_by_id(annotations: Iterable[Annotation]) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {}
+    for annotation in annotations:
+        texts.setdefault(annotation.id, []).append(annotation.text)
+    return texts
+
+
+def _splits_of_files(files: list[Path]) -> list[str | None]:
+    """`train.json` and `test.json`, given together, are those splits."""
+    splits = [split_in_file_name(file) for file in files]
+    return splits if all(splits) and len(set(splits)) > 1 else [None] * len(files)
+
+
+def _at_least_one(entries: Iterable[Entry], name: str) -> list[Entry]:
+    found = list(entries)
+    if not found:
+        raise ParacapError(f"{name} holds no texts; check that it is the one you meant")
+    return found
+
+
+def _file_entries(path: Path, columns: Columns, encoding: str | None) -> Iterable[Entry]:
+    contents = read_contents(path)
+    if contents.is_workbook:
+        return workbook_entries(contents, columns)
+    text = decode(contents, encoding)
+    if not text.strip():
+        return []
+    if not (contents.ending in (".json", ".jsonl", ".ndjson") or looks_like_json(text)):
+        return delimited_entries(text, contents.name, columns)
+    documents = parse_json(text, contents.name)
+    if len(documents) == 1:
+        return document_entries(documents[0][1], contents.name, columns)
+    return (
+        entry
+        for line, document in documents
+        for entry in _line_entries(document, f"{contents.name}, line {line}", columns)
+    )
+
+
+def _line_entries(document: Any, place: str, columns: Columns) -> Iterable[Entry]:
+    """A line is a record, unless it is `{"id": "text"}` or a whole list of records."""
+    is_mapping = isinstance(document, Mapping) and len(document) == 1 and not str(*document).isidentifier()
+    is_list = isinstance(document, list) and all(isinstance(record, Mapping) for record in document)
+    return (
+        document_entries(document, place, columns)
+        if is_mapping or is_list
+        else [record_entry(document, place, columns)]
+    )
+
+
+def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Iterator[Entry]:
+    """Hugging Face metadata files, or else a text file for each photo."""
+    files = list(walk(folder))
+    metadata = [file for file in files if file.name.lower() in _METADATA_FILES]
+    for file in metadata:
+        below = file.parent.relative_to(folder)
+        for entry in _file_entries(file, columns, encoding):
+            is_file = isinstance(entry.image, str) and entry.image.lower().endswith(PHOTO_ENDINGS)
+            image = (below / entry.image).as_posix() if is_file else entry.image
+            yield entry._replace(image=image, split=entry.split or _split_of_folder(below))
+    if not metadata:
+        for file in _sidecars(folder, files):
+            below = file.relative_to(folder)
+            contents = read_contents(file)
+            text = decode(contents, encoding).strip()
+            yield Entry(contents.name, below.as_posix(), text, _split_of_folder(below.parent))
+
+
+def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
+    texts = [file for file in files if file.suffix.lower() in _SIDECAR_ENDINGS]
+    photos = [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
+    photo_names = {*photos, *(photo.with_suffix("") for photo in photos)}
+    beside = [file for file in texts if file.with_suffix("") in photo_names]
+    tables = [file.name for file in files if file.suffix.lower() in _TABLE_ENDINGS]
+    if tables and not beside:
+        raise ParacapError(f"{folder} has no text files beside photos; name a file in it: {listed(tables)}")
+    # The texts may also have a folder to themselves.
+    chosen = beside or [file for file in texts if file.stem.lower() not in ("readme", "license", "licence")]
+    if not chosen:
+        raise ParacapError(
+            f"{folder} has no metadata.jsonl and no .txt file for each photo; name the annotation file"
+        )
+    if strays := sorted(file.name for file in set(texts) - set(chosen)):
+        log.warning(
+            "%s: passed over %s beside no photo: %s.",
+            folder,
+            counted(len(strays), "text file"),
+            listed(strays),
+        )
+    described = {file.with_suffix("") for file in beside}
+    if beside and (
+        bare := [photo.name for photo in photos if not described & {photo, photo.with_suffix("")}]
+    ):
+        log.warning(
+            "%s: passed over %s without a text file: %s.", folder, counted(len(bare), "photo"), listed(bare)
+        )
+    return chosen
+
+
+def _split_of_folder(below: Path) -> str | None:
+    return next(filter(None, map(split_named, below.parts)), None)

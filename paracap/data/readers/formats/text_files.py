@@ -1,0 +1,164 @@
+"""From a file's bytes to text: archives and encodings."""
+
+import codecs
+import gzip
+import io
+import logging
+import re
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from paracap import limits
+from paracap.data.readers.formats.paths import is_system_file
+from paracap.errors import ParacapError
+from paracap.text.display import listed, printable, quoted
+
+ZIP_MAGIC = b"PK\x03\x04"
+GZIP_MAGIC = b"\x1f\x8b"
+ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_NOT_TEXT = {
+    b"\xd0\xcf\x11\xe0": "is an old or locked Excel file; save it as .xlsx or CSV",
+    b"PAR1": "is a Parquet file; export it as JSON Lines or CSV",
+    b"{\\rtf": "is rich text; save it as plain text",
+    **{
+        bytes([0x80, protocol]): "is a pickle, which could run code; save it as JSON"
+        for protocol in range(2, 6)
+    },
+}
+
+# Around text that was copied from a chat or a web page.
+_CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
+
+log = logging.getLogger(__name__)
+
+
+class Contents(NamedTuple):
+    """A file, or a file inside an archive."""
+
+    name: str
+    data: bytes
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.data.startswith(ZIP_MAGIC)
+
+    @property
+    def ending(self) -> str:
+        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+
+
+def read_contents(path: Path) -> Contents:
+    """The file's bytes, unpacked if it is gzipped or a zip of one file. A workbook stays packed."""
+    name = printable(path)
+    try:
+        if path.stat().st_size > limits.TEXT_FILE_BYTES:
+            raise _too_large(name)
+        with path.open("rb") as file:
+            data = _read_within_limit(file, name)
+        if data.startswith(GZIP_MAGIC):
+            with gzip.open(io.BytesIO(data)) as unpacked:
+                return Contents(name, _read_within_limit(unpacked, name))
+        return _unzip(name, data) if data.startswith(ZIP_MAGIC) else Contents(name, data)
+    except ARCHIVE_ERRORS as error:
+        raise ParacapError(f"{name} is a damaged or locked archive ({error}); copy it again") from error
+    except OSError as error:
+        raise ParacapError(f"{name} cannot be read ({error.strerror}); check the path") from error
+
+
+def decode(contents: Contents, encoding: str | None = None) -> str:
+    """The text, with every line ending as a line feed."""
+    name, data = contents
+    for magic, complaint in _NOT_TEXT.items():
+        if data.startswith(magic):
+            raise ParacapError(f"{name} {complaint}")
+    chosen = unicode_encoding(data) or encoding or _guess_encoding(name, data)
+    try:
+        text = data.decode(chosen)
+    except LookupError:
+        raise ParacapError(
+            f"there is no encoding {quoted(chosen)}; use a name such as utf-8 or cp1252"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ParacapError(
+            f"{name}, line {line}: this is not {chosen} text; save the file as UTF-8, or pass --encoding"
+        ) from None
+    text = text.rstrip("\0\x1a")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ParacapError(f"{name}, line {line}: a zero byte; remove it, or check that this is a text file")
+    # Joining files leaves byte-order marks in the middle.
+    text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    fenced = _CODE_FENCE.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
+def unicode_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark, or UTF-16's run of zero bytes, gives away."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    if re.match(rb"(?:[^\0]\0){3}", data):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", data) else None
+
+
+def _guess_encoding(name: str, data: bytes) -> str:
+    if data.isascii() or b"\0" in data:
+        return "latin-1"
+    # One sound multi-byte letter shows UTF-8, and then a bad byte is damage rather than another encoding.
+    if not data.decode("utf-8", errors="ignore").isascii():
+        return "utf-8"
+    sample = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", data.decode("cp1252", errors="replace"))
+    log.warning(
+        "%s is not UTF-8, so it is read as Windows-1252. If %s looks wrong, pass --encoding.",
+        name,
+        quoted(sample and sample[0]),
+    )
+    return "cp1252"
+
+
+def _unzip(name: str, data: bytes) -> Contents:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.TEXT_FILE_BYTES:
+            raise _too_large(name)
+        if "xl/workbook.xml" in archive.namelist():
+            return Contents(name, data)
+        members = [
+            member.filename
+            for member in archive.infolist()
+            if not member.is_dir() and not any(map(is_system_file, PurePosixPath(member.filename).parts))
+        ]
+        if len(members) > 1:
+            members = [member for member in members if not re.search("readme|licen[cs]e", member, re.I)]
+        if len(members) != 1:
+            raise ParacapError(
+                f"{name} holds {listed(members) or 'nothing'}; unpack it and name the file to read"
+            )
+        return Contents(f"{name}/{printable(members[0])}", archive.read(members[0]))
+
+
+def _read_within_limit(file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    data = io.BytesIO()
+    while chunk := file.read(2**20):
+        if data.tell() + len(chunk) > limits.TEXT_FILE_BYTES:
+            raise _too_large(name)
+        data.write(chunk)
+    return data.getvalue()
+
+
+def _too_large(name: str) -> ParacapError:
+    return ParacapError(
+        f"{name} is over the limit of {limits.TEXT_FILE_BYTES // 2**20:,} MB of text; split it up"
+    )

@@ -1,0 +1,92 @@
+"""Putting each image in one split: as files or a column say, or by a seeded draw."""
+
+import hashlib
+import logging
+from collections.abc import Collection, Iterable, Sequence
+
+from paracap.data.readers.annotations import Annotation
+from paracap.data.readers.catalogue import Catalogue
+from paracap.data.readers.split_files import Assignment
+from paracap.data.readers.split_names import split_named
+from paracap.errors import ParacapError, located
+from paracap.text.display import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+
+def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -> dict[str, str]:
+    """The split of each image that the files name. Images that only one side has are told of."""
+    known: list[Assignment] = []
+    unknown: list[Assignment] = []
+    for assignment in assignments:
+        with located(assignment.place):
+            image_id = catalogue.find(assignment.image)
+        if image_id is None:
+            unknown.append(assignment)
+        else:
+            known.append(assignment._replace(image=image_id))
+    strangers = [assignment.image for assignment in unknown]
+    if not known:
+        raise ParacapError(
+            f"the split files name none of the annotated images: they have {listed(strangers, 3) or 'none'}, "
+            f"the annotations {listed(catalogue.ids, 3)}; check --splits and --id-column"
+        )
+    split_of = _one_split_each(known)
+    if unknown:
+        log.warning(
+            "Left out %s in the split files without a paragraph: %s (the first is at %s).",
+            *(counted(len(unknown), "id"), listed(strangers), unknown[0].place),
+        )
+    if unsplit := [image_id for image_id in catalogue.ids if image_id not in split_of]:
+        log.warning(
+            "Left out %s that no split file names: %s.", counted(len(unsplit), "image"), listed(unsplit)
+        )
+    return split_of
+
+
+def splits_from_column(annotations: Sequence[Annotation]) -> dict[str, str]:
+    split_of = _one_split_each(Assignment(row.place, row.id, row.split) for row in annotations if row.split)
+    for row in annotations:
+        if row.id not in split_of:
+            raise ParacapError(
+                f"{row.place}: image {quoted(row.id)} has no split, though others do; "
+                "fill it in, or pass --splits"
+            )
+    return split_of
+
+
+def check_fractions(val_fraction: float, test_fraction: float) -> None:
+    if not (val_fraction >= 0 and test_fraction >= 0 and val_fraction + test_fraction <= 1):
+        raise ParacapError(
+            f"--val-fraction {val_fraction:g} and --test-fraction {test_fraction:g} are no shares; "
+            "give two numbers from 0 that add up to at most 1"
+        )
+
+
+def draw_splits(ids: Collection[str], seed: int, val_fraction: float, test_fraction: float) -> dict[str, str]:
+    """The draw depends on the seed and the ids, but not on their order or on any library's version."""
+    drawn = sorted(ids, key=lambda image_id: hashlib.sha256(f"{seed}:{image_id!a}".encode()).digest())
+    spare = len(drawn) - (val_fraction + test_fraction < 1)  # Training keeps one, if it is to have any.
+    val = min(spare, max(round(len(drawn) * val_fraction), int(val_fraction > 0)))
+    test = min(spare - val, max(round(len(drawn) * test_fraction), int(test_fraction > 0)))
+    train = len(drawn) - val - test
+    log.warning(
+        "No splits were given, so they are drawn at random with seed %d: %d train, %d val, %d test.",
+        *(seed, train, val, test),
+    )
+    return dict(zip(drawn, ["val"] * val + ["test"] * test + ["train"] * train, strict=True))
+
+
+def _one_split_each(assignments: Iterable[Assignment]) -> dict[str, str]:
+    first: dict[str, Assignment] = {}
+    for place, image_id, name in assignments:
+        split = split_named(name)
+        if split is None:
+            raise ParacapError(f"{place}: {quoted(name)} is not a split; write train, val or test")
+        earlier = first.setdefault(image_id, Assignment(place, image_id, split))
+        if earlier.split != split:
+            raise ParacapError(
+                f"image {quoted(image_id)} is in two splits, {earlier.split} ({earlier.place}) "
+                f"and {split} ({place}); keep it in one"
+            )
+    return {image_id: assignment.split for image_id, assignment in first.items()}

@@ -1,0 +1,129 @@
+"""Writing one word at a time with no look ahead: greedily, or by sampling."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from paracap.decoding.hypotheses import Draft, Rules
+from paracap.decoding.policy import Policy, Step
+from paracap.decoding.settings import Decoding
+from paracap.decoding.states import put_rows, split_rows, take_rows
+from paracap.text.vocabulary import END
+
+# Looking for finished rows makes the host wait for the device, so it is done only this often.
+WORDS_BETWEEN_LOOKS = 8
+
+# Receives the rows still being written, their draft, and their state before the step.
+Watcher = Callable[[Tensor, Draft, Any], None]
+
+
+class Chooser(Protocol):
+    def __call__(
+        self, word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        """For the token at `place` of the given `rows`: the word, and whether an END would be the last."""
+
+
+def greedy(word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
+    if word_scores.is_cpu:  # NumPy's is vectorised
+        return torch.from_numpy(word_scores.numpy().argmax(1)), stop_scores > 0
+    return word_scores.argmax(1), stop_scores > 0
+
+
+class Sampler:
+    """Draws by inverting the cumulative distribution.
+
+    `chance` [B, L, 2] holds uniform numbers for each row's words and stops. Since they are drawn
+    beforehand, a row's paragraph does not depend on the rows beside it.
+    """
+
+    def __init__(self, settings: Decoding, chance: Tensor) -> None:
+        self.settings = settings
+        self.chance = chance
+
+    def __call__(
+        self, word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        word_chance, stop_chance = self.chance[rows, place].unbind(1)
+        cumulative = self.probabilities(word_scores).cumsum(1)
+        # 1 - chance lies in (0, 1], which never lands on a word of probability 0.
+        words = torch.searchsorted(cumulative, (1 - word_chance[:, None]) * cumulative[:, -1:])[:, 0]
+        return words, stop_chance < stop_scores.sigmoid()
+
+    def probabilities(self, word_scores: Tensor) -> Tensor:
+        """[B, V] in proportion to each word's chance."""
+        top_k, top_p = self.settings.top_k, self.settings.top_p
+        scores = word_scores / self.settings.temperature
+        if top_k is not None and top_k < scores.shape[1]:
+            kept = scores.topk(top_k)
+            scores = torch.full_like(scores, -math.inf).scatter(1, kept.indices, kept.values)
+        probabilities = scores.softmax(1)
+        if top_p < 1:
+            ranked, order = probabilities.sort(descending=True)
+            probabilities = probabilities.scatter(1, order, ranked * (ranked.cumsum(1) - ranked < top_p))
+        return probabilities
+
+
+class Writer(NamedTuple):
+    """How some neighbouring rows of a batch are written."""
+
+    rows: int
+    rules: Rules
+    choose: Chooser
+    one_sentence: bool = False  # end with the next sentence, not with the paragraph
+
+    @property
+    def max_steps(self) -> int:
+        return self.rules.max_words + 1 if self.one_sentence else self.rules.max_steps
+
+    def next_token(
+        self, logits: Tensor, stop_logits: Tensor, draft: Draft, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
+        word_scores = self.rules.word_scores(logits.to(torch.float32, copy=True), draft)
+        word, stop = self.choose(word_scores, self.rules.stop_scores(stop_logits, draft), rows, place)
+        return word, stop | self.one_sentence
+
+
+@torch.no_grad()
+def write(
+    policy: Policy, memory: Any, state: Any, draft: Draft, *writers: Writer, watch: Watcher | None = None
+) -> Draft:
+    """Carry `draft` on from the start of a sentence. The `writers` share its rows, and the model's steps."""
+    result = draft
+    rows = torch.arange(len(draft.words), device=draft.words.device)
+    previous = torch.full_like(rows, END)
+    counts = [writer.rows for writer in writers]
+    for place in range(max(writer.max_steps for writer in writers)):
+        if watch is not None:
+            watch(rows, draft, state)
+        step = policy.step(memory, state, previous)
+        previous, stop = _next_tokens(writers, counts, step, draft, rows, place)
+        draft, state = draft.extended(previous, stop, step.tags), step.state
+        if (place + 1) % WORDS_BETWEEN_LOOKS == 0:
+            going = ~draft.done.cpu()
+            if not going.any():
+                break
+            if not going.all():
+                counts = [int(own.sum()) for own in going.split(counts)]
+                result = put_rows(result, rows, draft)
+                memory, state, draft, rows, previous = take_rows(
+                    (memory, state, draft, rows, previous), going.nonzero()[:, 0].to(rows.device)
+                )
+    return put_rows(result, rows, draft)
+
+
+def _next_tokens(
+    writers: Sequence[Writer], counts: list[int], step: Step, draft: Draft, rows: Tensor, place: int
+) -> tuple[Tensor, Tensor]:
+    parts = split_rows((step.logits, step.stop_logits, draft, rows), counts)
+    chosen = [
+        writer.next_token(*part, place)
+        for writer, part, count in zip(writers, parts, counts, strict=True)
+        if count
+    ]
+    words, stops = zip(*chosen, strict=True)
+    return torch.cat(words), torch.cat(stops)

@@ -1,0 +1,1 @@
+"""Judging predictions: `score`, `compare`, their tables, and blind ratings."""

@@ -1,0 +1,49 @@
+"""What tables and plots call the scores and the runs."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from paracap.data.readers.formats.paths import PathLike
+from paracap.errors import ParacapError
+from paracap.text.display import printable
+
+BLEU = {f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)}
+PARAGRAPH_LEVEL = BLEU | {"rouge_l": "ROUGE-L", "cider": "CIDEr", "meteor": "METEOR"}
+SENTENCE_LEVEL = {
+    f"sentence_{key}": label for key, label in (BLEU | {"cider": "CIDEr*", "meteor": "METEOR"}).items()
+}
+DIAGNOSTICS = {
+    "immediate_repetition": "Immediate repetition (%)",
+    "delayed_repetition": "Delayed repetition (%)",
+    "repeated_trigrams": "Repeated trigrams (%)",
+    "bad_endings": "Bad endings (%)",
+    "coverage": "Object coverage (%)",
+    "object_precision": "Object precision (%)",
+    "words": "Words",
+    "sentences": "Sentences",
+    **{f"distinct{order}": f"Distinct {order}-grams (%)" for order in range(1, 5)},
+    "distinct_first_sentences": "Distinct first sentences",
+}
+LABELS = PARAGRAPH_LEVEL | {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
+
+# Every run has a best.ckpt, and many are number 0 or seed0.
+_SAYS_LITTLE = re.compile(r"(seed)?\d+|.*\.ckpt")
+
+
+def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:
+    """Name run folders or checkpoints by the shortest ends of their paths that tell them apart."""
+    found = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths]
+    if len(set(found)) < len(found):
+        raise ParacapError(f"{printable(max(found, key=found.count))} is named twice; give each run once")
+    depth = 1
+    while len(set(names := [_ending(path, depth) for path in found])) < len(found):
+        depth += 1
+    return dict(zip(names, found, strict=True))
+
+
+def _ending(path: Path, depth: int) -> str:
+    while depth < len(path.parts) and _SAYS_LITTLE.fullmatch(path.parts[-depth]):
+        depth += 1
+    return Path(*path.parts[-depth:]).as_posix()

@@ -1,0 +1,188 @@
+"""Finding each prediction's references, and refusing predictions that are not those of one whole split."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from paracap.data.readers.annotations import Annotation, parse_annotations, read_annotations, texts_by_id
+from paracap.data.readers.formats.paths import PathLike
+from paracap.data.readers.ids import IdIndex
+from paracap.data.readers.split_names import split_named
+from paracap.data.store import Store
+from paracap.errors import ParacapError, located
+from paracap.text.display import counted, listed, printable, quoted
+
+Texts = PathLike | Store | Mapping[Any, Any] | Iterable[Any]
+"""A file or folder, a store, or the lists and dicts that a JSON file would hold."""
+
+EVERY_SPLIT = "all"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the reader is told where it cannot guess."""
+
+    id_column: str | None = None
+    text_column: str | None = None
+    encoding: str | None = None
+
+    def read(self, source: Texts, name: str, allow_empty: bool) -> list[Annotation]:
+        columns: dict[str, Any] = {"id_column": self.id_column, "text_column": self.text_column}
+        if isinstance(source, str | os.PathLike):
+            return read_annotations(source, encoding=self.encoding, allow_empty=allow_empty, **columns)
+        return parse_annotations(source, name, allow_empty=allow_empty, **columns)
+
+
+class References:
+    """The references of a file or store, by image, with the splits that it names."""
+
+    texts_of: Callable[[str], list[str]]
+
+    def __init__(self, source: Texts, layout: Layout) -> None:
+        self.name = name_of(source, "the references")
+        self.store = as_store(source)
+        self._id_of_file: dict[str, str] = {}
+        if store := self.store:
+            self.splits = dict(store.splits)
+            self.splits[EVERY_SPLIT] = [image for ids in store.splits.values() for image in ids]
+            self.texts_of = lambda image: [paragraph.text for paragraph in store.paragraphs(image)]
+        else:
+            annotations = _read_references(source, self.name, layout)
+            texts = texts_by_id(annotations)
+            self.splits = _named_splits(annotations) | {EVERY_SPLIT: list(texts)}
+            self.texts_of = texts.__getitem__
+            self._id_of_file = {row.file: row.id for row in annotations if row.file}
+        self._ids = frozenset(self.splits[EVERY_SPLIT])
+
+    def find(self, spelling: str) -> str | None:
+        """Return the id that a number or a file name stands for, or None."""
+        if spelling in self._ids:
+            return spelling
+        return self._id_index.find(spelling) or self._id_of_file.get(self._file_index.find(spelling) or "")
+
+    def photo_names(self) -> dict[str, str]:
+        """By id, where the references name the photos' files."""
+        return {image: file for file, image in self._id_of_file.items()}
+
+    @cached_property
+    def _id_index(self) -> IdIndex:
+        return IdIndex(self.splits[EVERY_SPLIT])
+
+    @cached_property
+    def _file_index(self) -> IdIndex:
+        return IdIndex(self._id_of_file)
+
+    def choose_split(self, asked: str | None, predicted: Iterable[str]) -> str:
+        """Return the split asked for, or else the one that holds most of the predicted images."""
+        if asked is not None:
+            split = asked if asked in self.splits else split_named(asked)
+            if split not in self.splits:
+                raise ParacapError(
+                    f"{self.name} has no split {quoted(asked)}; choose among {listed(self.splits)}"
+                )
+            return split
+        known = self._ids.intersection(predicted)
+        held = {
+            split: len(known.intersection(ids)) for split, ids in self.splits.items() if split != EVERY_SPLIT
+        }
+        best = max(held, key=held.__getitem__, default=EVERY_SPLIT)
+        spans_every_split = known == self._ids and held.get(best) != len(known)
+        return best if held.get(best) and not spans_every_split else EVERY_SPLIT
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The images to score, in the references' order, and each run's text for them."""
+
+    split: str
+    ids: list[str]
+    runs: list[list[str]]
+
+
+def pair(
+    runs: Mapping[str, Texts], references: References, layout: Layout, split: str | None, subset: bool
+) -> Pairing:
+    """Match named runs with one split. `subset` keeps the images that they all have in common."""
+    predicted = {
+        name: _predictions(source, name_of(source, name), references, layout) for name, source in runs.items()
+    }
+    split = references.choose_split(split, (image for image, _ in next(iter(predicted.values()))))
+    texts = [dict(rows) for rows in predicted.values()]
+    for name, rows in predicted.items():
+        _check_ids(name_of(runs[name], name), [image for image, _ in rows], references, split, subset)
+    ids = [image for image in references.splits[split] if all(image in run for run in texts)]
+    if not ids:
+        raise ParacapError(f"no image is in all of {listed(runs)}; compare runs on the same images")
+    return Pairing(split, ids, [[run[image] for image in ids] for run in texts])
+
+
+def name_of(source: Texts, otherwise: str) -> str:
+    """What messages call a source."""
+    path = source.path if isinstance(source, Store) else source
+    return printable(os.fspath(path)) if isinstance(path, str | os.PathLike) else otherwise
+
+
+def as_store(source: Texts) -> Store | None:
+    if isinstance(source, str | os.PathLike) and Store.is_store(source):
+        return Store(source)
+    return source if isinstance(source, Store) else None
+
+
+def _read_references(source: Texts, name: str, layout: Layout) -> list[Annotation]:
+    try:
+        return layout.read(source, name, allow_empty=False)
+    except ParacapError as error:
+        # The reader names the flags that here belong to the predictions.
+        raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
+
+
+def _predictions(source: Texts, name: str, references: References, layout: Layout) -> list[tuple[str, str]]:
+    """Return (id, text) rows. An id that the references lack stays as it is spelt."""
+    if store := as_store(source):
+        ids = (image for split in store.splits.values() for image in split)
+        source = {image: store.paragraphs(image)[0].text for image in ids}
+        layout = Layout()
+    annotations = layout.read(source, name, allow_empty=True)
+    if empty := [row.name for row in annotations if not row.text.strip()]:
+        log.warning("%s: %s will score 0: %s.", name, counted(len(empty), "empty paragraph"), listed(empty))
+    with located(name):
+        return [(references.find(row.name) or row.name, row.text) for row in annotations]
+
+
+def _named_splits(annotations: Iterable[Annotation]) -> dict[str, list[str]]:
+    splits: dict[str, dict[str, None]] = {}
+    for row in annotations:
+        if row.split:
+            splits.setdefault(split_named(row.split) or row.split, {})[row.id] = None
+    return {split: list(ids) for split, ids in splits.items()}
+
+
+def _check_ids(name: str, ids: Sequence[str], references: References, split: str, subset: bool) -> None:
+    times, wanted = Counter(ids), dict.fromkeys(references.splits[split])
+    faults = {
+        "missing": [image for image in wanted if image not in times],
+        "extra": [image for image in times if image not in wanted],
+        "repeated": [image for image in times if times[image] > 1],
+    }
+    if not any(faults.values()):
+        return
+    where = references.name if split == EVERY_SPLIT else f"the {printable(split)} split of {references.name}"
+    counts = ", ".join(
+        f"{len(found):,} {fault}" + (f" ({listed(found, most=3)})" if found else "")
+        for fault, found in faults.items()
+    )
+    mismatch = f"the ids in {name} do not match the {counted(len(wanted), 'image')} of {where}: {counts}"
+    if faults["repeated"]:
+        raise ParacapError(f"{mismatch}; keep one whole paragraph for each image")
+    if len(faults["missing"]) == len(wanted):
+        raise ParacapError(f"{mismatch}; no id is in both, so check that they are of the same split")
+    if not subset:
+        raise ParacapError(f"{mismatch}; check the split, or pass --subset to score only the images in both")
+    log.warning("Scoring a subset, since %s.", mismatch)

@@ -1,0 +1,134 @@
+"""Blind sheets for the Turing test of the CAE-LSTM paper's section 4.2, "Human Evaluation"."""
+
+import hashlib
+import json
+import logging
+import os
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from paracap.data.readers.formats.paths import PathLike
+from paracap.data.store import Store
+from paracap.errors import ParacapError, require
+from paracap.evaluation.compare import short_names
+from paracap.evaluation.pairing import Layout, References, Texts, pair
+from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
+from paracap.evaluation.rating.uniform_style import in_one_style
+from paracap.evaluation.tables import write_csv
+from paracap.text.display import counted, listed, printable
+
+SAMPLE = 1000  # the paper's
+# Without digits and vowels, a spreadsheet takes no code for a number, a date or a word.
+_CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 10
+
+log = logging.getLogger(__name__)
+
+
+def export_rating(
+    runs: Mapping[str, Texts] | Sequence[Texts] | PathLike,
+    references: Texts,
+    out: PathLike,
+    *,
+    raters: int | None = None,
+    sample: int = SAMPLE,
+    seed: int = 0,
+    split: str | None = None,
+    subset: bool = False,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    reference_id_column: str | None = None,
+    reference_text_column: str | None = None,
+    encoding: str | None = None,
+) -> list[Path]:
+    """Write a sheet for each rater into `out/sheets`, and the key to `out/key.json`. Return the sheets.
+
+    A sheet has every image once, and the sources take turns from one sheet to the next.
+
+    Args:
+        runs: One file of predictions; or several in any form that `score` takes, listed or by name.
+        references: Each image's first is its human paragraph.
+        out: A folder that holds no earlier study.
+        raters: The default is one for each run and one more, so that every paragraph is rated once.
+        sample: The most images to draw.
+        seed: Of the draw and the shuffling.
+        split, subset, id_column, text_column, reference_id_column, reference_text_column, encoding: As for
+            `score`.
+    """
+    require("at least 1", raters=raters, sample=sample)
+    folder = Path(out).expanduser()
+    _require_unused(folder)
+    named = _named(runs)
+    known = References(references, Layout(reference_id_column, reference_text_column, encoding))
+    pairing = pair(named, known, Layout(id_column, text_column, encoding), split, subset)
+    drawn = random.Random(seed).sample(range(len(pairing.ids)), min(sample, len(pairing.ids)))
+    ids = [pairing.ids[place] for place in drawn]
+    texts = {HUMAN: [known.texts_of(image)[0] for image in ids]}
+    texts |= {name: [run[place] for place in drawn] for name, run in zip(named, pairing.runs, strict=True)}
+
+    raters = raters or len(texts)
+    key = _deal(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
+    key.write(folder / "key.json")
+    (folder / "sheets").mkdir(exist_ok=True)
+    sheets = [folder / "sheets" / f"rater-{number}.csv" for number in range(1, raters + 1)]
+    photos = known.photo_names()
+    for number, path in enumerate(sheets, start=1):
+        _write_sheet(path, {code: item for code, item in key.items.items() if item.sheet == number}, photos)
+    return sheets
+
+
+def _require_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise ParacapError(f"{printable(folder)} is a file; name a folder with --out")
+    if (folder / "key.json").exists() or any((folder / "sheets").glob("*")):
+        raise ParacapError(
+            f"{printable(folder)} already holds sheets or their key, and they may have been filled; "
+            "name another --out"
+        )
+
+
+def _named(runs: Mapping[str, Texts] | Sequence[Texts] | PathLike) -> dict[str, Texts]:
+    several = [runs] if isinstance(runs, str | os.PathLike | Store) else runs
+    if not several:
+        raise ParacapError("there is nothing to rate; name one or more files of predictions")
+    named = several if isinstance(several, Mapping) else dict(zip(short_names(several), several, strict=True))
+    if any(str(name).casefold() == HUMAN for name in named):
+        raise ParacapError(f"{HUMAN!r} is what the references are called; give that run other --names")
+    return {str(name): run for name, run in named.items()}
+
+
+def _by_image(ids: Sequence[str], texts: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    """Each image's paragraphs, in the order of the sources. An empty cell would give a system away."""
+    paragraphs = dict(zip(ids, zip(*texts.values(), strict=True), strict=True))
+    empty = [image for image, own in paragraphs.items() if not all(own)]
+    if len(empty) == len(ids):
+        raise ParacapError("every image has an empty paragraph in some run; check the predictions")
+    if empty:
+        log.warning("Left out %s with an empty paragraph: %s.", counted(len(empty), "image"), listed(empty))
+    return {image: own for image, own in paragraphs.items() if all(own)}
+
+
+def _deal(paragraphs: Mapping[str, Sequence[str]], sources: list[str], raters: int, seed: int) -> Key:
+    """A Latin square over shuffled images, with each sheet then shuffled again."""
+    # Chance depends on the texts too, so two studies share no codes, and the seed alone unblinds nothing.
+    study = hashlib.sha256(json.dumps([paragraphs, sources, raters, seed]).encode()).hexdigest()
+    chance = random.Random(study)
+    images = chance.sample(list(paragraphs), len(paragraphs))
+    items: dict[str, Item] = {}
+    for rater in range(raters):
+        for place in chance.sample(range(len(images)), len(images)):
+            image, turn = images[place], (place + rater) % len(sources)
+            while (code := "".join(chance.choices(_CODE_LETTERS, k=_CODE_LENGTH))) in items:
+                pass
+            items[code] = Item(rater + 1, image, sources[turn], paragraphs[image][turn])
+    return Key(study[:8], sources, items)
+
+
+def _write_sheet(path: Path, items: Mapping[str, Item], photos: Mapping[str, str]) -> None:
+    columns = {
+        f"\ufeff{ITEM}": list(items),  # Excel reads UTF-8 only after this mark.
+        IMAGE: [photos.get(item.image_id, item.image_id) for item in items.values()],
+        PARAGRAPH: [item.paragraph for item in items.values()],
+        ANSWER: [""] * len(items),
+    }
+    write_csv(path, columns)

@@ -1,0 +1,214 @@
+"""Scoring predictions against references, with a signature that says how."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paracap.data.frequencies import training_objects
+from paracap.data.readers.formats.paths import PathLike, existing
+from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
+from paracap.evaluation.score_tables import score_tables
+from paracap.evaluation.tables import Table, TableReport, write_csv
+from paracap.metrics.cider import DocumentFrequencies
+from paracap.metrics.coverage import frequent_nouns
+from paracap.metrics.evaluation import METRICS, TOOLKIT_METRICS, Evaluation, Evaluator, metric_names
+from paracap.metrics.java import JavaError
+from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.text.sentences import split_sentences
+from paracap.text.tagging import load_tagger
+from paracap.text.tokenizer import tokenize
+from paracap.text.words import split_words
+from paracap.version import __version__
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """The keywords of `score` and `compare`. Each is also a flag of the commands.
+
+    Args:
+        metrics: Names among METRICS, as a list or with commas. By default, all.
+        split: The references' split to score. By default, the one that holds the predicted images.
+        subset: Score the images that both sides have, rather than refuse missing or extra ids.
+        first_reference: Keep only each image's first reference.
+        idf: Other references, or a store's training split, for CIDEr's document frequencies.
+        objects: The words that count for coverage, or a file of them. By default, frequent nouns.
+        skip_absent_positions: At sentence level, leave out the positions that the references lack.
+        official: Run pycocoevalcap itself. The metrics are then by default its four.
+        id_column, text_column: The predictions' columns, where they cannot be guessed.
+        reference_id_column, reference_text_column: The same for the references.
+        encoding: The files' encoding, where it cannot be guessed.
+    """
+
+    metrics: str | Sequence[str] | None = None
+    split: str | None = None
+    subset: bool = False
+    first_reference: bool = False
+    idf: Texts | None = None
+    objects: PathLike | Iterable[str] | None = None
+    skip_absent_positions: bool = False
+    official: bool = False
+    id_column: str | None = None
+    text_column: str | None = None
+    reference_id_column: str | None = None
+    reference_text_column: str | None = None
+    encoding: str | None = None
+
+    @property
+    def prediction_layout(self) -> Layout:
+        return Layout(self.id_column, self.text_column, self.encoding)
+
+    @property
+    def reference_layout(self) -> Layout:
+        return Layout(self.reference_id_column, self.reference_text_column, self.encoding)
+
+
+class Scores(TableReport):
+    """What `paracap score --json` prints, as a dict. It shows itself as tables.
+
+    `per_image[key]` has one value for each of `ids`. `measures` are what a bootstrap resamples.
+    """
+
+    def __init__(
+        self, evaluation: Evaluation, ids: list[str], predictions: list[str], signature: str
+    ) -> None:
+        super().__init__(evaluation.corpus, images=len(ids), signature=signature)
+        if evaluation.by_position:
+            self["by_position"] = evaluation.by_position
+        self.ids = ids
+        self.predictions = predictions
+        self.per_image: dict[str, np.ndarray] = evaluation.per_image
+        self.measures = evaluation.measures
+
+    def tables(self) -> list[Table]:
+        return score_tables(self)
+
+    def write_csv(self, path: PathLike) -> None:
+        """Write a row of scores for each image."""
+        columns = {"image_id": self.ids} | {key: values.tolist() for key, values in self.per_image.items()}
+        columns |= {"prediction": self.predictions, "signature": [self["signature"]] * len(self.ids)}
+        write_csv(Path(path).expanduser(), columns)
+
+
+def score(
+    predictions: Texts, references: Texts, metrics: str | Sequence[str] | None = None, **options: Any
+) -> Scores:
+    """Score one paragraph for each image, on the papers' scale (×100).
+
+    Either side may be a file, a store, a mapping from id to text, or a list of COCO records.
+    `ScoringOptions` lists the keywords.
+    """
+    (scores,) = score_runs({"the predictions": predictions}, references, ScoringOptions(metrics, **options))
+    return scores
+
+
+def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOptions) -> list[Scores]:
+    """Score each run on the same images, with one JVM for all."""
+    metrics = _available_metrics(options)
+    known = References(references, options.reference_layout)
+    pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
+    texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
+    evaluator = Evaluator(
+        texts, metrics, skip_absent_positions=options.skip_absent_positions, official=options.official
+    )
+    signature = _describe_corpus(pairing, known, texts) | {
+        "scorer": "pycocoevalcap" if options.official else "paracap"
+    }
+    if "cider" in metrics:
+        evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts))
+    if "sentence_level" in metrics:
+        signature["absent-sentences"] = "skipped" if options.skip_absent_positions else "zero"
+    with Meteor() as meteor:
+        if "meteor" in metrics:
+            meteor.start()  # it loads its tables while Python works
+            evaluator.meteor, signature["meteor"] = meteor, "1.5"
+        if "diagnostics" in metrics:
+            objects, origin = _objects(options.objects, known.store, texts)
+            evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{_digest(objects)}"
+        signed = "|".join(f"{key}:{value}" for key, value in signature.items())
+        return [Scores(evaluator.evaluate(run), pairing.ids, run, signed) for run in pairing.runs]
+
+
+def _available_metrics(options: ScoringOptions) -> tuple[str, ...]:
+    default = TOOLKIT_METRICS if options.official else METRICS
+    metrics = metric_names(default if options.metrics is None else options.metrics)
+    if "meteor" in metrics and len(metrics) > 1 and not options.official:
+        try:
+            check_meteor()
+        except JavaError as error:
+            log.warning("Going on without METEOR. %s", error)
+            return tuple(name for name in metrics if name != "meteor")
+    return metrics
+
+
+def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]) -> dict[str, str]:
+    images, whole_split = len(texts), len(known.splits[pairing.split])
+    fewest, most = min(map(len, texts)), max(map(len, texts))
+    return {
+        "paracap": __version__,
+        "split": pairing.split,
+        "images": str(images) if images == whole_split else f"{images}-of-{whole_split}",
+        "refs": str(most) if fewest == most else f"{fewest}-{most}",
+        "data": _digest(" ".join(text.split()) for own in texts for text in own),
+        "tok": "ptb-3.4.1",
+        "scale": "100",
+    }
+
+
+def _digest(texts: Iterable[str]) -> str:
+    """A short name for some texts, whatever their order and the file they came from."""
+    return hashlib.sha256(json.dumps(sorted(texts)).encode()).hexdigest()[:8]
+
+
+def _frequencies(options: ScoringOptions, images: int) -> tuple[DocumentFrequencies | None, str]:
+    """Return CIDEr's document frequencies, None for those of the scored references, and their name."""
+    if options.idf is None:
+        if images == 1:
+            log.warning(
+                "CIDEr of a single image is 0: it weighs an n-gram by how few images have it. "
+                "Pass --idf with more references, or with a store."
+            )
+        return None, "references"
+    if options.official:
+        raise ParacapError("the toolkit takes its IDF from the scored references; drop --idf or --official")
+    other = References(options.idf, options.reference_layout)
+    texts = [other.texts_of(image) for image in other.splits.get("train") or other.splits[EVERY_SPLIT]]
+    if len(texts) == 1:
+        raise ParacapError(
+            f"{other.name} has one image, which makes every IDF zero; pass --idf more references"
+        )
+    frequencies = DocumentFrequencies.from_references([list(map(tokenize, own)) for own in texts])
+    return frequencies, f"{len(texts)}-images-{_digest(text for own in texts for text in own)}"
+
+
+def _objects(
+    given: PathLike | Iterable[str] | None, store: Store | None, references: list[list[str]]
+) -> tuple[set[str], str]:
+    """Return the words that count for coverage, and where they came from."""
+    if given is not None:
+        lines = [decode(read_contents(existing(given)))] if isinstance(given, str | os.PathLike) else given
+        objects = {word for line in lines for word in split_words(line.replace(",", " "))}
+        if not objects:
+            raise ParacapError(
+                f"{name_of(given, 'the list of objects')} holds no words; give one on each line"
+            )
+        return objects, "given"
+    if store is not None and store.splits.get("train"):
+        return set(training_objects(store)), "train"
+    # This tagger needs no download, so every machine finds the same nouns.
+    tagger = load_tagger("textblob")
+    sentences = [
+        split_words(sentence) for own in references for text in own for sentence in split_sentences(text)
+    ]
+    return set(frequent_nouns((words, tagger.tag(words)) for words in sentences)), "references"

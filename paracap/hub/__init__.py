@@ -1,0 +1,1 @@
+"""The one door to pretrained weights."""

@@ -1,0 +1,66 @@
+"""A validation or test epoch: the losses, the grounding gap and the scores of the written paragraphs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import torch
+
+from paracap.data.batch import Batch
+from paracap.data.frequencies import training_objects
+from paracap.data.store import Store
+from paracap.metrics.torchmetrics import ParagraphScores
+from paracap.models.base.objective import weighted_sum
+
+if TYPE_CHECKING:
+    from paracap.models.base.model import ParagraphModel
+
+
+class EpochEvaluation:
+    """Every image counts once, so the result is the same on any number of processes.
+
+    The grounding gap is the loss per word with another image's regions, less that with its own. Near 0,
+    the model ignores the image.
+    """
+
+    def __init__(self, metrics: Sequence[str]) -> None:
+        self.metrics = list(dict.fromkeys(metrics))
+        self.sums: defaultdict[str, torch.Tensor | float] = defaultdict(float)
+
+    def prepare(self, store: Store) -> None:
+        self.store = store
+        objects = training_objects(store) if "diagnostics" in self.metrics else None
+        self.scores = ParagraphScores(self.metrics, objects)
+
+    def update(self, model: "ParagraphModel", batch: Batch) -> list[str]:
+        """Count a batch, and return its paragraphs."""
+        assert batch.decoys is not None
+        losses = model.score(batch.regions, batch.paragraphs).summed_losses(batch.paragraphs)
+        sums = {f"loss_{name}": loss for name, loss in losses.items()}
+        sums["loss"] = weighted_sum(losses, model.loss_weights)
+        sums["decoy"] = model.score(batch.decoys, batch.paragraphs).word_losses(batch.paragraphs).sum()
+        sums["tokens"] = batch.paragraphs.lengths.sum()
+        sums["images"] = batch.paragraphs.lengths.count_nonzero()
+        for name, value in sums.items():
+            self.sums[name] += value.float() * (batch.weight > 0)
+
+        texts = [" ".join(sentences) for sentences in model.prose(model.generate(batch.regions))]
+        references = [
+            [paragraph.text for paragraph in self.store.paragraphs(image)] for image in batch.image_ids
+        ]
+        self.scores.update(batch.image_ids, texts, references)
+        return texts
+
+    def log_and_reset(self, model: "ParagraphModel", split: str) -> None:
+        own = torch.stack([torch.as_tensor(value) for value in self.sums.values()])
+        sums = dict(zip(self.sums, model.trainer.strategy.reduce(own, reduce_op="sum").tolist(), strict=True))
+        figures = {name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")}
+        figures["loss_per_word"] = sums["loss_words"] / sums["tokens"]
+        figures["grounding_gap"] = (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
+        figures |= {name: float(score) for name, score in self.scores.compute().items()}
+        # Every process has the same figures by now; the maximum keeps them exact and Lightning from warning.
+        model.log_dict(
+            {f"{split}/{name}": value for name, value in figures.items()}, sync_dist=True, reduce_fx="max"
+        )
+        self.sums.clear()
+        self.scores.reset()

@@ -1,0 +1,1 @@
+"""The tuned paths. Each has a plain twin, which tests hold it to."""

@@ -1,0 +1,182 @@
+"""The switch for the tuned paths, and their linear layer for time loops.
+
+Autograd forms a weight's gradient at every step of a loop and adds them up, which costs more than the steps
+themselves when the batch is small. Here each step only notes its input and its output's gradient, and the
+weight's gradient is one large product at the end.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn.functional import linear
+
+from paracap.models.kernels.products import FEW_ROWS, Multiplier
+
+Columns = tuple[int, int] | None  # the first or the last of a weight's
+
+
+class LoopWeight:
+    """A weight [out, in] for the length of one pass."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.times = Multiplier(matrix)
+        self._notes: list[tuple[Tensor, Tensor]] = []
+        self._backward_pass = -1
+
+    def note(self, inputs: Tensor, output_grad: Tensor) -> None:
+        """Keep a step's input and its output's gradient."""
+        # A backward pass that wanted no weight's gradient, as for saliency, has left its notes behind.
+        if (current := torch._C._current_graph_task_id()) != self._backward_pass:
+            self._notes, self._backward_pass = [], current
+        self._notes.append((inputs, output_grad))
+
+    @cached_property
+    def times_transposed(self) -> Multiplier:
+        return Multiplier(self.times.matrix.T)
+
+    def gradients(self) -> tuple[Tensor, Tensor]:
+        """Of the weight and of its bias, from all the notes."""
+        inputs, output_grads = (
+            (torch.cat(parts) if len(parts) > 1 else parts[0]).to(self.times.matrix.dtype)
+            for parts in zip(*self._notes, strict=True)
+        )
+        self._notes.clear()
+        return output_grads.T @ inputs, output_grads.sum(0)
+
+
+class Shared(NamedTuple):
+    """What all steps of a pass have in common for one layer."""
+
+    weight: LoopWeight
+    bias: Tensor | None
+    anchor: Tensor  # the graph's node that the steps hang on
+
+
+_weights: ContextVar[dict[Any, Any] | None] = ContextVar("weights", default=None)
+
+
+@contextmanager
+def tuned(on: bool = True) -> Iterator[None]:
+    """Take the tuned paths for one pass, in which no weight may change. Outside, all layers are plain."""
+    token = _weights.set({} if on else None)
+    try:
+        yield
+    finally:
+        _weights.reset(token)
+
+
+def is_tuned() -> bool:
+    return _weights.get() is not None
+
+
+def is_tuned_on_cpu(inputs: Tensor) -> bool:
+    """Whether to replace what PyTorch does well on a GPU and slowly on a CPU."""
+    return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+
+
+def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = None) -> Shared:
+    """What the tuned pass keeps of a weight, or of a range of its columns."""
+    known = _weights.get()
+    assert known is not None
+    device = weight.device.type
+    autocast = device != "meta" and torch.is_autocast_enabled(device)
+    key = (weight, bias, columns, autocast, torch.is_grad_enabled())
+    if key not in known:
+        part = weight
+        if columns is not None:
+            # One split for both ranges, so that their gradients are joined and not padded and added.
+            cut = columns[0] or columns[1]
+            parts = weight.split([cut, weight.shape[1] - cut], 1)
+            part = known.setdefault((weight, cut, torch.is_grad_enabled()), parts)[columns[0] > 0]
+        if autocast:
+            dtype = torch.get_autocast_dtype(device)
+            part, bias = part.to(dtype), None if bias is None else bias.to(dtype)
+        shared = LoopWeight(part)
+        anchor = _Collect.apply(part, bias, shared)
+        known[key] = Shared(shared, None if bias is None else bias.detach(), anchor)
+    return known[key]
+
+
+def loop_linear(
+    inputs: Tensor, weight: Tensor, bias: Tensor | None = None, columns: Columns = None
+) -> Tensor:
+    """`linear` on `inputs` [n, in] with a weight, or a range of its columns, that a pass uses many times."""
+    # A weight that is computed anew at each call, as under weight norm, has nothing to share.
+    if not is_tuned() or inputs.dim() != 2 or not isinstance(weight, nn.Parameter):
+        return linear(inputs, weight if columns is None else weight[:, slice(*columns)], bias)
+    shared, bias, anchor = loop_weight(weight, bias, columns)
+    if not torch.is_grad_enabled():
+        return shared.times(inputs, bias)
+    return _Step.apply(inputs, anchor, shared, bias)
+
+
+def for_each_word(words: Tensor, embed: nn.Module, project: Callable[[Tensor], Tensor]) -> Tensor:
+    """`project(embed(words))`. Many rows of a batch write the same word, which a CPU then projects once."""
+    if embed.training or len(words) <= FEW_ROWS or not is_tuned_on_cpu(words):
+        return project(embed(words))
+    distinct, places = words.unique(return_inverse=True)
+    return project(embed(distinct)).index_select(0, places)
+
+
+class LoopLinear(nn.Linear):
+    """A linear layer that stands inside a time loop, in training or in decoding."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return loop_linear(input, self.weight, self.bias)
+
+
+class LoopGRUCell(nn.GRUCell):
+    """A GRU cell that stands inside a time loop."""
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        if hx is None or not is_tuned():
+            return super().forward(input, hx)
+        given = loop_linear(input, self.weight_ih, self.bias_ih)
+        return gru_step(given, loop_linear(hx, self.weight_hh, self.bias_hh), hx)
+
+
+def gru_step(given: Tensor, kept: Tensor, hidden: Tensor) -> Tensor:
+    """[B, H] the next state, from the projections [B, 3H] of the input and of the state."""
+    parts = [2 * hidden.shape[1], hidden.shape[1]]
+    (given_gates, given_candidate), (kept_gates, kept_candidate) = given.split(parts, 1), kept.split(parts, 1)
+    reset, update = (given_gates + kept_gates).sigmoid().chunk(2, 1)
+    candidate = torch.addcmul(given_candidate, reset, kept_candidate).tanh()
+    return torch.addcmul(candidate, update, hidden - candidate)
+
+
+class _Step(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, anchor: Tensor, shared: LoopWeight, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs)
+        ctx.shared = shared
+        return shared.times(inputs, bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, None, None, None]:
+        if ctx.needs_input_grad[1]:
+            ctx.shared.note(ctx.saved_tensors[0].detach(), output_grad)
+        input_grad = ctx.shared.times_transposed(output_grad) if ctx.needs_input_grad[0] else None
+        return input_grad, None, None, None
+
+
+class _Collect(torch.autograd.Function):
+    """Every step hangs on this node, so its backward runs after all of theirs."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor | None, shared: LoopWeight) -> Tensor:
+        ctx.set_materialize_grads(False)
+        ctx.shared = shared
+        return weight.new_empty(0)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, _: None) -> tuple[Tensor, Tensor | None, None]:
+        weight_grad, bias_grad = ctx.shared.gradients()
+        return weight_grad, bias_grad if ctx.needs_input_grad[1] else None, None

@@ -1,0 +1,156 @@
+"""Training and captioning the runs, in any number of processes that share one `--out`."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from filelock import BaseFileLock, FileLock, Timeout
+
+from paracap.data.datamodule import ParagraphDataModule
+from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.models import ParagraphModel
+from paracap.reproduction.papers import penalties_of
+from paracap.reproduction.runs import RowRun
+from paracap.text.display import printable
+from paracap.workflows.caption import load
+from paracap.workflows.predictions import write_predictions
+
+PAUSE_SECONDS = 1.0
+
+Say = Callable[[str], None]
+
+
+def finish(runs: Sequence[RowRun], say: Say) -> None:
+    """Work on the earliest run that is free, and wait only when other processes hold all that is left."""
+    waiting = False
+    while runs := [run for run in runs if run.next_step() != "skip"]:
+        if any(_try(run, say) for run in runs):
+            waiting = False
+            continue
+        if not waiting:
+            say(f"Waiting for the processes that work on {'; '.join(map(str, runs))}")
+        waiting = True
+        time.sleep(PAUSE_SECONDS)
+
+
+def lock_of(run: RowRun, on_acquired: Callable[[int], None] | None = None) -> BaseFileLock:
+    """`on_acquired` gets the lock's file descriptor."""
+    return FileLock(run.folder.path / ".lock", timeout=0, on_acquired=on_acquired)
+
+
+def _try(run: RowRun, say: Say) -> bool:
+    """Finish the run, unless it is taken or its first phase is not yet trained."""
+    first = run.first_phase
+    if first and not first.record().get("trained"):
+        return False
+    run.folder.path.mkdir(parents=True, exist_ok=True)
+    descriptors: list[int] = []
+    lock = lock_of(run, descriptors.append)
+    try:
+        lock.acquire()
+    except Timeout:
+        return False
+    try:
+        # Another process may have been here since the plan was made, or an overlay been edited.
+        for one in filter(None, (first, run)):
+            one.check()
+        if (step := run.next_step()) in ("train", "resume"):
+            say(f"{run}: {'training' if step == 'train' else 'resuming'}; the log is {run.log}")
+            if step == "train":
+                begin(run)
+            _train(run, descriptors)
+        if run.next_step() == "caption":
+            _caption(run)
+            record = run.record()
+            say(
+                f"{run}: trained in {record['train_seconds']:,.0f} s, captioned in "
+                f"{record['caption_seconds']:,.0f} s, grounding gap {record['grounding_gap']:.2f}"
+            )
+    finally:
+        lock.release()
+    return True
+
+
+def begin(run: RowRun) -> None:
+    """Note what the run is made of, and clear an attempt that left nothing to resume from."""
+    run.note(store=run.study.store.fingerprint, settings=run.settings(), train_seconds=0)
+    for name in (run.folder.best.name, "metrics.csv", "paragraphs.jsonl"):
+        (run.folder.path / name).unlink(missing_ok=True)
+
+
+def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:
+    """In a process of its own, since DDP starts further ones by repeating the command line."""
+    # It shares the lock, so that the run stays taken if this process is killed and that one trains on.
+    shared = lock_descriptors if os.name == "posix" else ()
+    command = [sys.executable, "-m", "paracap", *run.arguments()]
+    started = time.monotonic()
+    with run.log.open("ab") as log, _exit_on_sigterm():
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=shared)
+        try:
+            child.wait()
+        finally:
+            child.terminate()  # if it still runs, it writes last.ckpt and leaves
+            child.wait()
+            if record := run.record():  # the folder may have been removed meanwhile
+                run.note(train_seconds=round(record["train_seconds"] + time.monotonic() - started, 1))
+    if child.returncode:
+        last_line = run.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("paracap: ")
+        cause = f"signal {-child.returncode}" if child.returncode < 0 else printable(last_line)
+        raise ParacapError(
+            f"Training {run} stopped: {cause}\nIts log is {run.log}. The same command goes on from here."
+        )
+    if not run.folder.best.exists():
+        raise ParacapError(
+            f"Training {run} left no checkpoint. An overlay must allow an epoch, and leave checkpointing on."
+        )
+    run.note(trained=True)
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """By default Python would end at once, and leave its child running."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _caption(run: RowRun) -> None:
+    started, store = time.monotonic(), run.study.store
+    on_cpu = run.record()["settings"].get("trainer.accelerator") == "cpu"
+    captioner = load(run.folder.best, "cpu" if on_cpu else None)
+    for penalty in penalties_of(run.recipe):
+        decoding: dict = {} if penalty is None else {"trigram_penalty": penalty}
+        write_predictions(captioner.caption_store(store, "test", **decoding), run.predictions(penalty))
+    gap = _grounding_gap(captioner.model, store)
+    run.note(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
+    del captioner
+    torch.cuda.empty_cache()  # the next training needs the memory
+
+
+@torch.inference_mode()
+def _grounding_gap(model: ParagraphModel, store: Store) -> float:
+    """What `paracap test` logs, without a Trainer and without decoding the split again."""
+    caps = model.spec.caps
+    data = ParagraphDataModule(store.path, max_sentences=caps.sentences, max_words=caps.words)
+    gap = tokens = 0.0
+    for loaded in data.test_dataloader():
+        batch = model.transfer_batch_to_device(loaded, model.device, 0)
+        own, decoy = (
+            model.score(regions, batch.paragraphs).word_losses(batch.paragraphs).sum()
+            for regions in (batch.regions, batch.decoys)
+        )
+        gap += float(decoy - own)
+        tokens += float(batch.paragraphs.lengths.sum())
+    return gap / tokens

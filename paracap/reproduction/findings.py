@@ -1,0 +1,74 @@
+"""From each seed's scores to a table's rows and the verdicts on its claims."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from paracap.evaluation.labels import LABELS
+from paracap.metrics.bootstrap import interval, interval_over_seeds
+from paracap.reproduction.papers import Claim, PaperTable, Row
+from paracap.reproduction.scored import BOOTSTRAP_SEED, Scored
+
+GAP = "grounding_gap"
+
+BySeed = Mapping[Row, Sequence[Scored]]
+
+
+def summarise_rows(table: PaperTable, scored: BySeed, official: bool) -> dict[str, dict[str, Any]]:
+    """Each row's scores over the seeds. A metric that any run lacks is left out of all."""
+    keys = [key for key in (*LABELS, GAP) if _all_have(scored, key)]
+    rows = {}
+    for row, published in table.rows.items():
+        seeds = [one.scores for one in scored[row]]
+        summary: dict[str, Any] = {
+            "recipe": row.recipe,
+            "scores": {key: _over_seeds([one[key] for one in seeds]) for key in keys},
+        }
+        if table.figure == "by_position":
+            summary["by_position"] = {key: _mean_curve(seeds, key) for key in table.metrics if key in keys}
+        if official and published:
+            summary["published"] = dict(zip(table.metrics, published, strict=True))
+        rows[row.label] = summary
+    return rows
+
+
+def judge_claims(table: PaperTable, scored: BySeed) -> list[dict[str, Any]]:
+    return [
+        _judge(claim, metric, scored)
+        for claim in table.claims
+        for metric in claim.metrics
+        if _all_have(scored, metric)
+    ]
+
+
+def _judge(claim: Claim, metric: str, scored: BySeed) -> dict[str, Any]:
+    pairs = list(zip(scored[claim.row], scored[claim.other], strict=True))
+    differences = np.array([one.scores[metric] - other.scores[metric] for one, other in pairs])
+    resampled = np.mean([one.resampled[metric] - other.resampled[metric] for one, other in pairs], axis=0)
+    low, high = interval_over_seeds(resampled, differences, BOOTSTRAP_SEED)
+    higher, lower = ("held", "reversed") if claim.verb == "beats" else ("reversed", "held")
+    return {
+        "claim": f"{claim.row.label} {claim.verb} {claim.other.label}",
+        "rows": [claim.row.label, claim.other.label],
+        "metric": metric,
+        "difference": float(differences.mean()),
+        "by_seed": differences.tolist(),
+        "interval": [low, high],
+        "image_interval": interval(resampled),
+        "verdict": higher if low > 0 else lower if high < 0 else "not resolved",
+    }
+
+
+def _all_have(scored: BySeed, key: str) -> bool:
+    return all(key in one.scores for seeds in scored.values() for one in seeds)
+
+
+def _over_seeds(values: list[float]) -> dict[str, Any]:
+    deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return {"mean": float(np.mean(values)), "sd": deviation, "by_seed": values}
+
+
+def _mean_curve(seeds: Sequence[Mapping[str, Any]], key: str) -> dict[str, list[float]]:
+    curves = [one["by_position"][key] for one in seeds]
+    return {part: np.mean([curve[part] for curve in curves], axis=0).tolist() for part in ("mean", "margin")}

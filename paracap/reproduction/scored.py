@@ -1,0 +1,70 @@
+"""Each predictions file's scores and bootstrap resamples, kept beside it so that it is scored once."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paracap.atomic import replacing
+from paracap.data.store import Store
+from paracap.evaluation.score import ScoringOptions, score_runs
+from paracap.metrics.bootstrap import RESAMPLES, resample
+from paracap.metrics.evaluation import METRICS
+from paracap.metrics.java import JavaError
+from paracap.metrics.meteor import check_meteor
+from paracap.reproduction.benchmark import is_official
+from paracap.version import __version__
+
+BOOTSTRAP_SEED = 0
+
+
+class Scored(NamedTuple):
+    scores: dict[str, Any]  # as `paracap score --json` prints them
+    resampled: dict[str, np.ndarray]  # [RESAMPLES] by metric, on the same draws of images for every file
+
+
+def why_no_meteor() -> str | None:
+    try:
+        check_meteor()
+    except JavaError as error:
+        return str(error)
+    return None
+
+
+def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path, Scored]:
+    """Score those that are not yet scored, all with one JVM."""
+    known = {path: _kept(path, meteor) for path in paths}
+    if lacking := [path for path, scored in known.items() if scored is None]:
+        metrics = [name for name in METRICS if meteor or name != "meteor"]
+        options = ScoringOptions(metrics, split="test", first_reference=is_official(store.splits))
+        results = score_runs({str(path): path for path in lacking}, store, options)
+        resamples = resample([scores.measures for scores in results], RESAMPLES, BOOTSTRAP_SEED)
+        for path, scores, resampled in zip(lacking, results, resamples, strict=True):
+            known[path] = scored = Scored(dict(scores), resampled)
+            _keep(path, scored)
+    return {path: scored for path, scored in known.items() if scored}
+
+
+def _stamp(path: Path) -> str:
+    # Another NumPy may draw other images from the same seed, which would undo the pairing.
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {__version__} {np.__version__}"
+
+
+def _keep(path: Path, scored: Scored) -> None:
+    arrays: dict[str, Any] = {"stamp": _stamp(path), "scores": json.dumps(scored.scores), **scored.resampled}
+    with replacing(path.with_suffix(".scores.npz")) as file:
+        np.savez(file, **arrays)
+
+
+def _kept(path: Path, meteor: bool) -> Scored | None:
+    try:
+        with path.with_suffix(".scores.npz").open("rb") as file, np.load(file) as archive:
+            arrays = dict(archive)
+        stamp, scores = str(arrays.pop("stamp")), json.loads(str(arrays.pop("scores")))
+    except (EOFError, FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile):
+        return None
+    return Scored(scores, arrays) if stamp == _stamp(path) and ("meteor" in scores or not meteor) else None

@@ -1,0 +1,1 @@
+"""`prepare`: from users' files to a store."""

@@ -1,0 +1,265 @@
+"""`prepare`: from users' annotations, and their photos or region features, to a store."""
+
+import filecmp
+import hashlib
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NoReturn
+
+from paracap.data.feature_source import as_stored
+from paracap.data.features import FeatureFiles, RegionSource
+from paracap.data.readers.annotations import Annotation, read_annotations
+from paracap.data.readers.catalogue import Catalogue
+from paracap.data.readers.formats.paths import PathLike, Paths, existing, natural_order
+from paracap.data.readers.split_files import read_split_files
+from paracap.data.readers.splits import check_fractions, draw_splits, splits_from_column, splits_from_files
+from paracap.data.readers.word_lists import read_vocabulary
+from paracap.data.records import SPLITS
+from paracap.data.store import Store
+from paracap.data.store.writer import StoreWriter
+from paracap.errors import ParacapError
+from paracap.progress import progress_bar
+from paracap.text.display import counted, listed, printable, quoted
+from paracap.text.tagging import TAGS, load_tagger
+from paracap.text.vocabulary import Vocabulary
+from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
+from paracap.vision.source import PhotoFiles
+from paracap.workflows.prepare.filling import TextTally, copy_regions
+from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, check_has_words, make_paragraphs
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    annotations: Paths,
+    features: Paths | RegionSource | None = None,
+    *,
+    out: PathLike,
+    images: Paths | None = None,
+    extractor: PathLike | None = None,
+    regions: int | None = None,
+    device: str | None = None,
+    splits: Paths | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+    paragraphs: str = "all",
+    image_list: PathLike | None = None,
+    skip_missing: bool = False,
+    float16: bool = False,
+    min_count: int = 4,
+    vocabulary: Vocabulary | PathLike | None = None,
+    tagger: str = "auto",
+    val_fraction: float = 0.1,
+    test_fraction: float = 0.1,
+    seed: int = 0,
+    progress: bool = True,
+) -> Store:
+    """Build a store at `out`. One that is there already is replaced only once the new one is complete.
+
+    Args:
+        annotations: Files or folders of paragraphs, in any format that `read_annotations` knows.
+        features: Feature files, shards or folders; or any `RegionSource`.
+        out: The store's folder.
+        images: Photos or their folders, instead of `features`. An interrupted run goes on where it stopped.
+        extractor, regions, device: What turns the photos into regions. See `paracap.vision.Extractor`.
+        splits: Split files, or their folder. Without them, the annotations' splits or else a seeded draw.
+        id_column, text_column, split_column: Names of columns or keys that are not the usual ones.
+        encoding: Of text files that are not Unicode.
+        paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
+        image_list: The images of a DenseCap HDF5 file, a line for each row.
+        skip_missing: Leave out images that have no photo or features, instead of stopping.
+        float16: Store the features at half the size.
+        min_count: How often a word must occur in the training split to enter the vocabulary.
+        vocabulary: One to reuse instead: itself, a store or a word list.
+        tagger: `auto`, `nltk` or `textblob`.
+        val_fraction, test_fraction, seed: The draw.
+        progress: Show progress on standard error.
+    """
+    _check_settings(paragraphs, min_count, splits, split_column)
+    check_fractions(val_fraction, test_fraction)
+    source = _source(features, image_list, images, extractor, regions, device)
+    if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
+        source = existing(vocabulary)
+        vocabulary = Store(source).vocabulary if source.is_dir() else read_vocabulary(source, encoding)
+
+    # Whatever can be refused quickly is checked before the features, which may take hours.
+    rows = read_annotations(
+        annotations,
+        id_column=id_column,
+        text_column=text_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    rows_of = _by_image(rows)
+    catalogue = Catalogue(rows)
+    split_of = _given_splits(rows, catalogue, splits, encoding)
+    needed = set(split_of or rows_of)
+    if split_of and vocabulary is None:
+        _check_has_training(split_of.values())
+    wanted = [rows_of[image_id][0] for image_id in rows_of if image_id in needed]
+    if isinstance(source, PhotoFiles):
+        _check_has_photos(source, wanted, catalogue, skip_missing)
+    description = as_stored(source.description, float16)
+
+    with StoreWriter(Path(out).expanduser(), _resume_key(source, needed, float16)) as writer:
+        chosen_tagger = load_tagger(tagger)
+        unneeded = copy_regions(source, writer, catalogue, needed, float16=float16, progress=progress)
+        missing = [row for row in wanted if row.id not in writer.shapes]
+        # Absent photos were refused above, and unreadable ones stop nothing.
+        may_skip = bool(writer.shapes) and (skip_missing or isinstance(source, PhotoFiles))
+        _account_for(missing, unneeded, source, may_skip)
+        ids = sorted(writer.shapes, key=natural_order)
+        split_of = split_of or draw_splits(ids, seed, val_fraction, test_fraction)
+
+        tally = TextTally()
+        with progress_bar("Paragraphs", len(ids), shown=progress) as advance:
+            for image_id in ids:
+                made = make_paragraphs(rows_of[image_id], paragraphs, chosen_tagger)
+                writer.add_paragraphs(image_id, made)
+                tally.add(image_id, made, is_training=split_of[image_id] == "train")
+                advance()
+        if vocabulary is None:
+            _check_has_training(split_of[image_id] for image_id in ids)
+            vocabulary = _build_vocabulary(tally, min_count)
+
+        members = {split: [image_id for image_id in ids if split_of[image_id] == split] for split in SPLITS}
+        return writer.publish(
+            {
+                "splits": members,
+                "paragraph_counts": {
+                    split: [tally.paragraph_counts[image_id] for image_id in members[split]]
+                    for split in SPLITS
+                },
+                "feature_dim": writer.shapes[ids[0]][1],
+                "feature_dtype": "float16" if float16 else "float32",
+                "feature_source": description,
+                "vocabulary": vocabulary.words,
+                "tagger": chosen_tagger.name,
+                "tags": TAGS,
+                "statistics": tally.statistics(vocabulary, [count for count, _ in writer.shapes.values()]),
+            }
+        )
+
+
+def _check_settings(paragraphs: str, min_count: int, splits: Paths | None, split_column: str | None) -> None:
+    if paragraphs not in PARAGRAPH_CHOICES:
+        raise ParacapError(
+            f"--paragraphs is {quoted(paragraphs)}; choose one of {', '.join(PARAGRAPH_CHOICES)}"
+        )
+    if min_count < 1:
+        raise ParacapError(f"--min-count is {min_count}; give 1 to keep every word, or more to keep fewer")
+    if splits is not None and split_column is not None:
+        raise ParacapError("--splits and --split-column both give the splits; pass only one")
+
+
+def _source(
+    features: Paths | RegionSource | None,
+    image_list: PathLike | None,
+    images: Paths | None,
+    extractor: PathLike | None,
+    regions: int | None,
+    device: str | None,
+) -> RegionSource:
+    if images is not None and features is None:
+        if image_list is not None:
+            raise ParacapError("--image-list names the rows of a feature file; drop it with --images")
+        count = DEFAULT_REGIONS if regions is None else regions
+        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, count, device)
+    if images is not None or features is None:
+        raise ParacapError("the regions come from either --images or --features; pass one of them")
+    if (extractor, regions, device) != (None, None, None):
+        raise ParacapError("--extractor, --regions and --device are for --images; drop them with --features")
+    return features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
+
+
+def _by_image(rows: Sequence[Annotation]) -> dict[str, list[Annotation]]:
+    rows_of = defaultdict(list)
+    for row in rows:
+        check_has_words(row)
+        rows_of[row.id].append(row)
+    return dict(rows_of)
+
+
+def _given_splits(
+    rows: Sequence[Annotation], catalogue: Catalogue, splits: Paths | None, encoding: str | None
+) -> dict[str, str] | None:
+    if splits is not None:
+        return splits_from_files(read_split_files(splits, encoding), catalogue)
+    return splits_from_column(rows) if any(row.split for row in rows) else None
+
+
+def _check_has_training(splits: Iterable[str]) -> None:
+    if "train" not in splits:
+        raise ParacapError(
+            "no image is in the training split, which the vocabulary comes from; "
+            "check the splits, or reuse a vocabulary with --vocabulary"
+        )
+
+
+def _check_has_photos(
+    source: PhotoFiles, wanted: Sequence[Annotation], catalogue: Catalogue, skip_missing: bool
+) -> None:
+    """Each image needs one photo. That shows from the names, before any is extracted."""
+    photos_of = defaultdict(list)
+    for photo in source.photos:
+        photos_of[catalogue.find(photo.name)].append(photo)
+    missing = [row for row in wanted if row.id not in photos_of]
+    if missing and (not skip_missing or len(missing) == len(wanted)):
+        _refuse_missing(missing, [photo.name for photo in photos_of[None]], source)
+    for row in wanted:
+        for one, other in pairwise(photo.path for photo in photos_of[row.id]):
+            if not filecmp.cmp(one, other, shallow=False):
+                raise ParacapError(
+                    f"{row.place}: the image {quoted(row.name)} could be {printable(one)} or "
+                    f"{printable(other)}; remove one, or name only the other's folder with --images"
+                )
+
+
+def _resume_key(source: RegionSource, needed: Collection[str], float16: bool) -> str | None:
+    if source.resume_key is None:
+        return None
+    return hashlib.sha256(json.dumps([source.resume_key, sorted(needed), float16]).encode()).hexdigest()
+
+
+def _account_for(
+    missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource, may_skip: bool
+) -> None:
+    """Stop at, or tell of, the images that only one of the annotations and the features has."""
+    if missing and not may_skip:
+        _refuse_missing(missing, unneeded, source)
+    if missing:
+        names = listed([row.name for row in missing])
+        log.warning("Left out %s without %s: %s.", counted(len(missing), "image"), _goods(source), names)
+    if unneeded:
+        log.warning(
+            "Passed over the %s of %s without a paragraph or a split: %s.",
+            *(_goods(source), counted(len(unneeded), "image"), listed(unneeded)),
+        )
+
+
+def _refuse_missing(missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource) -> NoReturn:
+    others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
+    raise ParacapError(
+        f"{source} has no {_goods(source)} for {counted(len(missing), 'image')}: "
+        f"{listed([row.name for row in missing])} (the first is at {missing[0].place}); "
+        f"add them, or leave those images out with --skip-missing.{others}"
+    )
+
+
+def _goods(source: RegionSource) -> str:
+    return "photos" if isinstance(source, PhotoFiles) else "features"
+
+
+def _build_vocabulary(tally: TextTally, min_count: int) -> Vocabulary:
+    vocabulary = Vocabulary.from_counts(tally.training_words, min_count)
+    if not vocabulary.words:
+        log.warning(
+            "No word occurs %d times in the training split; lower --min-count before training.", min_count
+        )
+    return vocabulary

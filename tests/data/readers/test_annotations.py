@@ -1,0 +1,287 @@
+import csv
+import gzip
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paracap import limits
+from paracap.data.readers.annotations import parse_annotations, read_annotations, texts_by_id
+from paracap.errors import ParacapError
+from tests.data.samples import ROWS, SPLIT_OF, TEXTS, write
+
+HEADER = ["image_id", "paragraph"]
+CELLS = [[int(image), text] for image, text in TEXTS.items()]
+EXPECTED = {image: [text] for image, text in TEXTS.items()}
+
+
+def table(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    data = io.BytesIO()
+    book.save(data)
+    return data.getvalue()
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+CSV = table([HEADER, *CELLS])
+FORMS = {
+    "stanford.json": [{"url": f"https://example.org/{row['image_id']}.jpg"} | row for row in ROWS],
+    "stanford.json.zip": zipped({"p.json": json.dumps(ROWS), "__MACOSX/._p.json": "x", "README": "x"}),
+    "stanford.json.gz": gzip.compress(json.dumps(ROWS).encode()),
+    "results.json": [{"id": 9, "image_id": image, "caption": text} for image, text in CELLS],
+    "coco.json": {
+        "info": {},
+        "images": [{"id": image, "file_name": f"{image}.jpg"} for image, _ in CELLS],
+        "annotations": [
+            {"id": n, "image_id": image, "caption": text} for n, (image, text) in enumerate(CELLS)
+        ],
+    },
+    "karpathy.json": {
+        "images": [
+            {
+                "imgid": n,
+                "filename": f"{image}.jpg",
+                "sentids": [n],
+                "sentences": [{"raw": text, "tokens": []}],
+            }
+            for n, (image, text) in enumerate(CELLS)
+        ]
+    },
+    "mapping.json": TEXTS,
+    "mapping-of-lists.json": {f"photos/{image}.jpg": [text] for image, text in CELLS},
+    "mapping-of-records.json": {image: [{"image_id": image, "caption": text}] for image, text in CELLS},
+    "wrapped.json": {"model": "mine", "results": ROWS},
+    "by-columns.json": {"image_id": list(TEXTS), "text": list(TEXTS.values())},
+    "pandas-columns.json": {name: dict(enumerate(row[name] for row in ROWS)) for name in HEADER},
+    "pandas-index.json": dict(enumerate(ROWS)),
+    "pairs.json": CELLS,
+    "fenced.json": f"```json\n{json.dumps(ROWS)}\n```\n",
+    "metadata.jsonl": lines({"file_name": f"{image}.png", "text": text} for image, text in CELLS) + "\n",
+    "lines-under-another-name.json": lines(ROWS),
+    "json-under-another-name.txt": ROWS,
+    "plain.csv": CSV,
+    "semicolons.csv": table([HEADER, *CELLS], delimiter=";"),
+    "tabs.tsv": table([HEADER, *CELLS], delimiter="\t"),
+    "hinted.csv": "sep=|\n" + table([HEADER, *CELLS], delimiter="|"),
+    "windows.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old-mac.csv": CSV.replace("\n", "\r"),
+    "ansi.csv": CSV.encode("cp1252"),
+    "unicode.txt": CSV.encode("utf-16"),
+    "unmarked.txt": CSV.encode("utf-16-be"),
+    "titled.csv": "#" * 60
+    + "\nParagraphs, second round\n\n"
+    + table([HEADER, CELLS[0], ["", ""], [], *CELLS[1:]]),
+    "indexed.csv": table([["", *HEADER], *([n, *row] for n, row in enumerate(CELLS))]),
+    "renamed.csv": table([[" Caption ", "Image ID"], *([text, f"{image}.0"] for image, text in CELLS)]),
+    "spaced.csv": "image_id, paragraph\n" + "".join(f"{i}, {table([[t]], quoting=1)}" for i, t in CELLS),
+    "joined.csv": table([HEADER, *CELLS[:2]]) + "\ufeff" + table([HEADER, *CELLS[2:]]),
+    "flickr.token.txt": table([[f"{image}.jpg#0", text] for image, text in CELLS], delimiter="\t"),
+    "book.xlsx": workbook(Notes=[["Read me"]], Data=[["Round two"], [], HEADER, *CELLS]),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_texts(tmp_path, name):
+    assert texts_by_id(read_annotations(write(tmp_path / name, FORMS[name]))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"1": "A dog.", "1": "It\'s a cat."}',
+        [{"image_id": 1, "caption": "A dog."}, {"image_id": "1.jpg", "caption": "It's a cat."}],
+        [{"image_id": 1, "captions": ["A dog.", "It's a cat."]}],
+        "image,caption_1,caption_2,caption_3\n1.jpg,A dog.,It's a cat.,\n",
+        table([["image", "captions"], [1, ["A dog.", "It's a cat."]]]),
+        table([["image", "captions"], [1, "['A dog.'\n \"It's a cat.\"]"]]),
+    ],
+)
+def test_several_texts_for_an_image_are_all_kept(tmp_path, content):
+    assert texts_by_id(read_annotations(write(tmp_path / "file", content))) == {
+        "1": ["A dog.", "It's a cat."]
+    }
+
+
+def test_text_stays_as_typed(tmp_path):
+    path = write(tmp_path / "a.tsv", 'id\ttext\n1\t A dog. \n2\t"Stop" is on a sign.\n')
+    assert [row.text for row in read_annotations(path)] == [" A dog. ", '"Stop" is on a sign.']
+
+
+def test_columns_and_encoding_can_be_named(tmp_path):
+    path = write(tmp_path / "a.csv", "id,Фото,Текст,text,fold\n9,a.jpg,Кот спит.,No,dev\n".encode("cp1251"))
+    [row] = read_annotations(
+        path, id_column="фото", text_column="Текст", split_column="fold", encoding="cp1251"
+    )
+    assert (row.id, row.text, row.split) == ("a", "Кот спит.", "dev")
+
+
+def test_a_guessed_encoding_is_announced(tmp_path, caplog):
+    read_annotations(write(tmp_path / "a.csv", CSV.encode("cp1252")))
+    assert "read as Windows-1252. If 'café' looks wrong" in caplog.text
+
+
+def test_text_files_beside_photos(tmp_path, caplog):
+    for image, text in TEXTS.items():
+        write(tmp_path / SPLIT_OF[image] / f"{image}.JPG", b"")
+        write(tmp_path / SPLIT_OF[image] / f"{image}.txt", f"{text}\n".encode("utf-8-sig"))
+    for stray in (".DS_Store", "train/._17.txt", "train/Thumbs.db", "notes.txt", "val/5.png"):
+        write(tmp_path / stray, b"\0")
+    rows = read_annotations(tmp_path)
+    assert texts_by_id(rows) == EXPECTED
+    assert {row.id: row.split for row in rows} == SPLIT_OF
+    assert "beside no photo: 'notes.txt'" in caplog.text
+    assert "without a text file: '5.png'" in caplog.text
+
+
+def test_a_folder_of_other_files_is_not_taken_for_texts(tmp_path):
+    write(tmp_path / "classes.txt", "person")
+    write(tmp_path / "paragraphs.json", ROWS)
+    with pytest.raises(ParacapError, match=r"name a file in it: 'paragraphs\.json'"):
+        read_annotations(tmp_path)
+
+
+def test_hugging_face_folders_keep_equal_file_names_apart(tmp_path):
+    for split in ("train", "test"):
+        write(tmp_path / split / "metadata.jsonl", {"file_name": "1.png", "text": f"For {split}."})
+    assert [(row.id, row.split) for row in read_annotations(tmp_path)] == [
+        ("test/1", "test"),
+        ("train/1", "train"),
+    ]
+
+
+def test_files_sheets_and_keys_that_are_named_after_splits(tmp_path):
+    files = [
+        write(tmp_path / "train.json", {"1": "A."}),
+        write(tmp_path / "captions_val2014.json", {"2": "B."}),
+    ]
+    book = write(tmp_path / "a.xlsx", workbook(train=[HEADER, [1, "A."]], val=[HEADER, [2, "B."]]))
+    keyed = write(tmp_path / "a.json", {"train": [{"id": 1, "text": "A."}], "val": [{"id": 2, "text": "B."}]})
+    for source in (files, book, keyed):
+        assert [(row.id, row.split) for row in read_annotations(source)] == [("1", "train"), ("2", "val")]
+
+
+def test_an_empty_text_is_allowed_only_on_request():
+    data = [{"image_id": 1, "caption": ""}, {"image_id": 2, "caption": None}]
+    assert texts_by_id(parse_annotations(data, allow_empty=True)) == {"1": [""], "2": [""]}
+    with pytest.raises(ParacapError, match="the predictions, entry 1: the paragraph of image '1' is empty"):
+        parse_annotations(data, "the predictions")
+
+
+BAD = [
+    ("a.json", "", "holds no texts"),
+    ("a.json", {"images": [], "annotations": []}, "holds no texts"),
+    ("a.json", json.dumps(ROWS)[:-30], "line 1, column .*cut off"),
+    ("a.json", '[\n{"id": 1, "text": "A."},\n]', "remove the comma"),
+    ("a.json", "// Mine\n[]", "remove the comment"),
+    ("a.json", "{'1': 'A.'}", "double quotes"),
+    ("a.json", "[" * 65 + "]" * 65, "nested over 64 deep"),
+    ("a.json", "[" * 200_000, "nested over 64 deep"),
+    ("a.json", [{"image_id": 1, "paragraph": "a " * 10_001}], "entry 1: .*over the limit of 20,000"),
+    ("a.json", [{"image_id": None, "paragraph": "A."}], "entry 1: the image id is empty"),
+    ("a.json", [{"image_id": 1, "paragraph": 5}], "entry 1: 5 stands where a text should be"),
+    ("a.json", {"1": ["a", "dog", "runs", "on", "the", "grass"]}, "words of one text"),
+    ("a.json", '[{"id": 1, "text": "A.", "text": "B."}]', "has 'text' twice"),
+    ("a.json", ["A dog."], "entry 1: 'A dog.' is no record"),
+    ("a.jsonl", lines([ROWS[0], {"image_id": 2}]), "line 2: there is no text column"),
+    ("a.csv", "image_id,paragraph\n", "holds no texts"),
+    ("a.csv", "image_id,story\n1,A dog.\n", "line 1: there is no text column .*'story'.*--text-column"),
+    ("a.csv", "nr,paragraph\n1,A dog.\n", "line 1: there is no id column .*--id-column"),
+    ("a.csv", "id,caption,description\n1,A.,B.\n", "'caption', 'description' could be the text"),
+    ("a.csv", "id,text\n1,A big, red dog.\n", "line 2: ' red dog.' lies beyond the last column"),
+    ("a.csv", 'id,text\n1,A.\n2,"A dog.\n3,A cat.\n', "line 3: a quote is not closed"),
+    ("a.csv", "id,text\n1,A dog.\n2\n", "line 3: .*ends before its text"),
+    ("a.csv", "id,text\n1,A dog.\n2, \n", "line 3: the paragraph of image '2' is empty"),
+    ("a.csv", "id,text\n2.35E+06,A dog.\n", "line 2: a spreadsheet has rounded"),
+    ("a.csv", "id,text\n1,Café.\n2,Caf".encode() + b"\xe9\n", "line 3: this is not utf-8"),
+    ("a.txt", "A dog runs.\nA cat sleeps.\n", "needs an image id beside each text"),
+    ("a.pkl", pickle.dumps(ROWS), "is a pickle"),
+    ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
+    ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "damaged workbook"),
+    ("a.zip", zipped({"a.json": "[]", "b.json": "[]"}), "holds 'a.json', 'b.json'"),
+    ("a.zip", zipped({"a.json": "[]"})[:40], "damaged"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "message"), BAD, ids=[message for *_, message in BAD])
+def test_bad_files_are_named_with_their_cause(tmp_path, name, content, message):
+    with pytest.raises(ParacapError, match=f"{name}.*{message}"):
+        read_annotations(write(tmp_path / name, content))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: zipped({"a.json": data})])
+def test_the_size_limit_holds_for_unpacked_text(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(limits, "TEXT_FILE_BYTES", 1000)
+    with pytest.raises(ParacapError, match="over the limit"):
+        read_annotations(write(tmp_path / "a.json", pack(b" " * 2000)))
+
+
+KEYS = [
+    "id",
+    "image_id",
+    "caption",
+    "images",
+    "annotations",
+    "sentences",
+    "raw",
+    "file_name",
+    "split",
+    "train",
+    "1",
+]
+JSON = st.recursive(
+    st.sampled_from([None, True, 1, 2.5, "", "A dog.", "1.jpg"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=500)
+@given(JSON)
+def test_any_json_is_read_or_refused_without_a_crash(data):
+    with suppress(ParacapError):
+        assert all(row.id and row.text.strip() for row in parse_annotations(data))
+
+
+def test_the_reader_imports_nothing_heavy():
+    code = "import sys, paracap.data.readers.annotations"
+    code += "; print(*{'torch', 'nltk', 'openpyxl'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_real_references_and_predictions_name_the_same_images(real_data):
+    references, predictions = (
+        texts_by_id(read_annotations(real_data / "stanford-scored" / name))
+        for name in ("references.json", "self-critical.predictions.json")
+    )
+    assert len(references) == 2489
+    assert references.keys() == predictions.keys()

@@ -1,0 +1,136 @@
+"""The declared tables, and the way from scores to verdicts. Nothing is trained here."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from paracap import ParacapError
+from paracap.metrics.bootstrap import interval, interval_over_seeds
+from paracap.reproduction.benchmark import is_official
+from paracap.reproduction.findings import judge_claims, summarise_rows
+from paracap.reproduction.output import ReproducedTable, write_table
+from paracap.reproduction.papers import FIRST_PHASE, TABLES, choose_tables
+from paracap.reproduction.runs import Study
+from paracap.reproduction.scored import Scored
+from paracap.reproduction.settings import stacked_settings
+from tests.running import environment
+
+FIG5 = TABLES["cae-lstm-fig5"]
+
+
+def scored_as(*by_row):
+    """Runs for Fig. 5 with these figures, by seed, on every metric. The images move each by about 0.1."""
+    random = np.random.default_rng(0)
+    keys = (*FIG5.metrics, "coverage", "repeated_trigrams", "words", "grounding_gap")
+    return {
+        row: [
+            Scored(dict.fromkeys(keys, one), dict.fromkeys(keys, random.normal(one, 0.1, 500)))
+            for one in seeds
+        ]
+        for row, seeds in zip(FIG5.rows, by_row, strict=True)
+    }
+
+
+def verdicts(scored):
+    return {claim["claim"]: claim["verdict"] for claim in judge_claims(FIG5, scored)}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_the_published_figures_bear_out_each_claim(table):
+    published = {
+        row: dict(zip(table.metrics, figures, strict=True)) if figures else {}
+        for row, figures in table.rows.items()
+    }
+    for row, verb, other, metrics in table.claims:
+        for metric in set(metrics) & published[row].keys() & published[other].keys():
+            assert (published[row][metric] > published[other][metric]) == (verb == "beats")
+
+
+def test_a_shared_first_phase_is_the_one_that_the_recipe_would_train():
+    for recipe in {row.recipe for table in TABLES.values() for row in table.rows}:
+        own = stacked_settings(recipe, [], rewarded=False)
+        assert ("reward.class_path" in own) == (recipe in FIRST_PHASE)
+        first_phase = {key: value for key, value in own.items() if not key.startswith("reward.")}
+        assert first_phase == stacked_settings(FIRST_PHASE.get(recipe, recipe), [], rewarded=False)
+
+
+def test_all_tables_share_their_runs_and_go_seed_by_seed(scene_store, tmp_path):
+    runs = Study(scene_store, tmp_path, ()).runs_for(choose_tables(["all"]).values(), [5, 2])
+    assert [run.seed for run in runs] == [5] * 14 + [2] * 14
+    assert all(run.first_phase in runs[:place] for place, run in enumerate(runs) if run.first_phase)
+
+
+def test_an_unknown_table_is_refused_with_the_names():
+    with pytest.raises(ParacapError, match=r"no table 'table3'.*bypass-table3"):
+        choose_tables(["table3"])
+
+
+def test_a_verdict_follows_the_interval_and_the_verb():
+    assert verdicts(scored_as([10], [13], [12], [12.05])) == {
+        "CE beats LSTM-ATT": "held",
+        "CE+RL beats CE": "reversed",
+        "CE+RL+SC beats CE+RL": "not resolved",
+        "CE+RL+SC repeats less than LSTM-ATT": "reversed",
+    }
+
+
+def test_a_lead_that_hangs_on_one_seed_is_not_resolved():
+    found = verdicts(scored_as([10, 15, 20], [12, 17.1, 21.9], [18, 17.1, 21.9], [1, 2, 3]))
+    assert (found["CE beats LSTM-ATT"], found["CE+RL beats CE"]) == ("held", "not resolved")
+
+
+def test_without_luck_in_the_images_the_interval_is_students():
+    margin = 4.303 / np.sqrt(3)
+    found = interval_over_seeds(np.full(2000, 2.0), np.array([1.0, 2.0, 3.0]), seed=0)
+    assert found == pytest.approx([2 - margin, 2 + margin], abs=0.05)
+
+
+def test_the_interval_covers_the_truth_where_that_of_the_images_alone_fails():
+    random = np.random.default_rng(0)
+    both = images_alone = 0
+    for trial in range(100):
+        differences = random.normal(size=(3, 1)) + random.normal(size=100) + random.normal(size=(3, 100))
+        resampled = random.choice(differences.mean(axis=0), (200, 100)).mean(axis=1)
+        both += np.prod(interval_over_seeds(resampled, differences.mean(axis=1), trial)) < 0
+        images_alone += np.prod(interval(resampled)) < 0
+    assert both >= 92
+    assert images_alone < 60
+
+
+@pytest.mark.parametrize("official", [True, False])
+def test_published_figures_are_shown_only_for_the_official_split(official, tmp_path):
+    scored = scored_as([10, 12], [13, 13], [12, 14], [9, 15])
+    table = ReproducedTable(
+        rows=summarise_rows(FIG5, scored, official),
+        claims=judge_claims(FIG5, scored),
+        **{"title": "Fig. 5", "metrics": FIG5.metrics, "seeds": [0, 1], "images": 9},
+        **{"signature": "", "notes": []},
+    )
+    lines = [" ".join(line.split()) for line in str(table).splitlines()]
+    assert "LSTM-ATT 11.00 ± 1.41 11.00 ± 1.41 11.00 ± 1.41 11.0 ± 1.4 11.00 ± 1.41" in lines
+    published = ["LSTM-ATT, published 20.17 17.72 8.72", "CE+RL+SC, published 25.15 18.82 9.67"]
+    assert [line for line in lines if "published" in line] == (published if official else [])
+    write_table(table, FIG5, tmp_path / "fig5")
+    assert ("25.15" in (tmp_path / "fig5.json").read_text()) == official
+    assert (tmp_path / "fig5.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_official_split_is_known_by_its_test_images_and_sizes(real_data):
+    images = json.loads((real_data / "stanford-scored" / "references.json").read_bytes())["images"]
+    test = [str(image["id"]) for image in images]
+    splits = {"train": ["t"] * 14_575, "val": ["v"] * 2_487, "test": test[::-1]}
+    assert is_official(splits)
+    assert is_official(splits | {"train": ["t"] * 14_573})
+    assert not is_official(splits | {"train": ["t"] * 14_000})
+    assert not is_official(splits | {"train": ["t"] * 17_062, "val": []})
+    assert not is_official(splits | {"test": ["1", *test[1:]]})
+
+
+def test_help_names_the_tables_without_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "paracap", "reproduce", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(COLUMNS="200"), check=True)
+    assert all(name in done.stdout for name in TABLES)
+    assert " torch\n" not in done.stderr
