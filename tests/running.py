@@ -9,7 +9,8 @@ from pathlib import Path
 import torch
 import yaml
 
-from paracap.workflows.training_cli import ParacapCLI
+from paracap.training.command_line import ParacapCLI
+from paracap.workflows.default_data import default_store
 
 ROOT = Path(__file__).parents[1]
 SHORT = {
@@ -37,8 +38,13 @@ def arguments(store, out, recipe, *flags):
     return ["fit", "-c", str(recipe), "-c", str(overlay), f"--data.path={store.path}", f"--out={out}", *flags]
 
 
+def in_process(args):
+    """Run `fit`, `validate` or `test` here, and return the run's folder or the scores."""
+    return ParacapCLI(args, default_store).result
+
+
 def fit(store, out, recipe, *flags):
-    return ParacapCLI(arguments(store, out, recipe, *flags)).result
+    return in_process(arguments(store, out, recipe, *flags))
 
 
 def environment(**changes):

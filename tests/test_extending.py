@@ -6,8 +6,7 @@ import runpy
 import pytest
 
 import paracap
-from paracap.workflows.training_cli import ParacapCLI
-from tests.running import ROOT, arguments, logged
+from tests.running import ROOT, arguments, in_process, logged
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def test_the_example_keeps_the_contract_trains_with_its_reward_and_captions(
     runpy.run_path("check_pooled.py")
 
     args = arguments(scene_store, example / "run", "pooled.yaml")
-    run = ParacapCLI([*args[:3], "-c", "small", "-c", "colours.yaml", *args[3:]]).result
+    run = in_process([*args[:3], "-c", "small", "-c", "colours.yaml", *args[3:]])
     assert len(logged(run, "train/reward")) == 6
     captioner = paracap.load(run / "best.ckpt")
     assert type(captioner.model).__name__ == "PooledGRU"

@@ -1,7 +1,8 @@
 """`paracap fit`, `validate` and `test`."""
 
-from paracap.workflows.training_cli import ParacapCLI
+from paracap.training.command_line import ParacapCLI
+from paracap.workflows.default_data import default_store
 
 
 def run(argv: list[str]) -> None:
-    ParacapCLI(argv)
+    ParacapCLI(argv, default_store)

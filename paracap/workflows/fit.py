@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from paracap.data.store import Store
-from paracap.workflows.training_cli import ParacapCLI
+from paracap.training.command_line import ParacapCLI
+from paracap.workflows.default_data import default_store
 
 
 def fit(
@@ -35,4 +36,4 @@ def fit(
         f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value)}"
         for name, value in flags.items()
     ]
-    return ParacapCLI(["fit", *args]).result
+    return ParacapCLI(["fit", *args], default_store).result

@@ -18,8 +18,7 @@ from paracap.cli.main import main
 from paracap.data.scenes import write_scenes
 from paracap.reproduction import execution
 from paracap.reproduction.runs import RowRun, Study
-from paracap.workflows.training_cli import ParacapCLI
-from tests.running import ROOT, SHORT, checkpoint, logged
+from tests.running import ROOT, SHORT, checkpoint, in_process, logged
 
 TABLE = "bypass-table1"  # updown, bypass_xe, and bypass from that
 LOCK_PROBE = """
@@ -57,7 +56,7 @@ def make(scene_store, folder):
     updown, first, second = (RowRun(study, recipe, 3) for recipe in ("updown", "bypass_xe", "bypass"))
     for run, flags in ((updown, []), (first, []), (second, ["--trainer.max_steps=2"])):
         execution.begin(run)
-        ParacapCLI([*run.arguments(), *flags])
+        in_process([*run.arguments(), *flags])
         run.note(trained=run is not second)
     with ThreadPoolExecutor(1) as pool:
         with execution.lock_of(updown):
@@ -116,7 +115,7 @@ def test_a_row_has_the_figures_of_caption_score_and_test(made):
     scores, row = paracap.score(paragraphs, store, "sentence_level,diagnostics"), table["rows"]["TDC"]
     for key in ("sentence_cider", "sentence_bleu1", "words", "repeated_trigrams"):
         assert row["scores"][key]["mean"] == pytest.approx(scores[key])
-    tested = ParacapCLI(["test", f"--ckpt_path={run.folder.best}"]).result
+    tested = in_process(["test", f"--ckpt_path={run.folder.best}"])
     assert row["scores"]["grounding_gap"]["mean"] == pytest.approx(tested["test/grounding_gap"], abs=1e-5)
 
 

@@ -3,7 +3,7 @@ import yaml
 
 from paracap import ParacapError
 from paracap.training.recipes import find_recipe
-from paracap.workflows.training_cli import ParacapCLI
+from tests.running import in_process
 
 RECIPE = "# café\n" + find_recipe("bypass").read_text()
 
@@ -12,7 +12,7 @@ RECIPE = "# café\n" + find_recipe("bypass").read_text()
 def settings(capsys):
     def parse(*args):
         with pytest.raises(SystemExit):
-            ParacapCLI(["fit", *map(str, args), "--print_config"])
+            in_process(["fit", *map(str, args), "--print_config"])
         return yaml.safe_load(capsys.readouterr().out)
 
     return parse
@@ -61,4 +61,4 @@ def test_the_bypass_recipe_is_the_papers(settings):
 def test_a_bad_recipe_is_named(text, message, tmp_path):
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(ParacapError, match=message):
-        ParacapCLI(["fit", "-c", str(tmp_path / "mine.yaml")])
+        in_process(["fit", "-c", str(tmp_path / "mine.yaml")])

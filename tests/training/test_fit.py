@@ -15,9 +15,8 @@ from paracap.models import Bypass
 from paracap.models.base import checkpoint as checkpoints
 from paracap.rewards import ReplacementReward, SelfCritical
 from paracap.training.recipes import shipped_recipes
-from paracap.workflows.training_cli import ParacapCLI
 from tests import tiny
-from tests.running import arguments, checkpoint, environment, fit, logged, recorder, weights
+from tests.running import arguments, checkpoint, environment, fit, in_process, logged, recorder, weights
 from tests.training.probes import Poison
 
 BRIEF = [
@@ -30,7 +29,7 @@ BRIEF = [
 @pytest.mark.parametrize("recipe", sorted(set(shipped_recipes()) - {"small"}))
 def test_every_shipped_recipe_trains_under_the_small_overlay(recipe, scene_store, tmp_path):
     args = arguments(scene_store, tmp_path, recipe, *BRIEF)
-    ParacapCLI([*args[:3], "-c", "small", *args[3:]])
+    in_process([*args[:3], "-c", "small", *args[3:]])
     rewarded = yaml.safe_load((tmp_path / "config.yaml").read_text())["reward"] is not None
     assert [row["phase"] for row in logged(tmp_path, "val/cider")] == ["cross_entropy", "self_critical"][
         : 1 + rewarded
@@ -208,7 +207,7 @@ def test_test_takes_the_checkpoints_settings_unless_a_flag_was_typed(trained, sc
             "--model.metrics=[diagnostics]",
             "--trainer.accelerator=cpu",
         ]
-        return ParacapCLI([*args, *flags]).result["test/words"]
+        return in_process([*args, *flags])["test/words"]
 
     assert words("--decoding.max_sentences=1", "--decoding.max_words=2") <= 2 < words()
 
@@ -244,9 +243,9 @@ def test_the_store_comes_from_the_environment_and_runs_are_numbered(scene_store,
     args = [
         one for one in arguments(scene_store, "", "updown", *BRIEF) if not one.startswith(("--out", "--data"))
     ]
-    assert [ParacapCLI(args).result for _ in range(2)] == [Path("runs/updown/0"), Path("runs/updown/1")]
+    assert [in_process(args) for _ in range(2)] == [Path("runs/updown/0"), Path("runs/updown/1")]
     monkeypatch.delenv("PARACAP_DATA")
-    repeated = ParacapCLI(["fit", "-c", "runs/updown/0/config.yaml"]).result
+    repeated = in_process(["fit", "-c", "runs/updown/0/config.yaml"])
     assert_close(
         weights(repeated / "last.ckpt"), weights(tmp_path / "runs/updown/0/last.ckpt"), atol=0, rtol=0
     )

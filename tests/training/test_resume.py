@@ -3,8 +3,7 @@ import signal
 import pytest
 from torch.testing import assert_close
 
-from paracap.workflows.training_cli import ParacapCLI
-from tests.running import arguments, checkpoint, command, environment, fit, logged, weights
+from tests.running import arguments, checkpoint, command, environment, fit, in_process, logged, weights
 
 # Six steps an epoch, with dropout, sampling and a rate that changes at each epoch.
 LENGTH = ["--trainer.max_epochs=2", "--self_critical.epochs=2", "--model.lr_decay_epochs=1"]
@@ -52,7 +51,7 @@ def test_a_killed_and_resumed_run_equals_an_uninterrupted_one(
         killed.stderr
     )
     assert checkpoint(tmp_path / "last.ckpt")["global_step"] == kept_steps
-    ParacapCLI(["fit", "--ckpt_path", str(tmp_path / "last.ckpt")])
+    in_process(["fit", "--ckpt_path", str(tmp_path / "last.ckpt")])
     assert_same_run(tmp_path, uninterrupted)
 
 
@@ -71,5 +70,5 @@ def test_a_run_cut_short_goes_on_with_the_flags_typed_at_the_resume(
 def test_resuming_a_finished_run_changes_nothing(scene_store, tmp_path):
     fit(scene_store, tmp_path, "bypass")
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    ParacapCLI(["fit", "--ckpt_path", str(tmp_path / "last.ckpt")])
+    in_process(["fit", "--ckpt_path", str(tmp_path / "last.ckpt")])
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

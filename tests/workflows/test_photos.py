@@ -16,8 +16,8 @@ from paracap import ParacapError, Store
 from paracap.cli.main import main
 from paracap.reporting.caption import Caption
 from paracap.vision import Extractor, PhotoFiles
-from paracap.workflows.training_cli import ParacapCLI
 from tests import running
+from tests.running import in_process
 from tests.vision import samples
 from tests.vision.samples import photo, same_regions
 
@@ -147,7 +147,7 @@ def test_features_of_the_same_size_from_elsewhere_are_refused(
     for use in (
         lambda: paracap.load(checkpoint).caption_store(other),
         lambda: paracap.load(checkpoint).caption_files(other.path),
-        lambda: ParacapCLI(["test", f"--ckpt_path={checkpoint}", f"--data.path={other.path}"]),
+        lambda: in_process(["test", f"--ckpt_path={checkpoint}", f"--data.path={other.path}"]),
         lambda: running.fit(other, tmp_path / "run", "updown", f"--init_from={checkpoint}"),
         lambda: prepare(album, tmp_path / "joined", [store.path, other.path]),
     ):

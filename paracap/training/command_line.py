@@ -1,7 +1,7 @@
 """`fit`, `validate` and `test`: LightningCLI with recipes, run folders and two phases."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from paracap.training.loggers import MetricsFile
 from paracap.training.phases import Run, make_trainer
 from paracap.training.starting import StartingCheckpoint, start_from
 from paracap.training.wandb_run import WandbOptions
-from paracap.workflows.default_data import default_store
 
 # True in general, and not here: batches are light, and the sampler finds its place after a resume.
 NEEDLESS_WARNINGS = (
@@ -36,7 +35,8 @@ class ParacapCLI(LightningCLI):
 
     result: Any
 
-    def __init__(self, args: Sequence[str]) -> None:
+    def __init__(self, args: Sequence[str], default_store: Callable[[], Path]) -> None:
+        self.default_store = default_store
         self.start = StartingCheckpoint()
         self.recipe_name, args = stacked_arguments(list(args), self.start)
         parser = {"exit_on_error": False, "allow_abbrev": False}
@@ -92,7 +92,7 @@ class ParacapCLI(LightningCLI):
     def _set_seed(self) -> None:
         # Before the seed is announced, so that the first line says which data a run got by default.
         settings = self.config[self.config.subcommand]
-        settings.data.path = str(Path(settings.data.path or default_store()).expanduser().absolute())
+        settings.data.path = str(Path(settings.data.path or self.default_store()).expanduser().absolute())
         if settings.wandb.images:  # so that a resume finds them from any folder
             settings.wandb.images = str(Path(settings.wandb.images).expanduser().absolute())
         super()._set_seed()
