@@ -13,13 +13,13 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.reproduction.benchmark import is_official
+from paracap.reproduction.aggregation import GAP, judge_claims, summarise_rows
 from paracap.reproduction.execution import finish
-from paracap.reproduction.findings import GAP, judge_claims, summarise_rows
-from paracap.reproduction.output import ReproducedTable, write_table
+from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import PaperTable, Row, choose_tables
 from paracap.reproduction.runs import RowRun, Study
-from paracap.reproduction.scored import BOOTSTRAP_SEED, Scored, score_files, why_no_meteor
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, Scored, score_files, why_no_meteor
+from paracap.reproduction.tables import ReproducedTable, write_table
 from paracap.text.display import counted, quoted, show
 
 log = logging.getLogger(__name__)

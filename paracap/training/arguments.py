@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from paracap.errors import ParacapError
+from paracap.training.checkpoint_loading import StartingCheckpoint
 from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
-from paracap.training.starting import StartingCheckpoint
 
 # jsonargparse's account of every type that it tried, around the line that says what is wrong.
 _NOISE = re.compile(

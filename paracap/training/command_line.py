@@ -15,9 +15,9 @@ from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.rewards import Reward, SelfCritical
 from paracap.training.arguments import plain_message, stacked_arguments
+from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
 from paracap.training.loggers import MetricsFile
 from paracap.training.phases import Run, make_trainer
-from paracap.training.starting import StartingCheckpoint, start_from
 from paracap.training.wandb_run import WandbOptions
 
 # True in general, and not here: batches are light, and the sampler finds its place after a resume.

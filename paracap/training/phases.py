@@ -17,12 +17,12 @@ from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.training.allocator import keep_freed_memory
+from paracap.training.checkpoint_loading import StartingCheckpoint, require_resumable, start_from
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
-from paracap.training.examples import ExampleParagraphs
+from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
-from paracap.training.record import RUN_KEY, RunRecord
 from paracap.training.run_folder import RunFolder
-from paracap.training.starting import StartingCheckpoint, require_resumable, start_from
+from paracap.training.run_metadata import RUN_KEY, RunRecord
 from paracap.training.wandb_run import (
     log_best,
     wandb_among,

@@ -9,13 +9,13 @@ import pytest
 
 from paracap import ParacapError
 from paracap.metrics.bootstrap import interval, interval_over_seeds
-from paracap.reproduction.benchmark import is_official
-from paracap.reproduction.findings import judge_claims, summarise_rows
-from paracap.reproduction.output import ReproducedTable, write_table
+from paracap.reproduction.aggregation import judge_claims, summarise_rows
+from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import FIRST_PHASE, TABLES, choose_tables
 from paracap.reproduction.runs import Study
-from paracap.reproduction.scored import Scored
+from paracap.reproduction.score_cache import Scored
 from paracap.reproduction.settings import stacked_settings
+from paracap.reproduction.tables import ReproducedTable, write_table
 from tests.running import environment
 
 FIG5 = TABLES["cae-lstm-fig5"]

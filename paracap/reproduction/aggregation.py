@@ -8,7 +8,7 @@ import numpy as np
 from paracap.evaluation.labels import LABELS
 from paracap.metrics.bootstrap import interval, interval_over_seeds
 from paracap.reproduction.papers import Claim, PaperTable, Row
-from paracap.reproduction.scored import BOOTSTRAP_SEED, Scored
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, Scored
 
 GAP = "grounding_gap"
 

@@ -16,7 +16,7 @@ from paracap.metrics.bootstrap import RESAMPLES, resample
 from paracap.metrics.evaluation import METRICS
 from paracap.metrics.java import JavaError
 from paracap.metrics.meteor import check_meteor
-from paracap.reproduction.benchmark import is_official
+from paracap.reproduction.official_split import is_official
 from paracap.version import __version__
 
 BOOTSTRAP_SEED = 0

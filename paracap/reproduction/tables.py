@@ -8,7 +8,7 @@ from typing import Any
 from paracap.atomic import replacing
 from paracap.evaluation.labels import DIAGNOSTICS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.evaluation.tables import STYLES, Table, TableReport
-from paracap.reproduction.findings import GAP
+from paracap.reproduction.aggregation import GAP
 from paracap.reproduction.papers import PaperTable
 from paracap.text.display import counted, printable
 
