@@ -1,0 +1,4 @@
+model:
+  class_path: my_lab.pooled.PooledGRU
+trainer:
+  max_epochs: 30

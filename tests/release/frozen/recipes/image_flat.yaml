@@ -1,0 +1,13 @@
+# Image-Flat: one LSTM writes the whole paragraph from one image vector.
+model:
+  class_path: paracap.models.ImageFlat
+  init_args:
+    hidden_size: 512
+    embedding_size: 512
+    region_size: 512
+    dropout: 0.5
+    learning_rate: 5.0e-4
+data:
+  batch_size: 10
+trainer:
+  max_epochs: 30

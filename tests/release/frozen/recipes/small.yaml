@@ -1,0 +1,21 @@
+# An overlay that shrinks any recipe to what two CPU cores can train: -c bypass -c small
+model:
+  init_args:
+    hidden_size: 128
+    embedding_size: 128
+    region_size: 128
+    dropout: 0.2
+    learning_rate: 4.0e-3
+    lr_decay_epochs: 6
+data:
+  batch_size: 20
+  # Small models write short sentences, and six of them fall short of a Stanford paragraph.
+  # So the cap that binds is in words.
+  max_sentences: 8
+decoding:
+  max_paragraph_words: 60
+trainer:
+  max_epochs: 20
+self_critical:
+  epochs: 3
+  learning_rate: 1.0e-4
