@@ -3,6 +3,7 @@
 import binascii
 import gzip
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -13,7 +14,7 @@ import numpy as np
 from paracap import limits
 from paracap.data.features.checks import check_regions, check_shape
 from paracap.data.features.source import Wanted
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, GZIP_MAGIC, unicode_encoding
+from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, GZIP_MAGIC
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
@@ -40,18 +41,18 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     separator = ""
     layout: Sequence[str] = ()
     for place, line in _lines(path):
-        if not line.strip(' \t,;|"\x1a\0') or line.startswith(("# ", "```")):
+        if not line.strip(' \t,;|"\x1a\0'):
             continue
-        cutter = separator or max("\t,;|", key=line.count)
-        cells = _cells(line, cutter)
+        line_separator = separator or max("\t,;|", key=line.count)
+        cells = _cells(line, line_separator)
         headings = [_HEADINGS.get(re.sub(r"[ -]", "_", cell[:20].lower()), "") for cell in cells]
         if {"id", "count", "features"} <= set(headings):
-            separator, layout = cutter, headings
+            separator, layout = line_separator, headings
             continue
         if not layout and len(cells) < 4 and len(line) < 200 and "\0" not in line:  # A title.
             continue
         with located(place):
-            separator, layout = cutter, layout or _layout_of(cells)
+            separator, layout = line_separator, layout or _layout_of(cells)
             if len(cells) != len(layout):
                 raise ParacapError(f"{counted(len(cells), 'column')} instead of {len(layout)}; {_CUT_OFF}")
             fields = dict(zip(layout, cells, strict=True))
@@ -80,8 +81,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
         with path.open("rb", buffering=2**20) as file:
             assert isinstance(file, io.BufferedReader)
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-            encoding = unicode_encoding(stream.peek(8)) or "utf-8"
-            with io.TextIOWrapper(stream, encoding, errors="replace") as text:
+            with io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace") as text:
                 for number in count(1):
                     line = text.readline(_LONGEST_LINE)
                     if not line:

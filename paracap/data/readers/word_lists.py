@@ -43,7 +43,7 @@ def read_vocabulary(path: PathLike, encoding: str | None = None) -> Vocabulary:
 
 def _as_word(entry: str) -> str | None:
     """None for a phrase, for punctuation, and for another program's special token such as `<pad>`."""
-    if entry.startswith(("<", "[")) or entry == "UNK":
+    if entry.startswith(("<", "[", "# ")) or entry == "UNK":
         return None
     words = split_words(unicodedata.normalize("NFC", entry))
     return words[0] if len(words) == 1 else None

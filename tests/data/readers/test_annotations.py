@@ -147,7 +147,21 @@ def test_columns_and_encoding_can_be_named(tmp_path):
 
 def test_a_guessed_encoding_is_announced(tmp_path, caplog):
     read_annotations(write(tmp_path / "a.csv", CSV.encode("cp1252")))
-    assert "read as Windows-1252. If 'café' looks wrong" in caplog.text
+    assert "a.csv is not UTF-8, so it is read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["café", "À côté, où ça?!", "Straße", "A “sign” – it’s £3", "½"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
+)
+def test_short_texts_keep_their_letters(tmp_path, text, encoding):
+    write(tmp_path / "1.txt", text.encode(encoding))
+    assert texts_by_id(read_annotations(tmp_path)) == {"1": [text]}
+
+
+def test_a_row_that_starts_with_a_hash_is_no_comment(tmp_path):
+    path = write(tmp_path / "a.csv", "text,id\n# 5 is on his shirt.,1\n")
+    assert texts_by_id(read_annotations(path)) == {"1": ["# 5 is on his shirt."]}
 
 
 def test_text_files_beside_photos(tmp_path, caplog):
@@ -201,8 +215,8 @@ BAD = [
     ("a.json", "", "holds no texts"),
     ("a.json", {"images": [], "annotations": []}, "holds no texts"),
     ("a.json", json.dumps(ROWS)[:-30], "line 1, column .*cut off"),
-    ("a.json", '[\n{"id": 1, "text": "A."},\n]', "remove the comma"),
-    ("a.json", "// Mine\n[]", "remove the comment"),
+    ("a.json", '[\n{"id": 1, "text": "A."},\n]', "line [23], column .*not valid JSON"),
+    ("a.json", "// Mine\n[]", "line 1, column 1: not valid JSON"),
     ("a.json", "{'1': 'A.'}", "double quotes"),
     ("a.json", "[" * 65 + "]" * 65, "nested over 64 deep"),
     ("a.json", "[" * 200_000, "nested over 64 deep"),
@@ -219,13 +233,15 @@ BAD = [
     ("a.csv", "id,caption,description\n1,A.,B.\n", "'caption', 'description' could be the text"),
     ("a.csv", "id,text\n1,A big, red dog.\n", "line 2: ' red dog.' lies beyond the last column"),
     ("a.csv", 'id,text\n1,A.\n2,"A dog.\n3,A cat.\n', "line 3: a quote is not closed"),
+    ("a.csv", 'id,text\n1,"A dog." \n', "line 2: a quote is not closed"),
+    ("a.csv", "id,text\n# Mine\n1,A dog.\n", "line 2: .*ends before its text"),
     ("a.csv", "id,text\n1,A dog.\n2\n", "line 3: .*ends before its text"),
     ("a.csv", "id,text\n1,A dog.\n2, \n", "line 3: the paragraph of image '2' is empty"),
     ("a.csv", "id,text\n2.35E+06,A dog.\n", "line 2: a spreadsheet has rounded"),
     ("a.csv", "id,text\n1,Café.\n2,Caf".encode() + b"\xe9\n", "line 3: this is not utf-8"),
     ("a.txt", "A dog runs.\nA cat sleeps.\n", "needs an image id beside each text"),
-    ("a.pkl", pickle.dumps(ROWS), "is a pickle"),
-    ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
+    ("a.pkl", pickle.dumps(ROWS), "a zero byte.*a pickle"),
+    ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(16) + b">", "save it as JSON, CSV or .xlsx"),
     ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "damaged workbook"),
     ("a.zip", zipped({"a.json": "[]", "b.json": "[]"}), "holds 'a.json', 'b.json'"),
     ("a.zip", zipped({"a.json": "[]"})[:40], "damaged"),

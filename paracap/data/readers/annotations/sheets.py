@@ -74,7 +74,7 @@ def _table_entries(rows: list[Row], columns: Columns) -> Iterator[Entry]:
         raise ParacapError(f"{rows[position].place}: two columns are named {quoted(keys.image)}; rename one")
     width = max(number for number, name in enumerate(names, start=1) if name)
     for row in rows[position + 1 :]:
-        if _names(row) == names or _is_comment(row):  # Joined files repeat their header.
+        if _names(row) == names:  # Joined files repeat their header.
             continue
         _check_width(row, width)
         yield _entry(row, names, keys)
@@ -98,10 +98,6 @@ def _cell_text(cell: Any) -> Any:
         with suppress(SyntaxError, ValueError):
             return [ast.literal_eval(string) for string in _STRING.findall(cell)]
     return cell
-
-
-def _is_comment(row: Row) -> bool:
-    return isinstance(row.cells[0], str) and row.cells[0].startswith("# ")
 
 
 def _check_width(row: Row, width: int) -> None:

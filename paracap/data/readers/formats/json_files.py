@@ -9,7 +9,7 @@ from paracap import limits
 from paracap.errors import ParacapError
 
 _SPACE = re.compile(r"\s*")
-_START = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+(?:\{\s*(?:[\"'}/]|\Z)|\[\s*(?:[\[\]{\"'/\d-]|\Z))")
+_START = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"'\d-]|\Z))""")  # but not a word list's "[PAD]"
 
 
 class RepeatedKeys(dict[str, Any]):
@@ -38,7 +38,8 @@ def parse_json(text: str, name: str) -> list[tuple[int, Any]]:
         documents = list(_documents(text))
     except json.JSONDecodeError as error:
         raise ParacapError(
-            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); {_mend(error)}"
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
+            "mend it there, or copy the file again if it is cut off"
         ) from None
     except ValueError:
         raise ParacapError(f"{name} holds a number of thousands of digits; mend or remove it") from None
@@ -58,17 +59,6 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
         counted_to = space.end()
         document, position = decoder.raw_decode(text, space.end())
         yield line, document
-
-
-def _mend(error: json.JSONDecodeError) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
-    if not after or error.msg.startswith("Unterminated"):
-        return "the file seems cut off, so copy it again"
-    if after.startswith(("//", "/*", "#")):
-        return "remove the comment"
-    if (before[-1:] + after[0] in (",]", ",}")) or re.match(r",\s*[\]}]", after):
-        return "remove the comma before the closing bracket"
-    return 'put texts in plain double quotes (")' if after[0] in "'“‘" else "mend it there"
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

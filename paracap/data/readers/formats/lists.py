@@ -22,9 +22,7 @@ def list_rows(contents: Contents, text: str | None, is_heading: Callable[[Any], 
     if rows is None:
         lines = enumerate(text.split("\n"), start=1)
         rows = [Row(f"{contents.name}, line {number}", [_unquoted(line.strip())]) for number, line in lines]
-    return [
-        row for row in rows if not all(map(is_blank, row.cells)) and not str(row.cells[0]).startswith("# ")
-    ]
+    return [row for row in rows if not all(map(is_blank, row.cells))]
 
 
 def _unquoted(cell: str) -> str:

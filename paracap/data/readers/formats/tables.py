@@ -2,10 +2,8 @@
 
 import csv
 import io
-import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,8 +15,6 @@ from paracap.text.display import quoted
 SEPARATORS = "\t,;|"
 HEADER_ROWS = 50
 """How far down a header is looked for."""
-
-_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -33,15 +29,20 @@ def is_blank(cell: object) -> bool:
 
 
 def delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool]) -> list[Row] | None:
-    """Cut the text at the first separator whose top rows `fits` accepts; None if there is none."""
-    separators = SEPARATORS
-    if hint := _SEPARATOR_HINT.match(text):  # Excel's way to name the separator.
-        separators, text = hint[1], "\n" + text[hint.end() :]
+    """The rows under the first separator for which `fits` accepts the top ones; None if there is none."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES - 1))
-    for separator in separators:
-        top = list(islice(_rows(text, name, separator, strict=False), HEADER_ROWS))
-        if fits(top):
-            return _all_rows(text, name, separator, skipinitialspace=_has_spaced_cells(top))
+    for separator in SEPARATORS:
+        top = list(islice(_rows(text, name, delimiter=separator), HEADER_ROWS))
+        if not fits(top):
+            continue
+        dialect = {"delimiter": separator, "skipinitialspace": _has_spaced_cells(top), "strict": True}
+        try:
+            return list(_rows(text, name, **dialect))
+        except ParacapError as error:
+            if separator != "\t" or "expected after" not in str(error.__cause__):
+                raise
+            # TSV has two dialects. In the one without quoting, a text may start with a quotation.
+            return list(_rows(text, name, **dialect, quoting=csv.QUOTE_NONE))
     return None
 
 
@@ -76,28 +77,12 @@ def _sheet_rows(sheet: Any, name: str) -> list[Row]:
 
 def _has_spaced_cells(top: Sequence[Row]) -> bool:
     """Whether spaces after separators are layout. Otherwise they are part of the text as typed."""
-    later_cells = [row.cells[1:] for row in top if len(row.cells) > 1]
-    return any(cells[0].startswith(" ") for cells in later_cells[:1]) or any(
-        re.match(' +"', cell) for cells in later_cells for cell in cells[:1]
-    )
+    cells = [row.cells[1] for row in top if len(row.cells) > 1]
+    return any(cell.startswith(" " if number == 0 else ' "') for number, cell in enumerate(cells))
 
 
-def _all_rows(text: str, name: str, separator: str, **dialect: Any) -> list[Row]:
-    try:
-        return list(_rows(text, name, separator, **dialect))
-    except ParacapError as error:
-        # Spaces that pad a quoted cell look like a stray quote.
-        unpadded = re.sub(rf'(?m)(?<=[^"]") +(?={re.escape(separator)}|$)', "", text)
-        with suppress(ParacapError):
-            return list(_rows(unpadded, name, separator, **dialect))
-        # Tab-separated files are often written without quoting, so a quote in them is only a quote.
-        if separator == "\t" and "expected after" in str(error.__cause__):
-            return list(_rows(text, name, separator, quoting=csv.QUOTE_NONE, **dialect))
-        raise
-
-
-def _rows(text: str, name: str, separator: str, strict: bool = True, **dialect: Any) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=strict, **dialect)
+def _rows(text: str, name: str, **dialect: Any) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), **dialect)
     line = 1
     try:
         for cells in reader:
@@ -107,5 +92,5 @@ def _rows(text: str, name: str, separator: str, strict: bool = True, **dialect: 
     except csv.Error as error:
         raise ParacapError(
             f"{name}, line {line}: a quote is not closed where its cell ends; "
-            'close it, and write "" for a quote inside a cell'
+            'close it just before the separator, and write "" for a quote inside a cell'
         ) from error

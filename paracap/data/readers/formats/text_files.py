@@ -1,8 +1,8 @@
 """From a file's bytes to text: archives and encodings."""
 
-import codecs
 import gzip
 import io
+import json
 import logging
 import re
 import zipfile
@@ -18,24 +18,6 @@ from paracap.text.display import listed, printable, quoted
 ZIP_MAGIC = b"PK\x03\x04"
 GZIP_MAGIC = b"\x1f\x8b"
 ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_NOT_TEXT = {
-    b"\xd0\xcf\x11\xe0": "is an old or locked Excel file; save it as .xlsx or CSV",
-    b"PAR1": "is a Parquet file; export it as JSON Lines or CSV",
-    b"{\\rtf": "is rich text; save it as plain text",
-    **{
-        bytes([0x80, protocol]): "is a pickle, which could run code; save it as JSON"
-        for protocol in range(2, 6)
-    },
-}
 
 # Around text that was copied from a chat or a web page.
 _CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
@@ -77,14 +59,14 @@ def read_contents(path: Path) -> Contents:
 
 
 def decode(contents: Contents, encoding: str | None = None) -> str:
-    """The text, with every line ending as a line feed."""
+    """The text, with every line ending as a line feed. `encoding` is for a file not marked as Unicode."""
     name, data = contents
-    for magic, complaint in _NOT_TEXT.items():
-        if data.startswith(magic):
-            raise ParacapError(f"{name} {complaint}")
-    chosen = unicode_encoding(data) or encoding or _guess_encoding(name, data)
+    # Goes by byte-order marks and zero bytes alone. Statistical detectors misread short texts.
+    chosen = json.detect_encoding(data)
+    if chosen == "utf-8":
+        chosen = encoding or _utf8_or_windows(name, data)
     try:
-        text = data.decode(chosen)
+        text = data.decode(chosen).rstrip("\0\x1a")
     except LookupError:
         raise ParacapError(
             f"there is no encoding {quoted(chosen)}; use a name such as utf-8 or cp1252"
@@ -94,38 +76,25 @@ def decode(contents: Contents, encoding: str | None = None) -> str:
         raise ParacapError(
             f"{name}, line {line}: this is not {chosen} text; save the file as UTF-8, or pass --encoding"
         ) from None
-    text = text.rstrip("\0\x1a")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise ParacapError(f"{name}, line {line}: a zero byte; remove it, or check that this is a text file")
+        raise ParacapError(
+            f"{name}, line {line}: a zero byte; remove it, or if this is a binary file "
+            "(.xls, Parquet, a pickle), save it as JSON, CSV or .xlsx"
+        )
     # Joining files leaves byte-order marks in the middle.
     text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     fenced = _CODE_FENCE.fullmatch(text)
     return fenced[1] if fenced else text
 
 
-def unicode_encoding(data: bytes) -> str | None:
-    """The encoding that a byte-order mark, or UTF-16's run of zero bytes, gives away."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    if re.match(rb"(?:[^\0]\0){3}", data):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", data) else None
-
-
-def _guess_encoding(name: str, data: bytes) -> str:
-    if data.isascii() or b"\0" in data:
+def _utf8_or_windows(name: str, data: bytes) -> str:
+    if b"\0" in data:  # Any byte is Latin-1, so the complaint will be about the zero.
         return "latin-1"
-    # One sound multi-byte letter shows UTF-8, and then a bad byte is damage rather than another encoding.
-    if not data.decode("utf-8", errors="ignore").isascii():
+    # One valid multi-byte letter shows UTF-8, and then a bad byte is damage rather than another encoding.
+    if data.isascii() or not data.decode("utf-8", errors="ignore").isascii():
         return "utf-8"
-    sample = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", data.decode("cp1252", errors="replace"))
-    log.warning(
-        "%s is not UTF-8, so it is read as Windows-1252. If %s looks wrong, pass --encoding.",
-        name,
-        quoted(sample and sample[0]),
-    )
+    log.warning("%s is not UTF-8, so it is read as Windows-1252. If that is wrong, pass --encoding.", name)
     return "cp1252"
 
 
