@@ -1,17 +1,19 @@
 """Reading a run's `metrics.csv`."""
 
+import csv
+import io
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from paracap.data.readers.formats.tables import Row, delimited_rows, is_blank
 from paracap.data.readers.formats.text_files import decode, read_contents
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.text.display import printable, quoted
 
 FILE = "metrics.csv"
 _PHASES = ("cross_entropy", "self_critical")
+_MEND = "use the file as `fit` wrote it, not one that a spreadsheet has saved"
 
 
 class History(NamedTuple):
@@ -20,60 +22,38 @@ class History(NamedTuple):
 
 
 def read_history(run: Path, columns: Sequence[str]) -> History:
-    """Those of `columns` that a run folder, or the file itself, has figures for."""
+    """Those of `columns` that a run folder, or the file itself, has values for."""
     path = run / FILE if run.is_dir() else run
     if not path.is_file():
         raise ParacapError(f"{printable(path)} does not exist; name the folder of a run that has logged")
     contents = read_contents(path)
-    rows = delimited_rows(decode(contents), contents.name, lambda top: any(map(_is_header, top)))
-    if rows is None:
-        raise ParacapError(f"{contents.name} has no columns phase and step; use the file that `fit` wrote")
-    top = next(number for number, row in enumerate(rows) if _is_header(row))
-    header = _names(rows[top])
+    rows = csv.DictReader(io.StringIO(decode(contents)), restval="")
+    if not {"phase", "step"} <= set(rows.fieldnames or ()):
+        raise ParacapError(f"{contents.name} does not start with the columns phase and step; {_MEND}")
 
     curves: defaultdict[str, dict[int, float]] = defaultdict(dict)
     last_steps: dict[str, int] = {}
-    for row in rows[top + 1 :]:
-        if not all(map(is_blank, row.cells[len(header) :])):
-            raise ParacapError(f"{row.place} has more cells than the header; use the file that `fit` wrote")
-        cells = {name: cell for name, cell in zip(header, row.cells, strict=False) if not is_blank(cell)}
-        logged = [column for column in columns if column in cells]
-        if not logged or _is_header(row):
-            continue
-        step = _step(cells.get("step", ""), row)
-        phase = cells.get("phase", "").strip().lower()
-        if phase == "validate":  # from `validate --out`, and no point of the training
-            continue
-        if phase not in _PHASES:  # such as a spreadsheet's row of totals
-            raise ParacapError(f"{row.place}: there is no phase {quoted(phase)}; remove the row")
-        last_steps[phase] = max(step, last_steps.get(phase, step))
-        for column in logged:  # A resumed run logs some steps again, and its figures are the ones that held.
-            curves[column][step] = _number(cells[column], column, row)
+    for row in rows:
+        with located(f"{contents.name}, line {rows.line_num}"):
+            if None in row:
+                raise ParacapError(f"there are more cells than in the header; {_MEND}")
+            phase, logged = row["phase"], [column for column in columns if row.get(column)]
+            if not logged or phase == "validate":  # `validate --out` logs no point of the training.
+                continue
+            if phase not in _PHASES:
+                raise ParacapError(f"there is no phase {quoted(phase)}; {_MEND}")
+            step = _number(row, "step", int)
+            last_steps[phase] = max(step, last_steps.get(phase, step))
+            for column in logged:  # A resumed run logs some steps again, and its values replace the old.
+                curves[column][step] = _number(row, column, float)
     if not curves:
         raise ParacapError(f"{contents.name} holds no losses or scores yet; let the run go on for longer")
     in_order = {column: dict(sorted(curve.items())) for column, curve in curves.items()}
     return History(in_order, last_steps[_PHASES[0]] if len(last_steps) > 1 else None)
 
 
-def _names(row: Row) -> list[str]:
-    return [cell.strip().lower() for cell in row.cells]
-
-
-def _is_header(row: Row) -> bool:
-    return {"phase", "step"} <= set(_names(row))
-
-
-def _step(cell: str, row: Row) -> int:
-    step = _number(cell, "step", row)
-    if not step.is_integer():
-        raise ParacapError(f"{row.place}: the step {quoted(cell)} is no whole number; write it as 1200")
-    return int(step)
-
-
-def _number(cell: str, column: str, row: Row) -> float:
+def _number(row: dict[str, str], column: str, kind: type) -> Any:
     try:
-        return float(cell)
+        return kind(row[column])
     except ValueError:
-        raise ParacapError(
-            f"{row.place}: {column} is {quoted(cell)}; write a plain number, such as 1234.5"
-        ) from None
+        raise ParacapError(f"{column} is {quoted(row[column])}; {_MEND}") from None

@@ -34,11 +34,10 @@ def test_the_curves_run_through_both_phases_of_a_real_run(scene_store, tmp_path)
     "text",
     [
         HEADER + "cross_entropy,0,5,1.5\ncross_entropy,1,9,7\ncross_entropy,1,9,2.5\n",
-        "\ufeffMy run\r\n\r\nPhase;Epoch;Step;val/cider\r\n"
-        "cross_entropy;1;9;2.5\r\n;;;\r\ncross_entropy;0;5;1.5",
+        "\ufeff" + HEADER + "cross_entropy,1,9,2.5\r\n,,,\r\ncross_entropy,0,5,1.5",
         HEADER + "cross_entropy,0,5,1.5\ncross_entropy,1,9,2.5\nvalidate,0,0,7\n",
     ],
-    ids=["resumed", "from a spreadsheet", "validated into its own folder"],
+    ids=["resumed", "sorted in a spreadsheet", "validated into its own folder"],
 )
 def test_a_step_has_one_point(tmp_path, text):
     (tmp_path / "metrics.csv").write_text(text, encoding="utf-8")
@@ -49,12 +48,13 @@ def test_a_step_has_one_point(tmp_path, text):
     ("text", "message"),
     [
         (None, "does not exist"),
-        ("", "no columns phase and step"),
+        ("", "the columns phase and step"),
+        (HEADER.replace(",", ";") + "cross_entropy;0;5;1,5\n", "phase and step.*spreadsheet"),
         (HEADER, "no losses or scores yet"),
         (HEADER + 'cross_entropy,0,5,"1,5"\n', "line 2: val/cider is '1,5'"),
-        (HEADER + "cross_entropy,0,5,1,5\n", "line 2 has more cells"),
-        (HEADER + "cross_entropy,0,1.234,1\n", "no whole number"),
-        (HEADER + "Total,0,5,1\n", "no phase 'total'"),
+        (HEADER + "cross_entropy,0,5,1,5\n", "line 2: there are more cells"),
+        (HEADER + "cross_entropy,0,1.234,1\n", "step is '1.234'"),
+        (HEADER + "Total,0,5,1\n", "no phase 'Total'"),
     ],
 )
 def test_a_history_that_cannot_be_read_is_explained(tmp_path, text, message):
