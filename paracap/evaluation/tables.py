@@ -20,17 +20,13 @@ class Table:
     rows: Sequence[Sequence[str]]
     label_columns: int = 1
 
-    def padded(self, escape: Callable[[str], str] = str) -> list[list[str]]:
-        """Return the header and the rows, escaped, with each column at one width."""
-        rows = [[escape(printable(cell)) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return [
-            [
-                cell.ljust(width) if column < self.label_columns else cell.rjust(width)
-                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-            ]
-            for row in rows
-        ]
+    def draw(self, table_format: str, escape: Callable[[str], str] = str) -> str:
+        """The header and the rows, escaped, in one of tabulate's formats."""
+        from tabulate import tabulate  # Slow to import, and `--json` does without it.
+
+        header, *rows = [[escape(printable(cell)) for cell in row] for row in (self.header, *self.rows)]
+        alignment = ["left" if column < self.label_columns else "right" for column in range(len(header))]
+        return tabulate(rows, header, table_format, colalign=alignment, disable_numparse=True)
 
 
 class TableReport(dict[str, Any]):
@@ -54,23 +50,16 @@ class TableReport(dict[str, Any]):
 
 
 def as_text(table: Table) -> str:
-    header, *rows = ["  ".join(row) for row in table.padded()]
-    return "\n".join(line.rstrip() for line in [printable(table.title), header, "-" * len(header), *rows])
+    return f"{printable(table.title)}\n{table.draw('simple')}"
 
 
 def as_markdown(table: Table) -> str:
-    header, *rows = table.padded(escape_markdown)
-    dashes = ["-" * max(2, len(cell) - 1) for cell in header]
-    rule = [f":{line}" if column < table.label_columns else f"{line}:" for column, line in enumerate(dashes)]
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-    return "\n".join([f"**{escape_markdown(printable(table.title))}**", "", *lines])
+    return f"**{escape_markdown(printable(table.title))}**\n\n{table.draw('pipe', escape_markdown)}"
 
 
 def as_latex(table: Table) -> str:
-    header, *rows = [" & ".join(row) + r" \\" for row in table.padded(escape_latex)]
-    alignment = "l" * table.label_columns + "r" * (len(table.header) - table.label_columns)
-    opening = [f"% {printable(table.title)}", rf"\begin{{tabular}}{{{alignment}}}", r"\hline"]
-    return "\n".join([*opening, header, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+    # tabulate's own escaping passes `|`, `[` and `--`, which LaTeX does not print as typed.
+    return f"% {printable(table.title)}\n{table.draw('latex_raw', escape_latex)}"
 
 
 def escape_markdown(text: str) -> str:
@@ -107,11 +96,11 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     try:
         with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
             rows = zip(*columns.values(), strict=True)
-            csv.writer(file).writerows([map(_inert, row) for row in (columns, *rows)])
+            csv.writer(file).writerows([map(_escape_formula, row) for row in (columns, *rows)])
     except OSError as error:
         raise ParacapError(f"{path} cannot be written ({error.strerror}); choose another place") from error
 
 
-def _inert(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_SIGNS)
     return f"'{cell}" if is_formula else cell
