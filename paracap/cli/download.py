@@ -4,9 +4,9 @@ import argparse
 import shlex
 
 from paracap.errors import ParacapError
+from paracap.fetching import Fetcher
 from paracap.text.display import counted, listed, show
 from paracap.workflows.download import IMAGES, MISSING, PARAGRAPHS, Download, download_stanford
-from paracap.workflows.fetching import Fetcher
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,27 +1,25 @@
 """NLTK's tagger model: found where NLTK keeps it, or fetched once.
 
-`nltk.download` has no time-out and leaves half a model behind when interrupted, so the fetch is done here.
+`nltk.download` cannot be given a mirror of the zip, and refuses to go through a proxy.
 """
 
 import io
-import json
 import logging
 import os
 import tempfile
-import urllib.request
 import zipfile
 import zlib
-from http.client import HTTPException
 from pathlib import Path
 
 import nltk
 from nltk.tag.perceptron import PerceptronTagger
 
 from paracap.errors import ParacapError
+from paracap.fetching import FetchError, fetch
 
 MODEL = "averaged_perceptron_tagger_eng"
 MODEL_URL = f"https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/taggers/{MODEL}.zip"
-_FILES = [f"{MODEL}.{part}.json" for part in ("weights", "tagdict", "classes")]
+_FILES = [f"{MODEL}/{MODEL}.{part}.json" for part in ("weights", "tagdict", "classes")]
 _TIMEOUT_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -45,17 +43,16 @@ def _fetch(url: str) -> Path:
     chosen = os.environ.get("NLTK_DATA", "").split(os.pathsep)[0]
     home = Path(chosen or "~/nltk_data").expanduser() / "taggers"
     try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            archive = zipfile.ZipFile(io.BytesIO(response.read()))
+        archive = zipfile.ZipFile(io.BytesIO(fetch(url, bytes, _TIMEOUT_SECONDS)))
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
-            for name in _FILES:
-                json.loads(Path(archive.extract(f"{MODEL}/{name}", scratch)).read_bytes())
+            archive.extractall(scratch, _FILES)
             Path(scratch, MODEL).rename(home / MODEL)
-    except (OSError, HTTPException, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (FetchError, OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         if not (home / MODEL).is_dir():  # Otherwise another process was quicker.
+            reason = getattr(error, "reason", error)
             raise ParacapError(
-                f"NLTK's tagger model is missing and could not be fetched ({error}); unpack {url} into {home}"
+                f"NLTK's tagger model could not be fetched ({reason}); unpack {url} into {home}"
             ) from error
     log.warning("Fetched NLTK's tagger model into %s.", home)
     return home / MODEL

@@ -18,8 +18,8 @@ from paracap.atomic import replacing
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
 from paracap.errors import ParacapError, require
+from paracap.fetching import Fetcher, FetchError, Unpack
 from paracap.progress import progress_bar
-from paracap.workflows.fetching import Fetcher, FetchError, Unpack
 
 PARAGRAPHS = "paragraphs_v1.json"
 IMAGES = "images"

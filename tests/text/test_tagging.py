@@ -93,6 +93,12 @@ def test_a_failed_fetch_falls_back_aloud_and_leaves_nothing(model_host, tmp_path
         load_tagger("nltk")
 
 
+def test_the_mirror_may_be_a_file(model_host, tmp_path, monkeypatch):
+    (tmp_path / "model.zip").write_bytes(tiny_model())
+    monkeypatch.setenv("PARACAP_TAGGER_URL", (tmp_path / "model.zip").as_uri())
+    assert load_tagger("nltk").tag(["dog"]) == ["MODAL"]
+
+
 def test_a_damaged_model_is_named(model_host, tmp_path):
     (tmp_path / "taggers" / MODEL).mkdir(parents=True)
     with pytest.raises(ParacapError, match="is damaged; delete it"):

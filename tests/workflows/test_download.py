@@ -16,8 +16,8 @@ from paracap import ParacapError
 from paracap.cli.main import main
 from paracap.data.readers.annotations import read_annotations
 from paracap.data.readers.split_files import read_split_files
+from paracap.fetching import Fetcher
 from paracap.workflows.download import download_stanford
-from paracap.workflows.fetching import Fetcher
 
 IDS = range(1, 41)
 ZIP = "/paragraphs_v1.json.zip"
@@ -192,7 +192,7 @@ def test_an_id_must_be_a_number(host, tmp_path):
 
 def test_paragraphs_that_cannot_be_had_are_an_error_and_leave_no_file(host, tmp_path):
     host.faults[ZIP] = ["page"] * 3
-    with pytest.raises(ParacapError, match=r"paragraphs_v1\.json\.zip .*no zip.*--mirror"):
+    with pytest.raises(ParacapError, match=r"paragraphs_v1\.json\.zip' .*no zip.*--mirror"):
         host.download(tmp_path)
     assert not list(tmp_path.glob("*.json*"))
 

@@ -1,6 +1,5 @@
 """Fetching one file over HTTP, whole or not at all."""
 
-import time
 import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from urllib.error import HTTPError
 
 from paracap.atomic import replacing
 from paracap.errors import ParacapError
-from paracap.text.display import printable
 
 _LONGEST_PAUSE_SECONDS = 60
 _MOST_BYTES = 256 * 2**20
@@ -23,7 +21,7 @@ Unpack = Callable[[bytes], bytes]
 
 class FetchError(ParacapError):
     def __init__(self, url: str, reason: str, may_pass: bool) -> None:
-        super().__init__(f"{printable(url)} could not be fetched ({reason})")
+        super().__init__(f"{url!r} could not be fetched ({reason})")
         self.reason = reason
         self.may_pass = may_pass  # whether a later try may succeed
 
@@ -36,36 +34,38 @@ class Fetcher:
 
     def save(self, url: str, path: Path, unpack: Unpack) -> None:
         """Nothing is fetched for a file that is there, since one appears only when it is complete."""
-        if not path.exists():
-            contents = self._fetch(url, unpack)
-            with replacing(path) as file:
-                file.write(contents)
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-    def _fetch(self, url: str, unpack: Unpack) -> bytes:
+        if path.exists():
+            return
         if not url.lower().startswith(("http://", "https://")):
             raise FetchError(url, "not an http or https address", may_pass=False)
-        for attempt in range(self.retries + 1):
-            pause = self.pause * 2**attempt
-            try:
-                return unpack(self._get(url))
-            except HTTPError as error:
-                with error:
-                    reason, asked = f"HTTP {error.code}", error.headers.get("Retry-After", "")
-                if error.code < 500 and error.code not in _BUSY:
-                    raise FetchError(url, reason, may_pass=False) from None
-                pause = max(pause, int(asked) if asked.isdecimal() else 0)
-            except (OSError, HTTPException, ValueError) as error:
-                reason = printable(getattr(error, "reason", error))
-            if attempt < self.retries:
-                time.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
-        raise FetchError(url, reason, may_pass=True)
+        # urllib3's `Retry` would not ask again after a wrong answer with status 200.
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, FetchError) and error.may_pass),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=wait_exponential(self.pause, max=_LONGEST_PAUSE_SECONDS),
+            reraise=True,
+        )
+        contents = retrying(fetch, url, unpack, self.timeout)
+        with replacing(path) as file:
+            file.write(contents)
 
-    def _get(self, url: str) -> bytes:
+
+def fetch(url: str, unpack: Unpack, timeout: float) -> bytes:
+    """One attempt."""
+    try:
         request = urllib.request.Request(url, headers={"User-Agent": "paracap"})
-        with urllib.request.urlopen(request, timeout=self.timeout) as response:
-            contents: bytes = response.read(_MOST_BYTES + 1)
+        with urllib.request.urlopen(request, timeout=timeout) as response:
+            contents = response.read(_MOST_BYTES + 1)
             if len(contents) > _MOST_BYTES:
                 raise FetchError(url, f"over the limit of {_MOST_BYTES // 2**20} MB", may_pass=False)
-            if response.length:  # What was announced and has not come.
+            if getattr(response, "length", 0):  # Bytes that were announced and have not come.
                 raise ValueError("the transfer was cut off")
-        return contents
+        return unpack(contents)
+    except HTTPError as error:
+        error.close()
+        raise FetchError(url, f"HTTP {error.code}", error.code >= 500 or error.code in _BUSY) from None
+    except (OSError, HTTPException, ValueError) as error:
+        # It may quote the server, so control characters are spelled out.
+        raise FetchError(url, repr(str(getattr(error, "reason", error)))[1:-1], may_pass=True) from None
