@@ -85,8 +85,8 @@ def prepare(
     check_fractions(val_fraction, test_fraction)
     source = _source(features, image_list, images, extractor, regions, device)
     if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
-        source = existing(vocabulary)
-        vocabulary = Store(source).vocabulary if source.is_dir() else read_vocabulary(source, encoding)
+        path = existing(vocabulary)
+        vocabulary = Store(path).vocabulary if path.is_dir() else read_vocabulary(path, encoding)
 
     # Whatever can be refused quickly is checked before the features, which may take hours.
     rows = read_annotations(
