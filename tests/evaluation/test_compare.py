@@ -10,7 +10,7 @@ from paracap.evaluation.compare import short_names
 
 REFERENCES = {image: f"A dog sits by door {image}. " + "It is brown. " * (image % 3) for image in range(30)}
 WORSE = dict.fromkeys(REFERENCES, "A dog runs. A dog runs.")
-BETTER = {image: f"A dog sits by door {image}." for image in REFERENCES}
+BETTER = {image: f"A dog {'sits' if image % 4 else 'lies'} by door {image}." for image in REFERENCES}
 AWKWARD_NAME = "<b>a|b</b> 50%_\\input{x}\n"
 
 
