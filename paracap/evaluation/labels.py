@@ -29,7 +29,7 @@ DIAGNOSTICS = {
 LABELS = PARAGRAPH_LEVEL | {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 
 # Every run has a best.ckpt, and many are number 0 or seed0.
-_SAYS_LITTLE = re.compile(r"(seed)?\d+|.*\.ckpt")
+_GENERIC_NAME = re.compile(r"(seed)?\d+|.*\.ckpt")
 
 
 def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:
@@ -38,12 +38,12 @@ def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:
     if len(set(found)) < len(found):
         raise ParacapError(f"{printable(max(found, key=found.count))} is named twice; give each run once")
     depth = 1
-    while len(set(names := [_ending(path, depth) for path in found])) < len(found):
+    while len(set(names := [_path_suffix(path, depth) for path in found])) < len(found):
         depth += 1
     return dict(zip(names, found, strict=True))
 
 
-def _ending(path: Path, depth: int) -> str:
-    while depth < len(path.parts) and _SAYS_LITTLE.fullmatch(path.parts[-depth]):
+def _path_suffix(path: Path, depth: int) -> str:
+    while depth < len(path.parts) and _GENERIC_NAME.fullmatch(path.parts[-depth]):
         depth += 1
     return Path(*path.parts[-depth:]).as_posix()

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Layout:
-    """What the reader is told where it cannot guess."""
+    """The column names and encoding that the user gave for one side's files."""
 
     id_column: str | None = None
     text_column: str | None = None
@@ -124,7 +124,7 @@ def pair(
 
 
 def name_of(source: Texts, otherwise: str) -> str:
-    """What messages call a source."""
+    """A source's path for messages, or `otherwise` if it has none."""
     path = source.path if isinstance(source, Store) else source
     return printable(os.fspath(path)) if isinstance(path, str | os.PathLike) else otherwise
 

@@ -11,10 +11,10 @@ from paracap.text.display import counted
 
 def score_tables(scores: Mapping[str, Any]) -> list[Table]:
     paragraph_level = [
-        [label, _figure(scores[key])] for key, label in PARAGRAPH_LEVEL.items() if key in scores
+        [label, _number(scores[key])] for key, label in PARAGRAPH_LEVEL.items() if key in scores
     ]
     diagnostics = [
-        [label, _figure(scores[key]), _figure(scores[f"reference_{key}"])]
+        [label, _number(scores[key]), _number(scores[f"reference_{key}"])]
         for key, label in DIAGNOSTICS.items()
         if key in scores
     ]
@@ -49,7 +49,7 @@ def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
     labels = {key: label for key, label in LABELS.items() if key in runs[baseline]}
     side_by_side, differences = [], []
     for key, label in labels.items():
-        own_value = [_figure(references[key]) if key in references else ""] if references else []
+        own_value = [_number(references[key]) if key in references else ""] if references else []
         side_by_side.append([label, *(_with_interval(run[key]) for run in runs.values()), *own_value])
         for name, run in runs.items():
             if "p" in (result := run[key]):
@@ -72,7 +72,7 @@ def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
     ]
 
 
-def _figure(value: float) -> str:
+def _number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
 
 
@@ -82,7 +82,7 @@ def _with_margin(mean: float, margin: float) -> str:
 
 def _with_interval(result: Mapping[str, Any]) -> str:
     bounds = " [{:.2f}, {:.2f}]".format(*result["interval"]) if "interval" in result else ""
-    return _figure(result["score"]) + bounds
+    return _number(result["score"]) + bounds
 
 
 def _p_value(p: float) -> str:

@@ -13,7 +13,7 @@ from paracap.text.display import printable, quoted
 
 @dataclass(frozen=True)
 class Table:
-    """The first `label_columns` columns are names, set to the left; the rest are figures."""
+    """The first `label_columns` columns are names, set to the left; the rest are numbers."""
 
     title: str
     header: Sequence[str]

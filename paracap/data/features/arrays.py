@@ -1,4 +1,4 @@
-"""From named arrays to regions. NumPy files, LMDB values and HDF5 groups all come this way."""
+"""From named arrays to regions. Used for NumPy files, LMDB values and HDF5 groups."""
 
 from collections.abc import Callable, Collection
 

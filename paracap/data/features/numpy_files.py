@@ -43,7 +43,7 @@ class _Arrays:
                 "this is not a NumPy array, and pickles are never loaded; save it with numpy.savez"
             )
         self._file = file
-        with _damage_explained():
+        with _reporting_damage():
             self._archive = zipfile.ZipFile(file) if magic.startswith(ZIP_MAGIC) else None
         members = self._archive.namelist() if self._archive else ["arr_0.npy"]
         self.keys = [member.removesuffix(".npy") for member in members if member.endswith(".npy")]
@@ -51,7 +51,7 @@ class _Arrays:
             raise ParacapError("this archive holds no arrays; unpack it and name the folder")
 
     def load(self, key: str) -> np.ndarray:
-        with _damage_explained():
+        with _reporting_damage():
             stream = self._archive.open(f"{key}.npy") if self._archive else self._file
             stream.seek(0)
             is_first_version = npy.read_magic(stream) == (1, 0)
@@ -114,7 +114,7 @@ def _with_boxes(regions: ImageRegions, box_data: bytes | None) -> ImageRegions:
         return check_regions(regions._replace(boxes=_Arrays(io.BytesIO(box_data)).boxes()))
 
 
-def _box_home(attention: Path) -> Path | None:
+def _box_folder(attention: Path) -> Path | None:
     """`X_box`, for `X_att`."""
     attention = attention.absolute()
     found = _ATTENTION_FOLDER.fullmatch(attention.name)
@@ -123,7 +123,7 @@ def _box_home(attention: Path) -> Path | None:
 
 
 def _box_file(path: Path) -> bytes | None:
-    home = _box_home(path.parent)
+    home = _box_folder(path.parent)
     return None if home is None else _boxes_in_folder(home, path.stem)
 
 
@@ -133,7 +133,7 @@ def _boxes_in_folder(home: Path, name: str) -> bytes | None:
 
 
 def _lmdb_boxes(attention: Path) -> Callable[[str], bytes | None]:
-    home = _box_home(attention)
+    home = _box_folder(attention)
     if home is None:
         return lambda _: None
     file = home / "data.mdb" if home.is_dir() else home
@@ -149,7 +149,7 @@ def _lmdb_boxes(attention: Path) -> Callable[[str], bytes | None]:
 
 
 @contextmanager
-def _damage_explained() -> Iterator[None]:
+def _reporting_damage() -> Iterator[None]:
     try:
         yield
     except (*ARCHIVE_ERRORS, OSError, SyntaxError, tokenize.TokenError) as error:

@@ -1,4 +1,4 @@
-"""Telling the layouts apart, and going through shards and folders."""
+"""Reading feature files, shards and folders. The layout is detected from the contents."""
 
 import logging
 import re

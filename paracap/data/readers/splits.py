@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -> dict[str, str]:
-    """The split of each image that the files name. Images that only one side has are told of."""
+    """The split of each image that the files name. Warns of images that only one side has."""
     known: list[Assignment] = []
     unknown: list[Assignment] = []
     for assignment in assignments:
@@ -25,17 +25,17 @@ def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -
             unknown.append(assignment)
         else:
             known.append(assignment._replace(image=image_id))
-    strangers = [assignment.image for assignment in unknown]
+    extra_ids = [assignment.image for assignment in unknown]
     if not known:
         raise ParacapError(
-            f"the split files name none of the annotated images: they have {listed(strangers, 3) or 'none'}, "
+            f"the split files name none of the annotated images: they have {listed(extra_ids, 3) or 'none'}, "
             f"the annotations {listed(catalogue.ids, 3)}; check --splits and --id-column"
         )
     split_of = _one_split_each(known)
     if unknown:
         log.warning(
             "Left out %s in the split files without a paragraph: %s (the first is at %s).",
-            *(counted(len(unknown), "id"), listed(strangers), unknown[0].place),
+            *(counted(len(unknown), "id"), listed(extra_ids), unknown[0].place),
         )
     if unsplit := [image_id for image_id in catalogue.ids if image_id not in split_of]:
         log.warning(

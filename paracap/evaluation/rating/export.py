@@ -62,12 +62,12 @@ def export_rating(
     known = References(references, Layout(reference_id_column, reference_text_column, encoding))
     pairing = pair(named, known, Layout(id_column, text_column, encoding), split, subset)
     drawn = random.Random(seed).sample(range(len(pairing.ids)), min(sample, len(pairing.ids)))
-    ids = [pairing.ids[place] for place in drawn]
+    ids = [pairing.ids[index] for index in drawn]
     texts = {HUMAN: [known.texts_of(image)[0] for image in ids]}
-    texts |= {name: [run[place] for place in drawn] for name, run in zip(named, pairing.runs, strict=True)}
+    texts |= {name: [run[index] for index in drawn] for name, run in zip(named, pairing.runs, strict=True)}
 
     raters = raters or len(texts)
-    key = _deal(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
+    key = _assign_to_raters(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
     key.write(folder / "key.json")
     (folder / "sheets").mkdir(exist_ok=True)
     sheets = [folder / "sheets" / f"rater-{number}.csv" for number in range(1, raters + 1)]
@@ -108,17 +108,19 @@ def _by_image(ids: Sequence[str], texts: Mapping[str, Sequence[str]]) -> dict[st
     return {image: own for image, own in paragraphs.items() if all(own)}
 
 
-def _deal(paragraphs: Mapping[str, Sequence[str]], sources: list[str], raters: int, seed: int) -> Key:
+def _assign_to_raters(
+    paragraphs: Mapping[str, Sequence[str]], sources: list[str], raters: int, seed: int
+) -> Key:
     """A Latin square over shuffled images, with each sheet then shuffled again."""
-    # Chance depends on the texts too, so two studies share no codes, and the seed alone unblinds nothing.
+    # Seeded by the texts too, so two studies share no codes, and the seed alone does not reveal the key.
     study = hashlib.sha256(json.dumps([paragraphs, sources, raters, seed]).encode()).hexdigest()
-    chance = random.Random(study)
-    images = chance.sample(list(paragraphs), len(paragraphs))
+    generator = random.Random(study)
+    images = generator.sample(list(paragraphs), len(paragraphs))
     items: dict[str, Item] = {}
     for rater in range(raters):
-        for place in chance.sample(range(len(images)), len(images)):
-            image, turn = images[place], (place + rater) % len(sources)
-            while (code := "".join(chance.choices(_CODE_LETTERS, k=_CODE_LENGTH))) in items:
+        for index in generator.sample(range(len(images)), len(images)):
+            image, turn = images[index], (index + rater) % len(sources)
+            while (code := "".join(generator.choices(_CODE_LETTERS, k=_CODE_LENGTH))) in items:
                 pass
             items[code] = Item(rater + 1, image, sources[turn], paragraphs[image][turn])
     return Key(study[:8], sources, items)

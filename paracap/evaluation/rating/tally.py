@@ -28,7 +28,7 @@ class Tally(TableReport):
 
     def tables(self) -> list[Table]:
         rows = [
-            [name, *_shown(source), *(f"{source[answer]:,}" for answer in (HUMAN, MACHINE, BLANK))]
+            [name, *_share_cells(source), *(f"{source[answer]:,}" for answer in (HUMAN, MACHINE, BLANK))]
             for name, source in self["sources"].items()
         ]
         header = ["Source", "Judged human (%)", "95% interval", "Human", "Machine", "Blank"]
@@ -47,11 +47,11 @@ def tally_rating(sheets: Paths, key: PathLike, *, encoding: str | None = None) -
     _warn_of_shared_items(filled)
 
     counts: dict[str, dict[str, Counter[str]]] = {source: defaultdict(Counter) for source in known.sources}
-    for code, answer in answers + [(code, BLANK) for code in _deleted(dict(answers), known)]:
+    for code, answer in answers + [(code, BLANK) for code in _deleted_items(dict(answers), known)]:
         item = known.items[code]
         counts[item.source][item.image_id][answer] += 1
     return Tally(
-        sources={source: _figures(by_image.values()) for source, by_image in counts.items()},
+        sources={source: _source_result(by_image.values()) for source, by_image in counts.items()},
         sheets=len(filled),
         signature=f"paracap:{__version__}|study:{known.study}|sheets:{len(filled)}",
     )
@@ -72,7 +72,7 @@ def share_interval(images: Sequence[tuple[int, int]]) -> list[float]:
     return [max(centre - margin, 0.0), min(centre + margin, 1.0)]
 
 
-def _figures(images: Collection[Counter[str]]) -> dict[str, Any]:
+def _source_result(images: Collection[Counter[str]]) -> dict[str, Any]:
     totals = {answer: sum(image[answer] for image in images) for answer in (HUMAN, MACHINE, BLANK)}
     answered = [(image[HUMAN], count) for image in images if (count := image[HUMAN] + image[MACHINE])]
     if not answered:
@@ -84,13 +84,13 @@ def _figures(images: Collection[Counter[str]]) -> dict[str, Any]:
     }
 
 
-def _shown(source: dict[str, Any]) -> list[str]:
+def _share_cells(source: dict[str, Any]) -> list[str]:
     if source["interval"] is None:
         return ["", ""]
     return [f"{source['judged_human']:.1f}", "[{:.1f}, {:.1f}]".format(*source["interval"])]
 
 
-def _deleted(present: Collection[str], key: Key) -> list[str]:
+def _deleted_items(present: Collection[str], key: Key) -> list[str]:
     """The rows that are missing from the sheets that came back."""
     returned = {key.items[code].sheet for code in present}
     codes = [code for code, item in key.items.items() if item.sheet in returned and code not in present]

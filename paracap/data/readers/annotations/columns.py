@@ -14,7 +14,7 @@ _FILES = (
     *("filename", "imagefilename", "imagename", "imagefile", "imagepath", "imgname", "imgpath"),
     *("image", "img", "photo", "picture", "file", "filepath", "path"),
 )
-_LAST_RESORTS = ("id", "ids", "key", "url", "imageurl", "name")
+_GENERIC_IDS = ("id", "ids", "key", "url", "imageurl", "name")
 _TEXTS = (
     ("paragraph",),
     ("caption", "text", "description", "prediction", "reference", "hypothesis", "generatedtext"),
@@ -50,7 +50,7 @@ class Columns:
         return Keys(image, texts, self.split_key(names), file)
 
     def id_key(self, names: Sequence[Any]) -> Any:
-        return _first(names, [self.id] if self.id else [*_IMAGE_IDS, *_FILES, *_LAST_RESORTS])
+        return _first(names, [self.id] if self.id else [*_IMAGE_IDS, *_FILES, *_GENERIC_IDS])
 
     def split_key(self, names: Sequence[Any]) -> Any:
         found = _first(names, [self.split] if self.split else _SPLITS)
@@ -65,14 +65,14 @@ class Columns:
         if self.text:
             return [name for name in names if plain_name(name) == plain_name(self.text)]
         for usual in _TEXTS:
-            found = [name for name in names if _family(name) in usual]
-            if len({_family(name) for name in found}) > 1:
+            found = [name for name in names if _base_name(name) in usual]
+            if len({_base_name(name) for name in found}) > 1:
                 raise ParacapError(f"any of {listed(found)} could be the text; choose one with --text-column")
             if found:
                 return found
         return []
 
-    def complaint(self, names: Sequence[Any]) -> str:
+    def missing_column_message(self, names: Sequence[Any]) -> str:
         """Why `find` found nothing."""
         lacks_id = self.id_key(names) is None
         given, usual, flag = (self.id, "image_id", "id") if lacks_id else (self.text, "paragraph", "text")
@@ -88,7 +88,7 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
-def _family(name: object) -> str:
+def _base_name(name: object) -> str:
     return plain_name(name).rstrip("0123456789").removesuffix("s")
 
 

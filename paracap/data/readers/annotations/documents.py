@@ -73,7 +73,7 @@ def record_entry(record: Any, place: str, columns: Columns) -> Entry:
 def _keys_of(names: tuple[Any, ...], columns: Columns) -> Keys:
     keys = columns.find(names)
     if keys is None:
-        raise ParacapError(columns.complaint(names))
+        raise ParacapError(columns.missing_column_message(names))
     return keys
 
 
@@ -133,7 +133,7 @@ def _image_keys(names: tuple[Any, ...], columns: Columns) -> tuple[Any, Any, Any
         return columns.split_key(names), file_key(names), None
     id_key = columns.id_key([*names, "image_id"])
     if id_key is None:
-        raise ParacapError(columns.complaint(names))
+        raise ParacapError(columns.missing_column_message(names))
     return columns.split_key(names), None, id_key
 
 

@@ -1,4 +1,4 @@
-"""What every format is first turned into, and the checks that make annotations of it."""
+"""Unchecked entries, which every format gives, and their validation into annotations."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Telling the formats apart, by what a file holds rather than by its name."""
+"""Reading annotations from files and folders. The format is detected from the contents."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping

@@ -26,9 +26,9 @@ def delimited_entries(text: str, name: str, columns: Columns) -> Iterator[Entry]
     rows = delimited_rows(text, name, lambda top: _header_position(top, columns) is not None)
     if rows is not None:
         return _table_entries(rows, columns)
-    rows = delimited_rows(text, name, _is_headless) if columns == Columns() else None
+    rows = delimited_rows(text, name, _is_headerless) if columns == Columns() else None
     if rows is not None:
-        return _headless_entries(rows)
+        return _headerless_entries(rows)
     rows = delimited_rows(text, name, lambda top: any(len(row.cells) > 1 for row in top[:3]))
     raise _no_header(rows or [], name, columns)
 
@@ -39,9 +39,9 @@ def workbook_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     tables = {title: rows for title, rows in sheets.items() if _header_position(rows, columns) is not None}
     if not tables:
         rows = next(iter(sheets.values()), [])
-        if len(sheets) > 1 or columns != Columns() or not _is_headless(rows):
+        if len(sheets) > 1 or columns != Columns() or not _is_headerless(rows):
             raise _no_header(rows, contents.name, columns)
-        yield from _headless_entries(rows)
+        yield from _headerless_entries(rows)
         return
     for title, rows in sheets.items():
         if title not in tables:
@@ -108,7 +108,7 @@ def _check_width(row: Row, width: int) -> None:
         )
 
 
-def _is_headless(rows: Sequence[Row]) -> bool:
+def _is_headerless(rows: Sequence[Row]) -> bool:
     """Two columns with no header, an id and a text, as in Flickr's caption files."""
     if not rows or sum(not is_blank(cell) for cell in rows[0].cells) != 2:
         return False
@@ -116,7 +116,7 @@ def _is_headless(rows: Sequence[Row]) -> bool:
     return bool(_LOOKS_LIKE_ID.fullmatch(image)) and " " in text
 
 
-def _headless_entries(rows: list[Row]) -> Iterator[Entry]:
+def _headerless_entries(rows: list[Row]) -> Iterator[Entry]:
     for row in rows:
         _check_width(row, 2)
         yield _entry(row, ["id", "text"], Keys("id", ["text"]))
@@ -128,4 +128,4 @@ def _no_header(rows: list[Row], name: str, columns: Columns) -> ParacapError:
     likeliest = max(
         rows[:HEADER_ROWS], key=lambda row: (columns.id_key(_names(row)) is not None, len(row.cells) > 1)
     )
-    return ParacapError(f"{likeliest.place}: {columns.complaint(_names(likeliest))}")
+    return ParacapError(f"{likeliest.place}: {columns.missing_column_message(_names(likeliest))}")

@@ -1,1 +1,1 @@
-"""Text, JSON and tables as people save them, whatever they hold."""
+"""Text, JSON and tables as people save them."""

@@ -89,7 +89,7 @@ def decode(contents: Contents, encoding: str | None = None) -> str:
 
 
 def _utf8_or_windows(name: str, data: bytes) -> str:
-    if b"\0" in data:  # Any byte is Latin-1, so the complaint will be about the zero.
+    if b"\0" in data:  # Any byte is Latin-1, so the error will name the zero byte.
         return "latin-1"
     # One valid multi-byte letter shows UTF-8, and then a bad byte is damage rather than another encoding.
     if data.isascii() or not data.decode("utf-8", errors="ignore").isascii():
