@@ -144,7 +144,8 @@ if __name__ == "__main__":
     out = Path(sys.argv[1]).absolute()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_store()
-        write_stopped_run("cross_entropy", "cae_lstm", settings("cae_lstm_xe", 8), stop_step=7)
+        # Not CAE-LSTM: the bias before its BatchNorm has only rounding for a gradient, which Adam magnifies.
+        write_stopped_run("cross_entropy", "tdc", settings("updown", 8), stop_step=7)
         write_stopped_run("self_critical", "bypass", settings("bypass_xe", 8), stop_step=17)
         write_checkpoints()
         copy_examples()

@@ -76,12 +76,12 @@ def test_a_stopped_run_ends_as_it_does_in_the_release(phase, frozen):
     for row, released in zip(rows, released_rows, strict=True):
         assert row["phase"] == released.pop("phase")
         for name, cell in released.items():
-            assert float(row[name]) == pytest.approx(float(cell), rel=1e-3, abs=1e-4), (name, row["step"])
+            assert float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-5), (name, row["step"])
 
     weights = paracap.load(f"{phase}/last.ckpt", device="cpu").model.state_dict()
     with np.load(f"{phase}_resumed.npz") as released:
         for name, expected in released.items():
-            assert_allclose(weights[name], expected, rtol=0, atol=1e-4, err_msg=name)
+            assert_allclose(weights[name], expected, rtol=0, atol=1e-5, err_msg=name)
     for name in ("best.ckpt", "best_xe.ckpt"):
         assert all(paracap.load(f"{phase}/{name}").caption_store("store", "test").values())
 

@@ -42,19 +42,12 @@ trainer:
   enable_autolog_hparams: true
   model_registry: null
 model:
-  class_path: paracap.models.CaeLstm
+  class_path: paracap.models.UpDown
   init_args:
     hidden_size: 8
     embedding_size: 8
     region_size: 8
     dropout: 0.0
-    topics: convolution
-    reconstruction: l1
-    reconstruction_weight: 10.0
-    region_count: 4
-    region_order: score
-    kernel: 4
-    stride: 2
     learning_rate: 0.02
     lr_decay: 0.8
     lr_decay_epochs: 1
@@ -75,10 +68,8 @@ data:
 out: null
 init_from: null
 reward:
-  class_path: paracap.rewards.CoverageReward
+  class_path: paracap.rewards.ParagraphReward
   init_args:
-    beta: 8.0
-    objects: 1000
     weight: 1.0
     phi: null
     baseline: greedy
