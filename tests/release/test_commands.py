@@ -178,7 +178,9 @@ def test_a_command_takes_its_flags(command, capsys):
 
 
 def test_fit_takes_every_key(parsed):
-    settings = parsed("-c", "bypass", "-c", "small", "--data", "store", "--trainer.devices", "4", *flags(SETTINGS))
+    settings = parsed(
+        "-c", "bypass", "-c", "small", "--data", "store", "--trainer.devices", "4", *flags(SETTINGS)
+    )
     assert int(settings["trainer.devices"]) == 4
     assert_holds(settings, SETTINGS | {"data.path": "store"})
 

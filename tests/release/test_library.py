@@ -83,7 +83,11 @@ DECODING = {
 }
 SCORE_KEYS = [
     *("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "cider", "by_position"),
-    *(f"sentence_{key}{end}" for key in ("bleu1", "bleu2", "bleu3", "bleu4", "cider") for end in ("", "_margin")),
+    *(
+        f"sentence_{key}{end}"
+        for key in ("bleu1", "bleu2", "bleu3", "bleu4", "cider")
+        for end in ("", "_margin")
+    ),
     *(
         start + key
         for start in ("", "reference_")
