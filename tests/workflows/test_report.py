@@ -6,8 +6,8 @@ import pytest
 import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
+from paracap.evaluation import score as scoring
 from paracap.reporting.gallery import spread_over
-from paracap.workflows import scoring
 from tests.running import command
 
 
