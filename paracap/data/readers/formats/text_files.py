@@ -62,7 +62,7 @@ def decode(contents: Contents, encoding: str | None = None) -> str:
     """The text, with every line ending as a line feed. `encoding` is for a file not marked as Unicode."""
     name, data = contents
     # Goes by byte-order marks and zero bytes alone. Statistical detectors misread short texts.
-    chosen = json.detect_encoding(data)
+    chosen: str = json.detect_encoding(data)
     if chosen == "utf-8":
         chosen = encoding or _utf8_or_windows(name, data)
     try:
