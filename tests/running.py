@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 import yaml
 
-from paracap.training.command_line import ParacapCLI
+from paracap.training.command_line import run_command
 from paracap.workflows.default_data import default_store
 
 ROOT = Path(__file__).parents[1]
@@ -40,7 +40,7 @@ def arguments(store, out, recipe, *flags):
 
 def in_process(args):
     """Run `fit`, `validate` or `test` here, and return the run's folder or the scores."""
-    return ParacapCLI(args, default_store).result
+    return run_command(args, default_store)
 
 
 def fit(store, out, recipe, *flags):

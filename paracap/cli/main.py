@@ -24,7 +24,7 @@ COMMANDS = {
     "report": "write one HTML page of scores, plots and a gallery",
     "reproduce": "train the rows of the papers' tables, and test the papers' claims",
 }
-# LightningCLI parses these itself.
+# training/command_line.py parses these.
 TRAINER_COMMANDS = {
     "fit": "train a recipe",
     "validate": "evaluate a checkpoint on the validation split",

@@ -1,8 +1,8 @@
 """`paracap fit`, `validate` and `test`."""
 
-from paracap.training.command_line import ParacapCLI
+from paracap.training.command_line import run_command
 from paracap.workflows.default_data import default_store
 
 
 def run(argv: list[str]) -> None:
-    ParacapCLI(argv, default_store)
+    run_command(argv, default_store)

@@ -111,11 +111,15 @@ class ParagraphDataModule(LightningDataModule):
         """The epoch and batch that training goes on with. Lightning has restored its counters by now."""
         if self.trainer is None:
             return 0, 0
-        epochs: Any = self.trainer.fit_loop.epoch_progress.current
-        batches: Any = self.trainer.fit_loop.epoch_loop.batch_progress
-        if batches.is_last_batch:
-            return epochs.started, 0
-        return epochs.processed, batches.current.processed
+        # Lightning has no public place within an epoch. Without its counters, the epoch starts again.
+        try:
+            epochs: Any = self.trainer.fit_loop.epoch_progress.current
+            batches: Any = self.trainer.fit_loop.epoch_loop.batch_progress.current
+            return (
+                (epochs.started, 0) if self.trainer.is_last_batch else (epochs.processed, batches.processed)
+            )
+        except AttributeError:
+            return self.trainer.current_epoch, 0
 
 
 def run_seed() -> int:

@@ -1,4 +1,4 @@
-"""The command line of `fit`, `validate` and `test`, made ready for LightningCLI."""
+"""The command line of `fit`, `validate` and `test`, made ready for the parser."""
 
 import argparse
 import re

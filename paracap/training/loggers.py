@@ -1,15 +1,30 @@
-"""`metrics.csv`: one history through both phases and any resume."""
+"""`metrics.csv` and the loggers' step: one history through both phases and any resume."""
 
 import csv
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
 from paracap.atomic import replacing
+
+# Private to Lightning, which has no public way to offset the step that its own callbacks log at.
+# Without it, each phase counts from 0.
+_STEP_COUNTER = "_batches_that_stepped"
+
+
+def logger_step(trainer: Trainer) -> int:
+    return getattr(getattr(trainer.fit_loop, "epoch_loop", None), _STEP_COUNTER, trainer.global_step)
+
+
+def set_logger_step(trainer: Trainer, step: int) -> None:
+    with suppress(AttributeError):
+        setattr(trainer.fit_loop.epoch_loop, _STEP_COUNTER, step)
 
 
 class MetricsFile(Logger):

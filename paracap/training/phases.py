@@ -8,7 +8,7 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
-from pytorch_lightning.plugins.io import CheckpointIO
+from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
@@ -71,7 +71,7 @@ class Run:
                 parts, steps = self._switch(parts, trainer)
                 trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
             if self.leads and self.folder.best.exists() and (logger := wandb_among(self.loggers)):
-                log_best(logger, self.folder.best, upload=parts.wandb.log_model)
+                log_best(logger, self.folder.best, upload=self._uploads_best(logger))
         except SIGTERMException:
             if self.leads and self.folder.last.exists():
                 rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
@@ -130,7 +130,7 @@ class Run:
 
     def _train(self, parts: Any, phase: str, resumed: Path | None, first_step: int) -> Trainer:
         options = dict(parts.trainer)
-        callbacks, plugins = _listed(options["callbacks"]), _listed(options["plugins"])
+        callbacks = _listed(options["callbacks"])
         if phase == SelfCritical.phase:
             callbacks += [parts.self_critical, *_listed(parts.reward)]
             options["max_epochs"] = parts.self_critical.epochs
@@ -145,16 +145,14 @@ class Run:
             callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
         if not (options["fast_dev_run"] or options["barebones"]):
             callbacks.append(ExampleParagraphs(self.folder.path, self.table))
-            if options["logger"] is not False:
-                options["logger"] = [
-                    MetricsFile(self.folder.path, phase),
-                    *self._other_loggers(options["logger"]),
-                ]
-        writers = [*plugins, getattr(options["strategy"], "_checkpoint_io", None)]
-        if not any(isinstance(one, CheckpointIO) for one in writers):
-            plugins.append(AtomicCheckpointIO())
-        options |= {"callbacks": callbacks, "plugins": plugins, "default_root_dir": self.folder.path}
-        trainer = make_trainer(options)
+        logs = options["logger"] is not False and not (options["fast_dev_run"] or options["barebones"])
+        if logs:
+            options["logger"] = MetricsFile(self.folder.path, phase)
+        trainer = make_trainer(options | {"callbacks": callbacks, "default_root_dir": self.folder.path})
+        if logs:
+            trainer.loggers = [*trainer.loggers, *self._other_loggers(trainer, parts.trainer.logger)]
+        if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the user's choice
+            trainer.strategy.checkpoint_io = AtomicCheckpointIO()
         with wandb_folder_shared(trainer):
             trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
         return trainer
@@ -163,12 +161,12 @@ class Run:
         options = parts.trainer
         return not (options.fast_dev_run or options.barebones or options.enable_checkpointing is False)
 
-    def _other_loggers(self, configured: Any) -> list[Logger]:
+    def _other_loggers(self, trainer: Trainer, configured: Any) -> list[Logger]:
         """The user's loggers, or else W&B. Both phases share them."""
         if self.loggers is None:
             offline = wandb_is_offline()
             self.loggers = (
-                [wandb_logger(self.folder.path, self.wandb_id)]
+                [wandb_logger(trainer, self.folder.path, self.wandb_id)]
                 if configured in (None, True)
                 else _listed(configured)
             )
@@ -177,6 +175,12 @@ class Run:
                     f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
                 )
         return self.loggers
+
+    def _uploads_best(self, logger: Logger) -> bool:
+        """Lightning acts on a logger's own `log_model` only for its ModelCheckpoint, so we do."""
+        configured = zip(self.loggers or [], _listed(self.config["trainer"]["logger"]), strict=False)
+        own = [spec.get("init_args", {}) for one, spec in configured if one is logger and spec is not True]
+        return any(settings.get("log_model") for settings in (self.config["wandb"], *own))
 
     def _finish_wandb(self) -> None:
         """Otherwise the next run of this process would log into this one."""

@@ -8,6 +8,7 @@ import yaml
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paracap.atomic import replacing
+from paracap.training.loggers import set_logger_step
 from paracap.training.wandb_run import wandb_among
 
 RUN_KEY = "paracap_run"
@@ -36,7 +37,7 @@ class RunRecord(Callback):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.global_step == 0:
-            trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.strategy.broadcast(self.first_step)
+            set_logger_step(trainer, trainer.strategy.broadcast(self.first_step))
 
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]

@@ -2,7 +2,6 @@
 
 import netrc
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,21 +39,25 @@ def wandb_is_offline() -> bool:
     return os.environ.get("WANDB_MODE") in ("offline", "dryrun")
 
 
-def wandb_logger(folder: Path, run_id: str | None) -> WandbLogger:
-    """A logger for a new W&B run, or for the one of `run_id`."""
+def wandb_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLogger:
+    """A logger for a new W&B run, for the one of `run_id`, or for one that the caller has started."""
     import wandb
 
-    logger = WandbLogger(
-        name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
-        project=os.environ.get("WANDB_PROJECT", "paracap"),
-        save_dir=folder,
-        id=run_id or os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4),
-        settings=wandb.Settings(silent=wandb_is_offline(), console="off"),
-    )
-    # Lightning always passes these, and W&B then warns: a sweep's agent has set the project and the id.
-    for name in ("anonymous", "project", "id") if os.environ.get("WANDB_SWEEP_ID") else ("anonymous",):
-        logger._wandb_init.pop(name, None)
-    return logger
+    project, run = os.environ.get("WANDB_PROJECT", "paracap"), wandb.run
+    # WandbLogger would start it with arguments that W&B warns of: `anonymous`, and in a sweep the project.
+    if run is None and trainer.is_global_zero:
+        in_sweep = os.environ.get("WANDB_SWEEP_ID")
+        run = wandb.init(
+            name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
+            project=None if in_sweep else project,
+            id=None if in_sweep else run_id or os.environ.get("WANDB_RUN_ID"),
+            dir=folder,
+            resume="allow",
+            settings=wandb.Settings(silent=wandb_is_offline(), console="off"),
+        )
+        run.define_metric("trainer/global_step")
+        run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
+    return WandbLogger(experiment=run, project=project, save_dir=folder)
 
 
 @contextmanager
@@ -78,8 +81,7 @@ def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:
     saved, run = checkpoints.read(best)[checkpoints.KEY], logger.experiment
     if saved["val_cider"] is not None:
         run.summary["val/best_cider"] = saved["val_cider"]
-    # Lightning acts on a logger's own `log_model` only for its ModelCheckpoint.
-    if upload or logger._log_model:
+    if upload:
         import wandb
 
         facts = {name: saved[name] for name in ("architecture", "phase", "val_cider")}

@@ -11,6 +11,7 @@ from paracap.data.readers.formats.paths import existing
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.reporting import draw_regions
+from paracap.training.loggers import logger_step
 from paracap.training.wandb_run import wandb_among
 from paracap.vision.album import Album
 from paracap.vision.photos import open_photo
@@ -39,8 +40,7 @@ class ParagraphTable:
             references = "\n\n".join(paragraph.text for paragraph in store.paragraphs(row["image_id"]))
             table.append([row["phase"], row["epoch"], row["image_id"], image, row["paragraph"], references])
         columns = ["phase", "epoch", "image_id", "image", "paragraph", "references"]
-        step = trainer.fit_loop.epoch_loop._batches_that_stepped  # that of this validation's figures
-        logger.log_table("val/paragraphs", columns, table, step=step)
+        logger.log_table("val/paragraphs", columns, table, step=logger_step(trainer))
 
     def _draw(self, store: Store, image_id: str) -> Image.Image | None:
         regions, photo = store.regions(image_id), self._photo(store, image_id)

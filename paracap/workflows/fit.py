@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from paracap.data.store import Store
-from paracap.training.command_line import ParacapCLI
+from paracap.training.command_line import run_command
 from paracap.workflows.default_data import default_store
 
 
@@ -36,4 +36,4 @@ def fit(
         f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value)}"
         for name, value in flags.items()
     ]
-    return ParacapCLI(["fit", *args], default_store).result
+    return run_command(["fit", *args], default_store)

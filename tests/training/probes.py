@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from pytorch_lightning import Callback
+from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from paracap.rewards import ParagraphReward
 from paracap.training.checkpoints import RunCheckpoints
@@ -51,6 +52,11 @@ class Poison(Callback):
         if (trainer.current_epoch, batch_idx) == (1, 2):
             type(self).images = batch.image_ids
             batch.regions.features[0, 0, 0] = torch.nan
+
+
+class MarkingCheckpointIO(TorchCheckpointIO):
+    def save_checkpoint(self, checkpoint, path, storage_options=None):
+        super().save_checkpoint(checkpoint | {"marked": True}, path, storage_options)
 
 
 class NoteSamples(ParagraphReward):
