@@ -1,4 +1,4 @@
-"""From each seed's scores to a table's rows and the verdicts on its claims."""
+"""Aggregating scores over seeds: a table's rows, and the verdicts on its claims."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,14 +8,14 @@ import numpy as np
 from paracap.evaluation.labels import LABELS
 from paracap.metrics.bootstrap import interval, interval_over_seeds
 from paracap.reproduction.papers import Claim, PaperTable, Row
-from paracap.reproduction.score_cache import BOOTSTRAP_SEED, Scored
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
 
 GAP = "grounding_gap"
 
-BySeed = Mapping[Row, Sequence[Scored]]
+ScoresByRow = Mapping[Row, Sequence[RunScores]]
 
 
-def summarise_rows(table: PaperTable, scored: BySeed, official: bool) -> dict[str, dict[str, Any]]:
+def summarise_rows(table: PaperTable, scored: ScoresByRow, official: bool) -> dict[str, dict[str, Any]]:
     """Each row's scores over the seeds. A metric that any run lacks is left out of all."""
     keys = [key for key in (*LABELS, GAP) if _all_have(scored, key)]
     rows = {}
@@ -23,7 +23,7 @@ def summarise_rows(table: PaperTable, scored: BySeed, official: bool) -> dict[st
         seeds = [one.scores for one in scored[row]]
         summary: dict[str, Any] = {
             "recipe": row.recipe,
-            "scores": {key: _over_seeds([one[key] for one in seeds]) for key in keys},
+            "scores": {key: _mean_and_sd([one[key] for one in seeds]) for key in keys},
         }
         if table.figure == "by_position":
             summary["by_position"] = {key: _mean_curve(seeds, key) for key in table.metrics if key in keys}
@@ -33,16 +33,16 @@ def summarise_rows(table: PaperTable, scored: BySeed, official: bool) -> dict[st
     return rows
 
 
-def judge_claims(table: PaperTable, scored: BySeed) -> list[dict[str, Any]]:
+def evaluate_claims(table: PaperTable, scored: ScoresByRow) -> list[dict[str, Any]]:
     return [
-        _judge(claim, metric, scored)
+        _evaluate_claim(claim, metric, scored)
         for claim in table.claims
         for metric in claim.metrics
         if _all_have(scored, metric)
     ]
 
 
-def _judge(claim: Claim, metric: str, scored: BySeed) -> dict[str, Any]:
+def _evaluate_claim(claim: Claim, metric: str, scored: ScoresByRow) -> dict[str, Any]:
     pairs = list(zip(scored[claim.row], scored[claim.other], strict=True))
     differences = np.array([one.scores[metric] - other.scores[metric] for one, other in pairs])
     resampled = np.mean([one.resampled[metric] - other.resampled[metric] for one, other in pairs], axis=0)
@@ -60,11 +60,11 @@ def _judge(claim: Claim, metric: str, scored: BySeed) -> dict[str, Any]:
     }
 
 
-def _all_have(scored: BySeed, key: str) -> bool:
+def _all_have(scored: ScoresByRow, key: str) -> bool:
     return all(key in one.scores for seeds in scored.values() for one in seeds)
 
 
-def _over_seeds(values: list[float]) -> dict[str, Any]:
+def _mean_and_sd(values: list[float]) -> dict[str, Any]:
     deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
     return {"mean": float(np.mean(values)), "sd": deviation, "by_seed": values}
 

@@ -24,18 +24,18 @@ from paracap.workflows.predictions import write_predictions
 
 PAUSE_SECONDS = 1.0
 
-Say = Callable[[str], None]
+Report = Callable[[str], None]
 
 
-def finish(runs: Sequence[RowRun], say: Say) -> None:
+def finish_runs(runs: Sequence[RowRun], report: Report) -> None:
     """Work on the earliest run that is free, and wait only when other processes hold all that is left."""
     waiting = False
     while runs := [run for run in runs if run.next_step() != "skip"]:
-        if any(_try(run, say) for run in runs):
+        if any(_try_to_finish(run, report) for run in runs):
             waiting = False
             continue
         if not waiting:
-            say(f"Waiting for the processes that work on {'; '.join(map(str, runs))}")
+            report(f"Waiting for the processes that work on {'; '.join(map(str, runs))}")
         waiting = True
         time.sleep(PAUSE_SECONDS)
 
@@ -45,7 +45,7 @@ def lock_of(run: RowRun, on_acquired: Callable[[int], None] | None = None) -> Ba
     return FileLock(run.folder.path / ".lock", timeout=0, on_acquired=on_acquired)
 
 
-def _try(run: RowRun, say: Say) -> bool:
+def _try_to_finish(run: RowRun, report: Report) -> bool:
     """Finish the run, unless it is taken or its first phase is not yet trained."""
     first = run.first_phase
     if first and not first.record().get("trained"):
@@ -62,14 +62,14 @@ def _try(run: RowRun, say: Say) -> bool:
         for one in filter(None, (first, run)):
             one.check()
         if (step := run.next_step()) in ("train", "resume"):
-            say(f"{run}: {'training' if step == 'train' else 'resuming'}; the log is {run.log}")
+            report(f"{run}: {'training' if step == 'train' else 'resuming'}; the log is {run.log}")
             if step == "train":
                 begin(run)
             _train(run, descriptors)
         if run.next_step() == "caption":
             _caption(run)
             record = run.record()
-            say(
+            report(
                 f"{run}: trained in {record['train_seconds']:,.0f} s, captioned in "
                 f"{record['caption_seconds']:,.0f} s, grounding gap {record['grounding_gap']:.2f}"
             )
@@ -79,8 +79,8 @@ def _try(run: RowRun, say: Say) -> bool:
 
 
 def begin(run: RowRun) -> None:
-    """Note what the run is made of, and clear an attempt that left nothing to resume from."""
-    run.note(store=run.study.store.fingerprint, settings=run.settings(), train_seconds=0)
+    """Record the run's store and settings, and delete the files of an attempt that cannot be resumed."""
+    run.update_record(store=run.study.store.fingerprint, settings=run.settings(), train_seconds=0)
     for name in (run.folder.best.name, "metrics.csv", "paragraphs.jsonl"):
         (run.folder.path / name).unlink(missing_ok=True)
 
@@ -96,10 +96,12 @@ def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:
         try:
             child.wait()
         finally:
-            child.terminate()  # if it still runs, it writes last.ckpt and leaves
+            child.terminate()  # if it still runs, it writes last.ckpt and exits
             child.wait()
             if record := run.record():  # the folder may have been removed meanwhile
-                run.note(train_seconds=round(record["train_seconds"] + time.monotonic() - started, 1))
+                run.update_record(
+                    train_seconds=round(record["train_seconds"] + time.monotonic() - started, 1)
+                )
     if child.returncode:
         last_line = run.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("paracap: ")
         cause = f"signal {-child.returncode}" if child.returncode < 0 else printable(last_line)
@@ -110,7 +112,7 @@ def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:
         raise ParacapError(
             f"Training {run} left no checkpoint. An overlay must allow an epoch, and leave checkpointing on."
         )
-    run.note(trained=True)
+    run.update_record(trained=True)
 
 
 @contextmanager
@@ -134,7 +136,7 @@ def _caption(run: RowRun) -> None:
         decoding: dict = {} if penalty is None else {"trigram_penalty": penalty}
         write_predictions(captioner.caption_store(store, "test", **decoding), run.predictions(penalty))
     gap = _grounding_gap(captioner.model, store)
-    run.note(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
+    run.update_record(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
     del captioner
     torch.cuda.empty_cache()  # the next training needs the memory
 

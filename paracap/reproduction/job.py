@@ -13,12 +13,12 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.reproduction.aggregation import GAP, judge_claims, summarise_rows
-from paracap.reproduction.execution import finish
+from paracap.reproduction.aggregation import GAP, evaluate_claims, summarise_rows
+from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import PaperTable, Row, choose_tables
 from paracap.reproduction.runs import RowRun, Study
-from paracap.reproduction.score_cache import BOOTSTRAP_SEED, Scored, score_files, why_no_meteor
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores, meteor_error, score_files
 from paracap.reproduction.tables import ReproducedTable, write_table
 from paracap.text.display import counted, quoted, show
 
@@ -54,25 +54,25 @@ def reproduce(
         show("\n".join(run.plan() for run in runs))
         return {}
 
-    def say(line: str) -> None:
+    def report(line: str) -> None:
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    if no_meteor := why_no_meteor():
+    if no_meteor := meteor_error():
         log.warning("Going on without METEOR. %s", no_meteor)
-    say(f"{counted(len(runs), 'run')}, {sum(run.next_step() == 'skip' for run in runs)} of them finished")
-    finish(runs, say)
+    report(f"{counted(len(runs), 'run')}, {sum(run.next_step() == 'skip' for run in runs)} of them finished")
+    finish_runs(runs, report)
     for run in runs:
         run.check()  # other processes made some of them
     # The first process to come scores, and the others find its scores.
     with FileLock(study.out / ".lock"):
-        say("Scoring")
+        report("Scoring")
         rows = dict.fromkeys(row for table in chosen.values() for row in table.rows)
         scored = _score_rows(study, rows, seeds, meteor=not no_meteor)
         results = {name: _result(table, scored, study, seeds) for name, table in chosen.items()}
         for name, result in results.items():
             write_table(result, chosen[name], study.out / name)
-    say(f"The tables are in {study.out}")
+    report(f"The tables are in {study.out}")
     return results
 
 
@@ -100,7 +100,7 @@ def _study(data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[
 
 def _score_rows(
     study: Study, rows: Iterable[Row], seeds: Sequence[int], meteor: bool
-) -> dict[Row, list[Scored]]:
+) -> dict[Row, list[RunScores]]:
     runs = {row: [RowRun(study, row.recipe, seed) for seed in seeds] for row in rows}
     files = {run.predictions(row.trigram_penalty): run for row, own in runs.items() for run in own}
     scored = score_files(files, study.store, meteor)
@@ -110,33 +110,33 @@ def _score_rows(
 
 
 def _result(
-    table: PaperTable, every_row: Mapping[Row, list[Scored]], study: Study, seeds: list[int]
+    table: PaperTable, every_row: Mapping[Row, list[RunScores]], study: Study, seeds: list[int]
 ) -> ReproducedTable:
     scored = {row: every_row[row] for row in table.rows}
     official = is_official(study.store.splits)
     rows = summarise_rows(table, scored, official)
     # Where only some runs have METEOR, it is left out, as in the signature of the others.
-    plainest = min((one.scores for own in scored.values() for one in own), key=len)
+    common_scores = min((one.scores for own in scored.values() for one in own), key=len)
     notes = [
         f"This is the official Stanford split. Our features are from "
         f"{describe_source(study.store.feature_source)}, and may differ from the paper's."
         if official
         else "These are not the Stanford benchmark's figures: the store is not its official split.",
-        f"The references have {plainest['reference_words']:.1f} words.",
+        f"The references have {common_scores['reference_words']:.1f} words.",
     ]
     if study.overlays:
         notes.append(f"The paper's settings are changed by: {', '.join(study.overlays)}.")
-    if "meteor" not in plainest:
+    if "meteor" not in common_scores:
         notes.append("METEOR and the claims on it are left out, since it needs a working Java.")
     return ReproducedTable(
         title=table.title,
-        metrics=[key for key in table.metrics if key in plainest],
+        metrics=[key for key in table.metrics if key in common_scores],
         rows=rows,
-        claims=judge_claims(table, scored),
+        claims=evaluate_claims(table, scored),
         seeds=seeds,
         overlays=list(study.overlays),
         official_split=official,
-        images=plainest["images"],
-        signature=f"{plainest['signature']}|resamples:{RESAMPLES}|seed:{BOOTSTRAP_SEED}",
+        images=common_scores["images"],
+        signature=f"{common_scores['signature']}|resamples:{RESAMPLES}|seed:{BOOTSTRAP_SEED}",
         notes=notes,
     )

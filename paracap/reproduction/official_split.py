@@ -11,6 +11,6 @@ _LOST_PHOTOS = 2  # 2346046 and 2341671 are reported to be gone from their host
 
 def is_official(splits: Mapping[str, Sequence[str]]) -> bool:
     """Whether the test images are exactly the benchmark's, and the other splits have its sizes."""
-    lacking = [size - len(splits.get(name, ())) for name, size in _SIZES.items()]
+    missing = [size - len(splits.get(name, ())) for name, size in _SIZES.items()]
     digest = hashlib.sha256(" ".join(sorted(splits.get("test", ()))).encode(errors="replace")).hexdigest()
-    return digest == _TEST_DIGEST and min(lacking) >= 0 and sum(lacking) <= _LOST_PHOTOS
+    return digest == _TEST_DIGEST and min(missing) >= 0 and sum(missing) <= _LOST_PHOTOS

@@ -1,4 +1,4 @@
-"""What the papers report: the rows that we implement, their published figures, and the claims on them."""
+"""What the papers report: the rows that we implement, their published scores, and the claims on them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Row(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """Read as a sentence. It is tested on each metric apart."""
+    """Such as "Bypass beats Baseline". It is tested separately on each metric."""
 
     row: Row
     verb: Literal["beats", "scores below", "repeats less than"]
@@ -27,7 +27,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class PaperTable:
-    """`rows` gives each row's published figures in the order of `metrics`, or None if the text has none."""
+    """`rows` gives each row's published scores in the order of `metrics`, or None if the text has none."""
 
     title: str
     metrics: tuple[str, ...]
@@ -69,7 +69,7 @@ COHERENCE = ("sentence_meteor", "sentence_cider")
 CAE = ("cider", "meteor", "bleu4")
 IMMEDIATE, DELAYED = ("immediate_repetition",), ("delayed_repetition",)
 
-# A claim leaves out any metric on which the paper's own figures go against its text.
+# A claim leaves out any metric on which the paper's own scores contradict its text.
 TABLES = {
     "bypass-table1": PaperTable(
         "Bypass, Table 1: sentence level, against other methods",
@@ -194,5 +194,5 @@ def choose_tables(names: Iterable[str]) -> dict[str, PaperTable]:
 
 
 def penalties_of(recipe: str) -> set[int | None]:
-    """Each way in which some table decodes this recipe's checkpoint."""
+    """The trigram penalties with which the tables decode this recipe's checkpoint."""
     return {row.trigram_penalty for table in TABLES.values() for row in table.rows if row.recipe == recipe}

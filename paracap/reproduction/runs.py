@@ -26,7 +26,7 @@ class Study:
     overlays: tuple[str, ...]
 
     def runs_for(self, tables: Iterable[PaperTable], seeds: Sequence[int]) -> list["RowRun"]:
-        """Seed by seed, so that an interrupted job leaves whole seeds. A first phase precedes its seconds."""
+        """Seed by seed, so that an interrupted job leaves whole seeds. First phases precede second ones."""
         wanted = [row.recipe for table in tables for row in table.rows]
         recipes = dict.fromkeys(one for recipe in wanted for one in (FIRST_PHASE.get(recipe, recipe), recipe))
         # First phases that others wait for go first, so that several processes are seldom idle.
@@ -82,8 +82,8 @@ class RowRun:
             raise ParacapError(f"{path} is damaged. Remove {path.parent}, and the run is made again.")
         return record
 
-    def note(self, **facts: Any) -> None:
-        text = json.dumps(self.record() | facts, indent=2)
+    def update_record(self, **fields: Any) -> None:
+        text = json.dumps(self.record() | fields, indent=2)
         with replacing(self.folder.path / RECORD) as file:
             file.write(f"{text}\n".encode())
 
@@ -111,7 +111,7 @@ class RowRun:
             raise ParacapError(f"{path} was trained with other settings ({change}). {mend}")
 
     def arguments(self) -> list[str]:
-        """Those of `paracap` that train this run, or go on with it."""
+        """The arguments of `paracap` that train or resume this run."""
         words: list[object] = ["fit"]
         for name in (self.recipe, *self.study.overlays):
             words += ["-c", name]

@@ -1,4 +1,4 @@
-"""Each predictions file's scores and bootstrap resamples, kept beside it so that it is scored once."""
+"""Each predictions file's scores and bootstrap resamples, cached beside it so that it is scored once."""
 
 import hashlib
 import json
@@ -22,12 +22,12 @@ from paracap.version import __version__
 BOOTSTRAP_SEED = 0
 
 
-class Scored(NamedTuple):
+class RunScores(NamedTuple):
     scores: dict[str, Any]  # as `paracap score --json` prints them
     resampled: dict[str, np.ndarray]  # [RESAMPLES] by metric, on the same draws of images for every file
 
 
-def why_no_meteor() -> str | None:
+def meteor_error() -> str | None:
     try:
         check_meteor()
     except JavaError as error:
@@ -35,36 +35,44 @@ def why_no_meteor() -> str | None:
     return None
 
 
-def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path, Scored]:
-    """Score those that are not yet scored, all with one JVM."""
-    known = {path: _kept(path, meteor) for path in paths}
-    if lacking := [path for path, scored in known.items() if scored is None]:
+def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path, RunScores]:
+    """Score the files that have no valid cache, all with one JVM."""
+    known = {path: _read_cache(path, meteor) for path in paths}
+    if missing := [path for path, scored in known.items() if scored is None]:
         metrics = [name for name in METRICS if meteor or name != "meteor"]
         options = ScoringOptions(metrics, split="test", first_reference=is_official(store.splits))
-        results = score_runs({str(path): path for path in lacking}, store, options)
+        results = score_runs({str(path): path for path in missing}, store, options)
         resamples = resample([scores.measures for scores in results], RESAMPLES, BOOTSTRAP_SEED)
-        for path, scores, resampled in zip(lacking, results, resamples, strict=True):
-            known[path] = scored = Scored(dict(scores), resampled)
-            _keep(path, scored)
+        for path, scores, resampled in zip(missing, results, resamples, strict=True):
+            known[path] = scored = RunScores(dict(scores), resampled)
+            _write_cache(path, scored)
     return {path: scored for path, scored in known.items() if scored}
 
 
-def _stamp(path: Path) -> str:
+def _cache_key(path: Path) -> str:
     # Another NumPy may draw other images from the same seed, which would undo the pairing.
     return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {__version__} {np.__version__}"
 
 
-def _keep(path: Path, scored: Scored) -> None:
-    arrays: dict[str, Any] = {"stamp": _stamp(path), "scores": json.dumps(scored.scores), **scored.resampled}
+def _write_cache(path: Path, scored: RunScores) -> None:
+    arrays: dict[str, Any] = {
+        "stamp": _cache_key(path),
+        "scores": json.dumps(scored.scores),
+        **scored.resampled,
+    }
     with replacing(path.with_suffix(".scores.npz")) as file:
         np.savez(file, **arrays)
 
 
-def _kept(path: Path, meteor: bool) -> Scored | None:
+def _read_cache(path: Path, meteor: bool) -> RunScores | None:
     try:
         with path.with_suffix(".scores.npz").open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
         stamp, scores = str(arrays.pop("stamp")), json.loads(str(arrays.pop("scores")))
     except (EOFError, FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile):
         return None
-    return Scored(scores, arrays) if stamp == _stamp(path) and ("meteor" in scores or not meteor) else None
+    return (
+        RunScores(scores, arrays)
+        if stamp == _cache_key(path) and ("meteor" in scores or not meteor)
+        else None
+    )

@@ -1,4 +1,4 @@
-"""The settings that make a run what it is, as flat values that can be compared with an earlier run's."""
+"""A run's settings by dotted key, for comparison with those that its folder was trained with."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from paracap.training.recipes import find_recipe, read_recipe
 # These tell the rows apart, or are `reproduce`'s to choose.
 _NOT_FOR_OVERLAYS = ("model.class_path", "reward", "init_from", "ckpt_path", "out", "seed_everything")
 # These change no weight and no paragraph.
-_IMMATERIAL = (
+_IGNORED = (
     "data.path",  # the store's fingerprint stands for it
     "data.num_workers",
     "data.start_method",
@@ -32,7 +32,7 @@ def stacked_settings(recipe: str, overlays: Sequence[str], rewarded: bool) -> di
             settings[key] = [*settings.get(key, []), value] if appends else value
     if rewarded and settings.get("self_critical.epochs") == 0:
         raise ParacapError(f"self_critical.epochs is 0, so {recipe} would not be trained. Make it 1 or more.")
-    ignored = _IMMATERIAL if rewarded else (*_IMMATERIAL, "self_critical")
+    ignored = _IGNORED if rewarded else (*_IGNORED, "self_critical")
     kept = {key: value for key, value in settings.items() if not _is_among(key, ignored)}
     return json.loads(json.dumps(kept, default=str))
 

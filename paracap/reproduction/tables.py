@@ -31,8 +31,8 @@ class ReproducedTable(TableReport):
         for label, row in self["rows"].items():
             lines.append([label, *(_with_deviation(row["scores"][key], key) for key in keys)])
             if published := row.get("published"):
-                figures = (f"{published[key]:.2f}" if key in published else "" for key in keys)
-                lines.append([f"{label}, published", *figures])
+                cells = (f"{published[key]:.2f}" if key in published else "" for key in keys)
+                lines.append([f"{label}, published", *cells])
         over = f"mean ± SD of {seeds} seeds" if seeds > 1 else "one seed"
         title = f"{self['title']} ({counted(self['images'], 'test image')}, {over})"
         return Table(title, ["Model", *map(_LABELS.__getitem__, keys)], lines)
@@ -44,9 +44,9 @@ class ReproducedTable(TableReport):
         lines = []
         for claim in self["claims"]:
             means = (self["rows"][label]["scores"][claim["metric"]]["mean"] for label in claim["rows"])
-            figures = ["{:.2f} vs {:.2f}".format(*means), f"{claim['difference']:+.2f}"]
-            figures += ["[{:+.2f}, {:+.2f}]".format(*claim[key]) for key in intervals]
-            lines.append([claim["claim"], _LABELS[claim["metric"]], *figures, claim["verdict"]])
+            cells = ["{:.2f} vs {:.2f}".format(*means), f"{claim['difference']:+.2f}"]
+            cells += ["[{:+.2f}, {:+.2f}]".format(*claim[key]) for key in intervals]
+            lines.append([claim["claim"], _LABELS[claim["metric"]], *cells, claim["verdict"]])
         header = ["Claim", "Metric", "Ours", "Difference", *intervals.values(), "Verdict"]
         return Table("The paper's claims, on our runs", header, lines, label_columns=2)
 

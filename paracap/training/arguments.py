@@ -21,48 +21,48 @@ _NOISE = re.compile(
 
 
 def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, list[str]]:
-    """The first recipe's name, and `args` with recipes found and a checkpoint's settings put beneath them."""
+    """The first recipe's name, and `args` with recipes resolved and a checkpoint's settings as defaults."""
     subcommand, *typed = args
     recipes: dict[Path, dict[str, Any]] = {}
-    for place, argument in enumerate(typed):
-        follows_flag = place > 0 and typed[place - 1] in ("-c", "--config")
+    for index, argument in enumerate(typed):
+        follows_flag = index > 0 and typed[index - 1] in ("-c", "--config")
         if follows_flag or argument.startswith(("-c=", "--config=")):
             path = find_recipe(argument if follows_flag else argument.partition("=")[2])
             recipes[path] = read_recipe(path)
-            typed[place] = ("" if follows_flag else "--config=") + _as_config(path, recipes[path])
+            typed[index] = ("" if follows_flag else "--config=") + _as_config(path, recipes[path])
         elif argument.partition("=")[0] == "--data":
-            value = argument.partition("=")[2] or "".join(typed[place + 1 : place + 2])
+            value = argument.partition("=")[2] or "".join(typed[index + 1 : index + 2])
             # A store, as for `report` and `reproduce`, unless it is settings, inline or in a file.
             if not (re.search(r"{|:\s", value) or Path(value).is_file()):
-                typed[place] = argument.replace("--data", "--data.path", 1)
-        elif "trigram_penalty" in " ".join(typed[max(place - 1, 0) : place + 1]):
-            typed[place] = re.sub(r"(^|=)inf$", r"\1.inf", argument)  # as YAML spells it
+                typed[index] = argument.replace("--data", "--data.path", 1)
+        elif "trigram_penalty" in " ".join(typed[max(index - 1, 0) : index + 1]):
+            typed[index] = re.sub(r"(^|=)inf$", r"\1.inf", argument)  # as YAML spells it
 
     scanner = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for flag in ("--ckpt_path", "--init_from", "--model"):
         scanner.add_argument(flag, nargs="?", type=lambda value: None if value == "null" else value)
     named = scanner.parse_known_args(typed)[0]
-    beneath = []
+    defaults = []
     if source := named.ckpt_path or named.init_from:
-        beneath = [start.settings(Path(source))]
+        defaults = [start.settings(Path(source))]
         own_config = Path(source).expanduser().with_name("config.yaml")
         if named.ckpt_path and not recipes and own_config.is_file():
             run = read_recipe(own_config)
-            beneath.insert(0, run if subcommand == "fit" else {"data": run.get("data", {})})
+            defaults.insert(0, run if subcommand == "fit" else {"data": run.get("data", {})})
     elif not (named.model or any("help" in one or one == "-h" for one in typed)):
         _require_model(recipes.values())
-    configs = [f"--config={yaml.safe_dump(settings)}" for settings in beneath]
+    configs = [f"--config={yaml.safe_dump(settings)}" for settings in defaults]
     return next((path.stem for path in recipes), "run"), [subcommand, *configs, *typed]
 
 
 def plain_message(error: Exception) -> str:
-    """A parser's complaint on one line."""
+    """A parser's error on one line."""
     lines = (line.strip() for line in str(error).splitlines())
     return " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line)) + " (see --help)"
 
 
 def _as_config(path: Path, settings: dict[str, Any]) -> str:
-    """The path, which anchors the files that it names; or the settings, if the parser cannot read it."""
+    """The path, which relative paths inside start from; or the settings, if the parser cannot read it."""
     with suppress(UnicodeDecodeError):
         if path.is_file() and path.read_text():
             return str(path)

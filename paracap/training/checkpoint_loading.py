@@ -1,4 +1,4 @@
-"""How a checkpoint's settings and a user's flags meet: the flag wins, or is refused."""
+"""Loading `--ckpt_path` or `--init_from`. A flag overrides the checkpoint's setting, or is refused."""
 
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,17 @@ class StartingCheckpoint:
     """Reads the file once, for its settings before the arguments are parsed and for its weights after."""
 
     def __init__(self) -> None:
-        self._kept: dict[Path, dict[str, Any]] = {}
+        self._cache: dict[Path, dict[str, Any]] = {}
 
     def settings(self, path: Path) -> dict[str, Any]:
         """The checkpoint's settings as a configuration, for the user's files and flags to stack on."""
-        self._kept[path.expanduser()] = checkpoint = checkpoints.read(path)
+        self._cache[path.expanduser()] = checkpoint = checkpoints.read(path)
         return _settings_in(checkpoint)
 
     def take(self, path: Path) -> dict[str, Any]:
-        """The contents, which are then no longer kept. A recipe may have named another file than the flag."""
-        kept, self._kept = self._kept, {}
-        return kept.get(path.expanduser()) or checkpoints.read(path)
+        """The contents; this empties the cache. A recipe may have named another file than the flag."""
+        cached, self._cache = self._cache, {}
+        return cached.get(path.expanduser()) or checkpoints.read(path)
 
 
 def _settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:

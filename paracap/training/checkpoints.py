@@ -30,8 +30,8 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 class RunCheckpoints(Checkpoint):
     """Keeps the weights of the best validation CIDEr, and the latest state that a run can resume from.
 
-    The held-out loss turns upwards long before CIDEr stops rising, so it does not choose. Without
-    validation, the best is the last.
+    The held-out loss turns upwards long before CIDEr stops rising, so it is not the criterion.
+    Without validation, `best.ckpt` has the last weights.
 
     Args:
         folder: The run's folder.
@@ -46,17 +46,17 @@ class RunCheckpoints(Checkpoint):
         self.best_score = -math.inf if best_score is None else best_score
         self._step_before_batch = 0
         self._terminated = False  # this process got SIGTERM
-        self._leaving = False  # some process did, and `last.ckpt` is written
+        self._stopping = False  # some process did, and `last.ckpt` is written
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.best_score = trainer.strategy.broadcast(self.best_score)  # only the first rank reads the folder
-        # Lightning would leave at once, even halfway through an accumulation or a validation. It restores
+        # Lightning would stop at once, even halfway through an accumulation or a validation. It restores
         # the earlier handler when the fit ends.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if self._leaving:
+        if self._stopping:
             raise SIGTERMException
         self._step_before_batch = trainer.global_step
 
@@ -64,8 +64,8 @@ class RunCheckpoints(Checkpoint):
         # A checkpoint holds no half-accumulated gradient, and the epoch's end writes its own.
         if trainer.global_step == self._step_before_batch or trainer.is_last_batch:
             return
-        self._leaving = trainer.strategy.reduce_boolean_decision(self._terminated, all=False)
-        ending = self._leaving or trainer.should_stop or trainer.global_step == trainer.max_steps
+        self._stopping = trainer.strategy.reduce_boolean_decision(self._terminated, all=False)
+        ending = self._stopping or trainer.should_stop or trainer.global_step == trainer.max_steps
         if ending or trainer.global_step % self.every_steps == 0:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
 

@@ -34,14 +34,14 @@ class ExampleParagraphs(Callback):
         rows, self._rows = self._rows, []
         if trainer.sanity_checking or not trainer.is_global_zero:
             return
-        moment = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
+        when = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
         with self.path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(moment | row) + "\n" for row in rows)
-        self.table.log(trainer, [moment | row for row in rows])
-        figures = trainer.callback_metrics
+            file.writelines(json.dumps(when | row) + "\n" for row in rows)
+        self.table.log(trainer, [when | row for row in rows])
+        metrics = trainer.callback_metrics
         rank_zero_info(
-            f"{moment['phase'].replace('_', '-')} epoch {moment['epoch']}: CIDEr {figures['val/cider']:.2f}, "
-            f"loss per word {figures['val/loss_per_word']:.3f}, "
-            f"grounding gap {figures['val/grounding_gap']:.3f}\n"
+            f"{when['phase'].replace('_', '-')} epoch {when['epoch']}: CIDEr {metrics['val/cider']:.2f}, "
+            f"loss per word {metrics['val/loss_per_word']:.3f}, "
+            f"grounding gap {metrics['val/grounding_gap']:.3f}\n"
             f"  {rows[0]['paragraph']}"
         )

@@ -57,11 +57,11 @@ class MetricsFile(Logger):
         row: dict[str, Any] = {"phase": self.phase, "epoch": "", "step": step}
         row |= {name: f"{float(value):.8g}" for name, value in metrics.items()}
         if not row.keys() <= set(self._columns):
-            self._widen(path, list(row))
+            self._add_columns(path, list(row))
         with path.open("a", newline="", encoding="utf-8") as file:
             csv.DictWriter(file, self._columns).writerow(row)
 
-    def _widen(self, path: Path, columns: list[str]) -> None:
+    def _add_columns(self, path: Path, columns: list[str]) -> None:
         earlier = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig") if path.exists() else ""))
         self._columns = list(dict.fromkeys([*(earlier.fieldnames or []), *columns]))
         text = io.StringIO()

@@ -22,11 +22,11 @@ from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
 from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
 from paracap.training.run_folder import RunFolder
-from paracap.training.run_metadata import RUN_KEY, RunRecord
+from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.wandb_run import (
+    find_wandb_logger,
     log_best,
-    wandb_among,
-    wandb_folder_shared,
+    wandb_dir_for_spawn,
     wandb_is_offline,
     wandb_logger,
 )
@@ -34,10 +34,10 @@ from paracap.training.wandb_table import ParagraphTable
 
 
 class Run:
-    """So every Trainer flag holds for each phase apart, and the second gets a fresh optimiser.
+    """Each phase has its own Trainer and optimiser, so a flag such as `max_steps` applies to each.
 
     Args:
-        instantiate: Makes the configuration's objects anew: model, data, reward and the Trainer's arguments.
+        instantiate: Builds a new model, data module, reward and Trainer arguments from the configuration.
         config: The same configuration as plain values.
         name: Names the default folder.
         start: Gives the checkpoint of `ckpt_path` or `init_from`.
@@ -50,7 +50,7 @@ class Run:
         self.config = config
         self.name = name
         self.start = start
-        self.leads = getattr(rank_zero_only, "rank", 0) == 0
+        self.is_rank_zero = getattr(rank_zero_only, "rank", 0) == 0
         self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
         self.wandb_id: str | None = None
         self.loggers: list[Logger] | None = None
@@ -59,23 +59,27 @@ class Run:
         """Train, and return the run's folder."""
         keep_freed_memory()
         parts = self.instantiate()
-        rewards = _listed(parts.reward)
+        rewards = _as_list(parts.reward)
         for reward in rewards:
             reward.check(parts.self_critical.samples)
         phase = self._load_start(parts, bool(rewards))
-        self.table = ParagraphTable(parts.wandb.images if self.leads else None)
+        self.table = ParagraphTable(parts.wandb.images if self.is_rank_zero else None)
         self.folder = self._choose_folder(parts)
         try:
             trainer = self._train(parts, phase, self.resumed, first_step=0)
             if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
-                parts, steps = self._switch(parts, trainer)
+                parts, steps = self._prepare_second_phase(parts, trainer)
                 trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
-            if self.leads and self.folder.best.exists() and (logger := wandb_among(self.loggers)):
+            if (
+                self.is_rank_zero
+                and self.folder.best.exists()
+                and (logger := find_wandb_logger(self.loggers))
+            ):
                 log_best(logger, self.folder.best, upload=self._uploads_best(logger))
         except SIGTERMException:
-            if self.leads and self.folder.last.exists():
+            if self.is_rank_zero and self.folder.last.exists():
                 rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
-            sys.exit(128 + signal.SIGTERM)  # Lightning's own exit says that all went well
+            sys.exit(128 + signal.SIGTERM)  # Lightning would exit with status 0
         finally:
             self._finish_wandb()
         if self.folder.best.exists():
@@ -108,7 +112,7 @@ class Run:
             return RunFolder(self.resumed.parent)
         parent = Path(parts.trainer.default_root_dir or "runs") / self.name
         folder = RunFolder(Path(parts.out).expanduser() if parts.out else parent)
-        if not self.leads or parts.trainer.fast_dev_run:
+        if not self.is_rank_zero or parts.trainer.fast_dev_run:
             return folder
         if not parts.out:
             return RunFolder.numbered(parent)
@@ -116,32 +120,32 @@ class Run:
         folder.path.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def _switch(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
+    def _prepare_second_phase(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
         """The second phase's objects, with the first's best weights, and the steps so far."""
         parts, steps = self.instantiate(), trainer.global_step
         parts.model.load_state_dict(finished.model.state_dict())
         # DDP hands the first process's weights to the others, so nodes need no shared disk.
-        if self.leads and self._keeps_checkpoints(parts) and self.folder.best.exists():
+        if self.is_rank_zero and self._keeps_checkpoints(parts) and self.folder.best.exists():
             best = self.folder.keep_cross_entropy_best()
             start_from(parts.model, parts.data.store, best, self.folder.best_cross_entropy)
-            if self.folder.last.exists():  # a Trainer that spawned its processes has not counted
+            if self.folder.last.exists():  # a Trainer that spawned its processes has no step count here
                 steps = checkpoints.read(self.folder.last)["global_step"]
         return parts, steps
 
     def _train(self, parts: Any, phase: str, resumed: Path | None, first_step: int) -> Trainer:
         options = dict(parts.trainer)
-        callbacks = _listed(options["callbacks"])
+        callbacks = _as_list(options["callbacks"])
         if phase == SelfCritical.phase:
-            callbacks += [parts.self_critical, *_listed(parts.reward)]
+            callbacks += [parts.self_critical, *_as_list(parts.reward)]
             options["max_epochs"] = parts.self_critical.epochs
             parts.data.length_pool = 1  # the samples' lengths set this phase's cost, not the references'
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             callbacks.append(
-                RunRecord(self.folder.config, self.config | {"out": None, "ckpt_path": None}, first_step)
+                RunMetadata(self.folder.config, self.config | {"out": None, "ckpt_path": None}, first_step)
             )
         if self._keeps_checkpoints(parts):
-            best_score = self.folder.best_score() if self.leads else None
+            best_score = self.folder.best_score() if self.is_rank_zero else None
             callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
         if not (options["fast_dev_run"] or options["barebones"]):
             callbacks.append(ExampleParagraphs(self.folder.path, self.table))
@@ -153,7 +157,7 @@ class Run:
             trainer.loggers = [*trainer.loggers, *self._other_loggers(trainer, parts.trainer.logger)]
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the user's choice
             trainer.strategy.checkpoint_io = AtomicCheckpointIO()
-        with wandb_folder_shared(trainer):
+        with wandb_dir_for_spawn(trainer):
             trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
         return trainer
 
@@ -168,9 +172,9 @@ class Run:
             self.loggers = (
                 [wandb_logger(trainer, self.folder.path, self.wandb_id)]
                 if configured in (None, True)
-                else _listed(configured)
+                else _as_list(configured)
             )
-            if offline and (logger := wandb_among(self.loggers)):
+            if offline and (logger := find_wandb_logger(self.loggers)):
                 rank_zero_info(
                     f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
                 )
@@ -178,14 +182,14 @@ class Run:
 
     def _uploads_best(self, logger: Logger) -> bool:
         """Lightning acts on a logger's own `log_model` only for its ModelCheckpoint, so we do."""
-        configured = zip(self.loggers or [], _listed(self.config["trainer"]["logger"]), strict=False)
+        configured = zip(self.loggers or [], _as_list(self.config["trainer"]["logger"]), strict=False)
         own = [spec.get("init_args", {}) for one, spec in configured if one is logger and spec is not True]
         return any(settings.get("log_model") for settings in (self.config["wandb"], *own))
 
     def _finish_wandb(self) -> None:
         """Otherwise the next run of this process would log into this one."""
         wandb = sys.modules.get("wandb")
-        if wandb and wandb.run and wandb_among(self.loggers):
+        if wandb and wandb.run and find_wandb_logger(self.loggers):
             wandb.finish(exit_code=int(sys.exception() is not None))
 
 
@@ -196,5 +200,5 @@ def make_trainer(options: dict[str, Any]) -> Trainer:
         raise ParacapError(f"The trainer settings are refused: {error}") from error
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

@@ -1,4 +1,4 @@
-"""What a run notes about itself."""
+"""A run's `config.yaml`, its loggers' first step, and its W&B id in checkpoints."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,13 +9,13 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paracap.atomic import replacing
 from paracap.training.loggers import set_logger_step
-from paracap.training.wandb_run import wandb_among
+from paracap.training.wandb_run import find_wandb_logger
 
 RUN_KEY = "paracap_run"
 
 
-class RunRecord(Callback):
-    """Writes `config.yaml`, hands it to the loggers, and keeps in checkpoints what a resume needs of the run.
+class RunMetadata(Callback):
+    """Writes `config.yaml`, hands it to the loggers, and saves the W&B id for a resume.
 
     Args:
         path: Where the configuration goes.
@@ -42,5 +42,5 @@ class RunRecord(Callback):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        logger = wandb_among(trainer.loggers)
+        logger = find_wandb_logger(trainer.loggers)
         checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version}

@@ -28,7 +28,7 @@ class WandbOptions:
     log_model: bool = False
 
 
-def wandb_among(loggers: Iterable[Logger] | None) -> WandbLogger | None:
+def find_wandb_logger(loggers: Iterable[Logger] | None) -> WandbLogger | None:
     return next((logger for logger in loggers or [] if isinstance(logger, WandbLogger)), None)
 
 
@@ -61,9 +61,9 @@ def wandb_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
 
 
 @contextmanager
-def wandb_folder_shared(trainer: Trainer) -> Iterator[None]:
+def wandb_dir_for_spawn(trainer: Trainer) -> Iterator[None]:
     """A spawned process joins the W&B run, but would write its tables below the working folder."""
-    logger, before = wandb_among(trainer.loggers), os.environ.get("WANDB_DIR")
+    logger, before = find_wandb_logger(trainer.loggers), os.environ.get("WANDB_DIR")
     if not (logger and logger.save_dir and isinstance(trainer.strategy, ParallelStrategy)):
         yield
         return
@@ -84,8 +84,8 @@ def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:
     if upload:
         import wandb
 
-        facts = {name: saved[name] for name in ("architecture", "phase", "val_cider")}
-        artifact = wandb.Artifact(f"model-{run.id}", type="model", metadata=facts)
+        metadata = {name: saved[name] for name in ("architecture", "phase", "val_cider")}
+        artifact = wandb.Artifact(f"model-{run.id}", type="model", metadata=metadata)
         artifact.add_file(str(best))
         run.log_artifact(artifact, aliases=["best"])
 

@@ -57,7 +57,7 @@ def make(scene_store, folder):
     for run, flags in ((updown, []), (first, []), (second, ["--trainer.max_steps=2"])):
         execution.begin(run)
         in_process([*run.arguments(), *flags])
-        run.note(trained=run is not second)
+        run.update_record(trained=run is not second)
     with ThreadPoolExecutor(1) as pool:
         with execution.lock_of(updown):
             job, deadline = pool.submit(reproduce, study), time.monotonic() + 200
@@ -159,7 +159,7 @@ def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
 
 
 def test_a_dry_run_prints_commands_for_a_shell_and_writes_nothing(study, capsys):
-    RowRun(study, "bypass", 3).note(trained=False)
+    RowRun(study, "bypass", 3).update_record(trained=False)
     before = sorted(study.out.rglob("*"))
     reproduce(study, seeds=[3, 4], dry_run=True)
     lines = capsys.readouterr().out.splitlines()
@@ -210,7 +210,7 @@ def train_by(scene_store, tmp_path, monkeypatch):
         python.write_text(f"#!{sys.executable}\nfolder = {str(run.folder.path)!r}\n{script}")
         python.chmod(0o755)
         monkeypatch.setattr("sys.executable", str(python))
-        execution.finish([run], print)
+        execution.finish_runs([run], print)
 
     return train
 

@@ -9,11 +9,11 @@ import pytest
 
 from paracap import ParacapError
 from paracap.metrics.bootstrap import interval, interval_over_seeds
-from paracap.reproduction.aggregation import judge_claims, summarise_rows
+from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import FIRST_PHASE, TABLES, choose_tables
 from paracap.reproduction.runs import Study
-from paracap.reproduction.score_cache import Scored
+from paracap.reproduction.score_cache import RunScores
 from paracap.reproduction.settings import stacked_settings
 from paracap.reproduction.tables import ReproducedTable, write_table
 from tests.running import environment
@@ -27,7 +27,7 @@ def scored_as(*by_row):
     keys = (*FIG5.metrics, "coverage", "repeated_trigrams", "words", "grounding_gap")
     return {
         row: [
-            Scored(dict.fromkeys(keys, one), dict.fromkeys(keys, random.normal(one, 0.1, 500)))
+            RunScores(dict.fromkeys(keys, one), dict.fromkeys(keys, random.normal(one, 0.1, 500)))
             for one in seeds
         ]
         for row, seeds in zip(FIG5.rows, by_row, strict=True)
@@ -35,7 +35,7 @@ def scored_as(*by_row):
 
 
 def verdicts(scored):
-    return {claim["claim"]: claim["verdict"] for claim in judge_claims(FIG5, scored)}
+    return {claim["claim"]: claim["verdict"] for claim in evaluate_claims(FIG5, scored)}
 
 
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
@@ -105,7 +105,7 @@ def test_published_figures_are_shown_only_for_the_official_split(official, tmp_p
     scored = scored_as([10, 12], [13, 13], [12, 14], [9, 15])
     table = ReproducedTable(
         rows=summarise_rows(FIG5, scored, official),
-        claims=judge_claims(FIG5, scored),
+        claims=evaluate_claims(FIG5, scored),
         **{"title": "Fig. 5", "metrics": FIG5.metrics, "seeds": [0, 1], "images": 9},
         **{"signature": "", "notes": []},
     )
