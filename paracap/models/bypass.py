@@ -13,17 +13,18 @@ from paracap.decoding.states import update_rows
 from paracap.errors import require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.loop_linear import LoopGRUCell, LoopLinear
 from paracap.models.kernels.packing import pack_by_position, pack_sentences, unpack
-from paracap.models.layers.common import (
+from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
+    LoopGRUCell,
+    LoopLinear,
     RegionEmbedding,
+    SentenceGRU,
     at_mask,
     masked_mean,
     mlp,
 )
-from paracap.models.layers.sentence_gru import SentenceGRU
 from paracap.models.layers.time_norm import Moments, TimeNorm, TimeNormForm
 from paracap.text.tagging import TAGS
 from paracap.text.vocabulary import END

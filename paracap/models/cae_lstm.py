@@ -12,13 +12,14 @@ from paracap.errors import require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
 from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.kernels.loop_linear import LoopLinear, for_each_word
 from paracap.models.kernels.packing import pack_paragraphs, unroll
-from paracap.models.layers.common import (
+from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
     Dropout,
+    LoopLinear,
     LstmState,
+    for_each_word,
     masked_mean,
     zipf_head,
 )

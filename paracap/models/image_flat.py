@@ -10,8 +10,7 @@ from paracap.decoding import Step
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
 from paracap.models.kernels.packing import pack_paragraphs
-from paracap.models.layers.common import Dropout, RegionEmbedding, masked_mean, zipf_head
-from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
+from paracap.models.layers import Dropout, Primed, PrimedLSTM, RegionEmbedding, masked_mean, zipf_head
 
 
 class ImageFlat(ParagraphModel):

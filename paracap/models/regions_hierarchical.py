@@ -12,10 +12,17 @@ from paracap.decoding.states import update_rows
 from paracap.errors import require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.loop_linear import LoopLinear
 from paracap.models.kernels.packing import pack_sentences
-from paracap.models.layers.common import Dropout, LstmState, RegionEmbedding, mlp, zipf_head
-from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
+from paracap.models.layers import (
+    Dropout,
+    LoopLinear,
+    LstmState,
+    Primed,
+    PrimedLSTM,
+    RegionEmbedding,
+    mlp,
+    zipf_head,
+)
 from paracap.text.vocabulary import END
 
 

@@ -13,7 +13,7 @@ from paracap.errors import ParacapError, require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
 from paracap.models.kernels.loop_linear import loop_linear
-from paracap.models.layers.common import Dropout, RegionEmbedding
+from paracap.models.layers import Dropout, RegionEmbedding
 from paracap.models.layers.transformer import Cache, DecoderLayer, EncoderLayer, KeysValues
 from paracap.text.vocabulary import END
 

@@ -11,14 +11,15 @@ from paracap.decoding import Step
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
 from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.kernels.loop_linear import LoopLinear, for_each_word
 from paracap.models.kernels.packing import pack_paragraphs, unroll
-from paracap.models.layers.common import (
+from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
     Dropout,
+    LoopLinear,
     LstmState,
     RegionEmbedding,
+    for_each_word,
     masked_mean,
     zipf_head,
 )

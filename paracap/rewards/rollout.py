@@ -15,7 +15,7 @@ from paracap.decoding.hypotheses import Draft, Rules
 from paracap.decoding.states import join_rows, map_tensors, repeat_rows, split_rows, take_rows
 from paracap.decoding.stepwise import Sampler, Writer, greedy, write
 from paracap.models import ParagraphModel
-from paracap.models.kernels.loop_linear import tuned
+from paracap.models.kernels.switch import tuned
 
 GreedyText = Literal["greedy", "greedy_openings"]
 

@@ -10,7 +10,7 @@ from paracap.decoding import Decoding
 from paracap.decoding.beam import beam_search
 from paracap.decoding.states import map_tensors
 from paracap.decoding.stepwise import WORDS_BETWEEN_LOOKS, Sampler, Writer, greedy, write
-from paracap.models.kernels.loop_linear import tuned
+from paracap.models.kernels.switch import tuned
 from tests import tiny
 
 SETTINGS = Decoding(

@@ -10,8 +10,8 @@ from paracap.decoding import Decoding
 from paracap.models import UpDown
 from paracap.models.base.objective import weighted_sum
 from paracap.models.kernels import products
-from paracap.models.kernels.loop_linear import tuned
-from paracap.models.layers.common import Dropout
+from paracap.models.kernels.switch import tuned
+from paracap.models.layers import Dropout
 from tests import tiny
 from tests.models import two_ranks
 from tests.running import environment

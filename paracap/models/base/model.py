@@ -23,7 +23,7 @@ from paracap.metrics.cider import DocumentFrequencies
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy, Objective, Scores
 from paracap.models.base.validation import EpochEvaluation
-from paracap.models.kernels.loop_linear import tuned
+from paracap.models.kernels.switch import tuned
 from paracap.text.words import run_on, write_sentence
 
 

@@ -14,9 +14,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import pad_sequence
 
 from paracap.decoding.states import take_rows
-from paracap.models.kernels.loop_linear import LoopWeight, Shared, is_tuned, loop_weight
+from paracap.models.kernels.loop_linear import LoopWeight, Shared, loop_weight
 from paracap.models.kernels.packing import Packing, unpack
-from paracap.models.layers.common import AdditiveAttention, Attendable
+from paracap.models.kernels.switch import is_tuned
 
 
 def can_fuse(model: nn.Module, architecture: type) -> bool:
@@ -35,9 +35,9 @@ class Given(NamedTuple):
 
 def read_with_attention(
     lower: nn.Linear,
-    attend: AdditiveAttention,
+    attend: Any,
     upper: nn.Linear,
-    regions: Attendable,
+    regions: tuple[Tensor, Tensor, Tensor],
     given: Given,
     packing: Packing,
 ) -> Tensor:

@@ -1,13 +1,10 @@
-"""The switch for the tuned paths, and their linear layer for time loops.
+"""A matrix product for time loops.
 
 Autograd forms a weight's gradient at every step of a loop and adds them up, which costs more than the steps
 themselves when the batch is small. Here each step only notes its input and its output's gradient, and the
 weight's gradient is one large product at the end.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +13,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
-from paracap.models.kernels.products import FEW_ROWS, Multiplier
+from paracap.models.kernels.products import Multiplier
+from paracap.models.kernels.switch import is_tuned, pass_cache
 
 Columns = tuple[int, int] | None  # the first or the last of a weight's
 
@@ -58,32 +56,9 @@ class Shared(NamedTuple):
     anchor: Tensor  # the graph's node that the steps hang on
 
 
-_weights: ContextVar[dict[Any, Any] | None] = ContextVar("weights", default=None)
-
-
-@contextmanager
-def tuned(on: bool = True) -> Iterator[None]:
-    """Take the tuned paths for one pass, in which no weight may change. Outside, all layers are plain."""
-    token = _weights.set({} if on else None)
-    try:
-        yield
-    finally:
-        _weights.reset(token)
-
-
-def is_tuned() -> bool:
-    return _weights.get() is not None
-
-
-def is_tuned_on_cpu(inputs: Tensor) -> bool:
-    """Whether to replace what PyTorch does well on a GPU and slowly on a CPU."""
-    return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
-
-
 def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = None) -> Shared:
     """What the tuned pass keeps of a weight, or of a range of its columns."""
-    known = _weights.get()
-    assert known is not None
+    known = pass_cache()
     device = weight.device.type
     autocast = device != "meta" and torch.is_autocast_enabled(device)
     key = (weight, bias, columns, autocast, torch.is_grad_enabled())
@@ -114,40 +89,6 @@ def loop_linear(
     if not torch.is_grad_enabled():
         return shared.times(inputs, bias)
     return _Step.apply(inputs, anchor, shared, bias)
-
-
-def for_each_word(words: Tensor, embed: nn.Module, project: Callable[[Tensor], Tensor]) -> Tensor:
-    """`project(embed(words))`. Many rows of a batch write the same word, which a CPU then projects once."""
-    if embed.training or len(words) <= FEW_ROWS or not is_tuned_on_cpu(words):
-        return project(embed(words))
-    distinct, places = words.unique(return_inverse=True)
-    return project(embed(distinct)).index_select(0, places)
-
-
-class LoopLinear(nn.Linear):
-    """A linear layer that stands inside a time loop, in training or in decoding."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return loop_linear(input, self.weight, self.bias)
-
-
-class LoopGRUCell(nn.GRUCell):
-    """A GRU cell that stands inside a time loop."""
-
-    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        if hx is None or not is_tuned():
-            return super().forward(input, hx)
-        given = loop_linear(input, self.weight_ih, self.bias_ih)
-        return gru_step(given, loop_linear(hx, self.weight_hh, self.bias_hh), hx)
-
-
-def gru_step(given: Tensor, kept: Tensor, hidden: Tensor) -> Tensor:
-    """[B, H] the next state, from the projections [B, 3H] of the input and of the state."""
-    parts = [2 * hidden.shape[1], hidden.shape[1]]
-    (given_gates, given_candidate), (kept_gates, kept_candidate) = given.split(parts, 1), kept.split(parts, 1)
-    reset, update = (given_gates + kept_gates).sigmoid().chunk(2, 1)
-    candidate = torch.addcmul(given_candidate, reset, kept_candidate).tanh()
-    return torch.addcmul(candidate, update, hidden - candidate)
 
 
 class _Step(torch.autograd.Function):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from paracap.data.batch import Regions
-from paracap.models.layers.common import at_mask
+from paracap.models.layers.regions import at_mask
 
 RegionOrder = Literal["score", "given", "random"]
 

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from paracap.models.kernels.loop_linear import is_tuned_on_cpu, loop_linear
+from paracap.models.kernels.loop_linear import loop_linear
 from paracap.models.kernels.packing import Packing, unroll
-from paracap.models.layers.common import LSTM, LstmState, at_mask
+from paracap.models.kernels.switch import is_tuned_on_cpu
+from paracap.models.layers.lstm import LSTM, LstmState
+from paracap.models.layers.regions import at_mask
 
 
 class Primed(NamedTuple):

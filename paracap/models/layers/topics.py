@@ -5,7 +5,8 @@ from typing import Literal
 from torch import Tensor, nn
 
 from paracap.errors import ParacapError
-from paracap.models.layers.common import LSTM, masked_mean
+from paracap.models.layers.lstm import LSTM
+from paracap.models.layers.regions import masked_mean
 
 
 def topic_size(region_size: int, kernel: int, stride: int) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from paracap.models.kernels.loop_linear import LoopLinear
-from paracap.models.layers.common import Dropout, at_mask
+from paracap.models.layers.linear import Dropout, LoopLinear
+from paracap.models.layers.regions import at_mask
 
 CACHE_GROWTH = 16  # tokens
 

@@ -1,52 +1,14 @@
-"""A GRU over the words of sentences, with a fast path for the CPU."""
+"""The teacher-forced loop of a GRU on a CPU. Its plain twin is `nn.GRU`."""
 
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch import Tensor
 
-from paracap.models.kernels.loop_linear import LoopWeight, gru_step, is_tuned_on_cpu, loop_linear, loop_weight
-from paracap.models.kernels.packing import Packing
+from paracap.models.kernels.loop_linear import LoopWeight
 
 
-class SentenceGRU(nn.GRU):
-    """A one-layer GRU that starts from zero. Its input is a word's vector and its sentence's context."""
-
-    def __init__(self, input_size: int, hidden_size: int, context_size: int = 0) -> None:
-        super().__init__(input_size + context_size, hidden_size)
-        self.word_columns = (0, input_size) if context_size else None
-        self.context_columns = (input_size, input_size + context_size)
-
-    def context_gates(self, context: Tensor) -> Tensor:
-        """[B, 3H] the context's part of the gates, which is the same for all words of a sentence."""
-        return loop_linear(context, self.all_weights[0][0], columns=self.context_columns)
-
-    def step(self, inputs: Tensor, hidden: Tensor, context_gates: Tensor | None = None) -> Tensor:
-        """[B, H] the next state."""
-        _, weight, _, bias = self.all_weights[0]
-        return gru_step(self._gates(inputs, context_gates), loop_linear(hidden, weight, bias), hidden)
-
-    def read(self, inputs: Tensor, packing: Packing, context: Tensor | None = None) -> Tensor:
-        """[n, H] the state after each of the packed `inputs`. `context` has a row for each run."""
-        if not is_tuned_on_cpu(inputs):
-            # PyTorch's own, which is cuDNN's on a GPU
-            if context is not None:
-                inputs = torch.cat([inputs, context.index_select(0, packing.ranks)], 1)
-            return self(PackedSequence(inputs, packing.batch_sizes))[0].data
-        by_token = None if context is None else self.context_gates(context).index_select(0, packing.ranks)
-        _, weight, _, bias = self.all_weights[0]
-        shared, shared_bias, anchor = loop_weight(weight, bias)
-        sizes = packing.batch_sizes.tolist()
-        return _Recurrence.apply(self._gates(inputs, by_token), anchor, shared, shared_bias, sizes)
-
-    def _gates(self, inputs: Tensor, context_gates: Tensor | None) -> Tensor:
-        weight, _, bias, _ = self.all_weights[0]
-        gates = loop_linear(inputs, weight, bias, self.word_columns)
-        return gates if context_gates is None else gates + context_gates
-
-
-class _Recurrence(torch.autograd.Function):
+class GruLoop(torch.autograd.Function):
     """The GRU's time loop as one autograd node.
 
     PyTorch's CPU GRU records a dozen nodes a step and adds to the weight's gradient at each. Here the

@@ -1,0 +1,42 @@
+"""Additive attention (Bahdanau et al., 2015) over the regions."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from paracap.models.kernels.switch import is_tuned_on_cpu
+from paracap.models.layers.linear import LoopLinear
+
+
+class Attendable(NamedTuple):
+    """Regions with their keys, which are projected once for an image."""
+
+    values: Tensor  # [B, R, region size]
+    keys: Tensor  # [B, R, attention size]
+    mask: Tensor  # [B, R]
+
+
+class AdditiveAttention(nn.Module):
+    """softmax(wᵀ tanh(W_v v + W_q q)) over the regions v."""
+
+    def __init__(self, region_size: int, query_size: int, size: int) -> None:
+        super().__init__()
+        self.key = nn.Linear(region_size, size)
+        self.query = LoopLinear(query_size, size, bias=False)
+        self.score = nn.Linear(size, 1, bias=False)
+
+    def prepare(self, values: Tensor, mask: Tensor) -> Attendable:
+        return Attendable(values, self.key(values), mask)
+
+    def forward(self, regions: Attendable, query: Tensor) -> tuple[Tensor, Tensor]:
+        """The attended feature [B, region size] and the weights [B, R]."""
+        query = self.query(query)[:, None]
+        if is_tuned_on_cpu(query):
+            # tanh x = 2 sigmoid(2x) - 1, which is three times faster. The -1 cancels in the softmax.
+            scores = 2 * (torch.add(2 * query, regions.keys, alpha=2).sigmoid_() @ self.score.weight[0])
+        else:
+            scores = self.score((regions.keys + query).tanh_())[..., 0]
+        weights = scores.masked_fill(~regions.mask, -math.inf).softmax(1)
+        return torch.bmm(weights[:, None], regions.values)[:, 0], weights
