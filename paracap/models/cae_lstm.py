@@ -11,16 +11,18 @@ from paracap.decoding import Step
 from paracap.errors import require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.kernels.packing import pack_paragraphs, unroll
+from paracap.models.kernels.fused_lstms import fused_cae_lstm
+from paracap.models.kernels.switch import tuned_as
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
     Dropout,
-    LoopLinear,
+    Linear,
     LstmState,
-    for_each_word,
+    by_paragraph,
     masked_mean,
+    project_words,
+    unroll,
     zipf_head,
 )
 from paracap.models.layers.ordered_regions import OrderedRegions, RegionOrder
@@ -111,12 +113,12 @@ class CaeLstm(ParagraphModel):
 
         # The paragraph generator, section 3.3
         self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
-        self.word_gates = LoopLinear(embedding_size, 4 * size, bias=False)
+        self.word_gates = Linear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
-        self.paragraph_gates = LoopLinear(2 * size, 4 * size, bias=False)
+        self.paragraph_gates = Linear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size + width, region_size // 2)
         self.topic_gates = nn.Linear(width, 4 * size)
-        self.sentence_gates = LoopLinear(region_size + 2 * size, 4 * size, bias=False)
+        self.sentence_gates = Linear(region_size + 2 * size, 4 * size, bias=False)
         self.dropout = Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
 
@@ -154,7 +156,7 @@ class CaeLstm(ParagraphModel):
         opened = state.opened + (previous == END)
         # Rows that have finished still take steps, and may count past the last topic.
         own = (torch.arange(len(opened), device=opened.device), opened.clamp(max=self.sentence_limit) - 1)
-        topic, word_gates = memory.topics[own], for_each_word(previous, self.embed_words, self.word_gates)
+        topic, word_gates = memory.topics[own], project_words(previous, self.embed_words, self.word_gates)
         hidden, levels = self.advance(
             memory.scene, state.levels, word_gates, topic, memory.topic_gates[own], (previous != END)[:, None]
         )
@@ -162,27 +164,22 @@ class CaeLstm(ParagraphModel):
         logits = self.word_head(self.dropout(hidden))
         return Step(logits, self.stop_head(topic)[:, 0], State(levels, opened), attention, topic=topic)
 
-    def read(self, memory: Memory, levels: Levels, paragraphs: Paragraphs) -> Tensor:
+    @tuned_as(fused_cae_lstm)
+    def read(self, memory: Memory, levels: Levels, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
         """[N, H] the outputs of `advance` along given paragraphs."""
-        scene, packing = memory.scene, pack_paragraphs(paragraphs)
-        previous = paragraphs.previous[paragraphs.mask]
-        word_gates, goes_on = self.word_gates(self.embed_words(previous)), (previous != END)[:, None]
-        topic_gates = paragraphs.at_tokens(memory.topic_gates)
-        if not can_fuse(self, CaeLstm):
-            topics = paragraphs.at_tokens(memory.topics)
-            return unroll(self.advance, scene, levels, packing, word_gates, topics, topic_gates, goes_on)
-        queries = memory.topics @ self.attend.query.weight[:, self.hidden_size :].T
-        gates = word_gates + scene.mean_gates.index_select(0, paragraphs.token_rows)
-        given = Given(gates, topic_gates, paragraphs.at_tokens(queries), goes_on)
-        layers = (self.paragraph_gates, self.attend, self.sentence_gates)
-        return read_with_attention(*layers, scene.regions, given, packing)
+        topics, topic_gates = paragraphs.at_tokens(memory.topics), paragraphs.at_tokens(memory.topic_gates)
+        goes_on = (paragraphs.previous != END)[paragraphs.mask][:, None]
+        inputs = (word_gates, topics, topic_gates, goes_on)
+        return unroll(self.advance, memory.scene, levels, by_paragraph(paragraphs), *inputs)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         memory, state = self.start(regions)
-        hidden, exists, losses = self.read(memory, state.levels, paragraphs), paragraphs.sentence_mask, {}
+        word_gates = self.word_gates(self.embed_words(paragraphs.previous[paragraphs.mask]))
+        hidden = self.dropout(self.read(memory, state.levels, paragraphs, word_gates))
+        exists, losses = paragraphs.sentence_mask, {}
         if self.reconstruct is not None:
             losses["reconstruction"] = self.reconstruct(
                 memory.topics, memory.embedded, memory.scene.regions.mask
             )
         stop_logits = self.stop_head(memory.topics[:, : exists.shape[1]][exists])[:, 0]
-        return Scores(self.word_head(self.dropout(hidden)), stop_logits, losses)
+        return Scores(self.word_head(hidden), stop_logits, losses, hidden)

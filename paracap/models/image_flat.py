@@ -9,8 +9,15 @@ from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.packing import pack_paragraphs
-from paracap.models.layers import Dropout, Primed, PrimedLSTM, RegionEmbedding, masked_mean, zipf_head
+from paracap.models.layers import (
+    Dropout,
+    Primed,
+    PrimedLSTM,
+    RegionEmbedding,
+    by_paragraph,
+    masked_mean,
+    zipf_head,
+)
 
 
 class ImageFlat(ParagraphModel):
@@ -56,5 +63,6 @@ class ImageFlat(ParagraphModel):
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         words = self.embed_words(paragraphs.previous[paragraphs.mask])
-        hidden = self.dropout(self.lstm.read(words, self.image(regions), pack_paragraphs(paragraphs)))
-        return Scores(self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0])
+        hidden = self.dropout(self.lstm.read(words, self.image(regions), by_paragraph(paragraphs)))
+        stop_logits = self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0]
+        return Scores(self.word_head(hidden), stop_logits, hidden=hidden)

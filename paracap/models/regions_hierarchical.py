@@ -12,14 +12,14 @@ from paracap.decoding.states import update_rows
 from paracap.errors import require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.packing import pack_sentences
 from paracap.models.layers import (
     Dropout,
-    LoopLinear,
+    Linear,
     LstmState,
     Primed,
     PrimedLSTM,
     RegionEmbedding,
+    by_sentence,
     mlp,
     zipf_head,
 )
@@ -74,7 +74,7 @@ class RegionsHierarchical(ParagraphModel):
         self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
         self.pooled_gates = nn.Linear(region_size, 4 * hidden_size)
-        self.sentence_gates = LoopLinear(hidden_size, 4 * hidden_size, bias=False)
+        self.sentence_gates = Linear(hidden_size, 4 * hidden_size, bias=False)
         self.stop_head = nn.Linear(hidden_size, 1)
         self.topic_mlp = mlp(hidden_size, embedding_size, dropout)
         self.skip = nn.Linear(region_size, embedding_size, bias=False) if image_at_every_word else None
@@ -116,5 +116,5 @@ class RegionsHierarchical(ParagraphModel):
 
         # No topic depends on a word, so all M sentences go through the word RNN side by side.
         words = self.embed_words(paragraphs.previous[paragraphs.mask])
-        hidden = self.word_rnn.read(words, vectors, pack_sentences(paragraphs))
-        return Scores(self.word_head(hidden), stop_logits)
+        hidden = self.word_rnn.read(words, vectors, by_sentence(paragraphs))
+        return Scores(self.word_head(hidden), stop_logits, hidden=hidden)

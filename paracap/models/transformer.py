@@ -12,8 +12,7 @@ from paracap.decoding import Step
 from paracap.errors import ParacapError, require
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.loop_linear import loop_linear
-from paracap.models.layers import Dropout, RegionEmbedding
+from paracap.models.layers import Dropout, RegionEmbedding, tied_linear
 from paracap.models.layers.transformer import Cache, DecoderLayer, EncoderLayer, KeysValues
 from paracap.text.vocabulary import END
 
@@ -98,7 +97,7 @@ class Transformer(ParagraphModel):
         return self.dropout(words + torch.cat([angles.sin(), angles.cos()], -1).to(words.dtype))
 
     def word_head(self, hidden: Tensor) -> Tensor:
-        return loop_linear(self.words_out(hidden), self.embed_words.weight, self.word_bias)
+        return tied_linear(self.words_out(hidden), self.embed_words, self.word_bias)
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
         memory = self.encode(regions)
@@ -131,4 +130,6 @@ class Transformer(ParagraphModel):
         for layer, keys_values in zip(self.decoder, memory.regions, strict=True):
             hidden = layer(hidden, mask, keys_values, memory.mask)
         hidden = self.decoder_norm(hidden)
-        return Scores(self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[mask]])[:, 0])
+        return Scores(
+            self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[mask]])[:, 0], hidden=hidden
+        )

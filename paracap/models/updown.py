@@ -10,17 +10,19 @@ from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base.model import ParagraphModel
 from paracap.models.base.objective import Scores
-from paracap.models.kernels.fused_lstms import Given, can_fuse, read_with_attention
-from paracap.models.kernels.packing import pack_paragraphs, unroll
+from paracap.models.kernels.fused_lstms import fused_updown
+from paracap.models.kernels.switch import tuned_as
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
     Dropout,
-    LoopLinear,
+    Linear,
     LstmState,
     RegionEmbedding,
-    for_each_word,
+    by_paragraph,
     masked_mean,
+    project_words,
+    unroll,
     zipf_head,
 )
 
@@ -59,11 +61,11 @@ class UpDown(ParagraphModel):
         size = self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
-        self.word_gates = LoopLinear(embedding_size, 4 * size, bias=False)
+        self.word_gates = Linear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
-        self.attending_gates = LoopLinear(2 * size, 4 * size, bias=False)
+        self.attending_gates = Linear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size, size)
-        self.language_gates = LoopLinear(region_size + 2 * size, 4 * size)
+        self.language_gates = Linear(region_size + 2 * size, 4 * size)
         self.dropout = Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
         self.stop_head = nn.Linear(size, 1)
@@ -85,19 +87,19 @@ class UpDown(ParagraphModel):
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
         hidden, state = self.advance(
-            memory, state, for_each_word(previous, self.embed_words, self.word_gates)
+            memory, state, project_words(previous, self.embed_words, self.word_gates)
         )
         hidden = self.dropout(hidden)
         return Step(self.word_head(hidden), self.stop_head(hidden)[:, 0], state, state.attention)
 
+    @tuned_as(fused_updown)
+    def read(self, memory: Memory, state: State, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
+        """[N, H] the outputs of `advance` along given paragraphs."""
+        return unroll(self.advance, memory, state, by_paragraph(paragraphs), word_gates)
+
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        (memory, state), packing = self.start(regions), pack_paragraphs(paragraphs)
+        memory, state = self.start(regions)
         word_gates = self.word_gates(self.embed_words(paragraphs.previous[paragraphs.mask]))
-        if can_fuse(self, UpDown):
-            layers = (self.attending_gates, self.attend, self.language_gates)
-            given = Given(word_gates + memory.mean_gates.index_select(0, paragraphs.token_rows))
-            hidden = read_with_attention(*layers, memory.regions, given, packing)
-        else:
-            hidden = unroll(self.advance, memory, state, packing, word_gates)
-        hidden = self.dropout(hidden)
-        return Scores(self.word_head(hidden), self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0])
+        hidden = self.dropout(self.read(memory, state, paragraphs, word_gates))
+        stop_logits = self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0]
+        return Scores(self.word_head(hidden), stop_logits, hidden=hidden)

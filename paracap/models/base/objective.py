@@ -21,6 +21,7 @@ class Scores(NamedTuple):
     logits: Tensor  # [N, V] for `paragraphs.words[paragraphs.mask]`
     stop_logits: Tensor  # [M] that each sentence is its paragraph's last
     losses: Mapping[str, Tensor] = MappingProxyType({})  # the architecture's own, summed over the batch
+    hidden: Tensor | None = None  # [N, any width] what the logits were read from, for an objective
 
     def word_losses(self, paragraphs: Paragraphs, smoothing: float = 0.0) -> Tensor:
         """[N] the negative log-probability of each token."""

@@ -41,7 +41,7 @@ class GruLoop(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor, None, None, None, None]:
+    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, ...]:
         gates, for_candidate, earlier = ctx.saved_tensors
         reset, update, candidate = gates.chunk(3, 1)
         # How the new state changes with each part of W h + b, for all steps at once.
@@ -63,6 +63,5 @@ class GruLoop(torch.autograd.Function):
             if place:
                 steps[place - 1][0][: len(grad)].addcmul_(grad, kept).add_(ctx.weight.times_transposed(flat))
         projected_grad = torch.cat([slopes[:, :2].flatten(1), state_grad * by_candidate], 1)
-        if ctx.needs_input_grad[1]:
-            ctx.weight.note(earlier, recurrent_grad)
-        return projected_grad, None, None, None, None
+        anchor_grad = ctx.weight.note(earlier, recurrent_grad) if ctx.needs_input_grad[1] else None
+        return projected_grad, anchor_grad, None, None, None

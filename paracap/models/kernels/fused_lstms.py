@@ -13,18 +13,34 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import pad_sequence
 
+from paracap.data.batch import Paragraphs
 from paracap.decoding.states import take_rows
 from paracap.models.kernels.loop_linear import LoopWeight, Shared, loop_weight
-from paracap.models.kernels.packing import Packing, unpack
-from paracap.models.kernels.switch import is_tuned
+from paracap.models.kernels.packing import by_paragraph, in_token_order
+from paracap.text.vocabulary import END
 
 
-def can_fuse(model: nn.Module, architecture: type) -> bool:
-    """A subclass may have changed the step or its layers, and then only the plain loop is right."""
-    return is_tuned() and type(model) is architecture
+def fused_updown(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
+    """The twin of `UpDown.read`."""
+    given = _Given(word_gates + memory.mean_gates.index_select(0, paragraphs.token_rows))
+    return _read(model.attending_gates, model.attend, model.language_gates, memory.regions, given, paragraphs)
 
 
-class Given(NamedTuple):
+def fused_cae_lstm(
+    model: Any, memory: Any, levels: Any, paragraphs: Paragraphs, word_gates: Tensor
+) -> Tensor:
+    """The twin of `CaeLstm.read`."""
+    given = _Given(
+        lower_gates=word_gates + memory.scene.mean_gates.index_select(0, paragraphs.token_rows),
+        upper_gates=paragraphs.at_tokens(memory.topic_gates),
+        query=paragraphs.at_tokens(memory.topics @ model.attend.query.weight[:, model.hidden_size :].T),
+        goes_on=(paragraphs.previous != END)[paragraphs.mask][:, None],
+    )
+    layers = (model.paragraph_gates, model.attend, model.sentence_gates)
+    return _read(*layers, memory.scene.regions, given, paragraphs)
+
+
+class _Given(NamedTuple):
     """What is known of each token before the loop."""
 
     lower_gates: Tensor  # [N, 4H]
@@ -33,19 +49,20 @@ class Given(NamedTuple):
     goes_on: Tensor | None = None  # [N, 1] False zeroes the upper LSTM before the token
 
 
-def read_with_attention(
+def _read(
     lower: nn.Linear,
     attend: Any,
     upper: nn.Linear,
     regions: tuple[Tensor, Tensor, Tensor],
-    given: Given,
-    packing: Packing,
+    given: _Given,
+    paragraphs: Paragraphs,
 ) -> Tensor:
     """[N, H] the upper LSTM's outputs, from states of zero.
 
     `lower` reads [upper state, lower state], the attention's query begins with the lower state, and `upper`
     reads [attended region, lower state, upper state].
     """
+    packing = by_paragraph(paragraphs)
     columns = None if given.query is None else (0, lower.in_features // 2)
     layers = (
         loop_weight(lower.weight, lower.bias),
@@ -60,7 +77,7 @@ def read_with_attention(
     fixed = _Fixed(*layers, mask, goes_on, packing.batch_sizes.tolist())
     with torch.autocast(values.device.type, enabled=False):
         outputs = _Loop.apply(fixed, *tensors, *(layer.anchor for layer in layers))
-    return unpack([outputs], [packing])
+    return in_token_order([outputs], [packing])
 
 
 class _Fixed(NamedTuple):
@@ -118,7 +135,7 @@ class _CellGradients:
         self.steps = list(zip(*(column.split(cells.sizes) for column in columns), strict=True))
         self.cell_grad = keep.new_zeros(cells.sizes[0], keep.shape[1])
 
-    def retreat(self, step: int, hidden_grad: Tensor) -> Tensor:
+    def backward_step(self, step: int, hidden_grad: Tensor) -> Tensor:
         """The gradient of the step's gates."""
         gates, into_cell, show, out_of_cell, carried = self.steps[step]
         cell_grad = self.cell_grad[: len(gates)].addcmul_(hidden_grad, out_of_cell)
@@ -195,19 +212,22 @@ class _Loop(torch.autograd.Function):
         slope, attended_grads = 4 * score, []
         for step in reversed(range(len(fixed.sizes))):
             rows, squashed, attention = fixed.sizes[step], all_squashed[step], attentions[step]
-            upper_grad = upper_weight.times_transposed(upper.retreat(step, up_grads[step])).to(score.dtype)
+            upper_grad = upper_weight.times_transposed(upper.backward_step(step, up_grads[step])).to(
+                score.dtype
+            )
             attended_grad, low_grad, up_grad = upper_grad.split_with_sizes([values.shape[2], size, size], 1)
             attended_grads.append(attended_grad)
 
             attention_grad = torch.bmm(attended_grad[:, None], values[:rows].mT)
-            scores_grad = torch._softmax_backward_data(attention_grad, attention, 2, score.dtype)
+            weighted = attention_grad.mul_(attention)
+            scores_grad = weighted.addcmul_(attention, weighted.sum(2, keepdim=True), value=-1)  # softmax
             score_grad.addmv_(squashed.flatten(0, 1).T, scores_grad.flatten())
             summed_grad = torch.ops.aten.sigmoid_backward(scores_grad.mT, squashed)  # but for `slope`
             keys_grad[:rows].add_(summed_grad)
             torch.mul(summed_grad.sum(1), slope, out=query_grads[step])
 
             low_grads[step].add_(low_grad).add_(query_weight.times_transposed(query_grads[step]))
-            gates_grad = lower.retreat(step, low_grads[step])
+            gates_grad = lower.backward_step(step, low_grads[step])
             if step:
                 more_up_grad, low_grad = lower_weight.times_transposed(gates_grad).chunk(2, 1)
                 up_grad.add_(more_up_grad)
@@ -215,15 +235,16 @@ class _Loop(torch.autograd.Function):
                 low_grads[step - 1][:rows].add_(low_grad)
 
         grads = (lower.gates, query_grad, upper.gates)
-        for weight, own, grad, wanted in zip(
-            fixed.weights, inputs, grads, ctx.needs_input_grad[7:], strict=True
-        ):
-            if wanted:
-                weight.note(torch.cat(own), grad)
+        anchor_grads = [
+            weight.note(torch.cat(own), grad) if wanted else None
+            for weight, own, grad, wanted in zip(
+                fixed.weights, inputs, grads, ctx.needs_input_grad[7:], strict=True
+            )
+        ]
         attended_grad = pad_sequence(attended_grads[::-1])  # [B, steps, region size]
         values_grad = pad_sequence(list(attentions))[:, :, 0].mT @ attended_grad
         every = (values_grad, keys_grad.mul_(slope), 2 * score_grad, lower.gates, upper.gates, query_grad)
         needed = (
             grad if wanted else None for grad, wanted in zip(every, ctx.needs_input_grad[1:7], strict=True)
         )
-        return None, *needed, None, None, None
+        return None, *needed, *anchor_grads

@@ -19,30 +19,31 @@ from paracap.models.kernels.switch import is_tuned, pass_cache
 Columns = tuple[int, int] | None  # the first or the last of a weight's
 
 
+_ONE = torch.ones((), device="cpu")  # so that reading the count never waits for a GPU
+
+
 class LoopWeight:
     """A weight [out, in] for the length of one pass."""
 
     def __init__(self, matrix: Tensor) -> None:
         self.times = Multiplier(matrix)
         self._notes: list[tuple[Tensor, Tensor]] = []
-        self._backward_pass = -1
 
-    def note(self, inputs: Tensor, output_grad: Tensor) -> None:
-        """Keep a step's input and its output's gradient."""
-        # A backward pass that wanted no weight's gradient, as for saliency, has left its notes behind.
-        if (current := torch._C._current_graph_task_id()) != self._backward_pass:
-            self._notes, self._backward_pass = [], current
+    def note(self, inputs: Tensor, output_grad: Tensor) -> Tensor:
+        """Keep a step's input and its output's gradient. Give the result to the anchor as its gradient."""
         self._notes.append((inputs, output_grad))
+        return _ONE
 
     @cached_property
     def times_transposed(self) -> Multiplier:
         return Multiplier(self.times.matrix.T)
 
-    def gradients(self) -> tuple[Tensor, Tensor]:
-        """Of the weight and of its bias, from all the notes."""
+    def gradients(self, steps: int) -> tuple[Tensor, Tensor]:
+        """Of the weight and of its bias, from the notes of this backward pass's `steps`."""
+        # An earlier pass that wanted no weight's gradient, as for saliency, has left its notes behind.
         inputs, output_grads = (
             (torch.cat(parts) if len(parts) > 1 else parts[0]).to(self.times.matrix.dtype)
-            for parts in zip(*self._notes, strict=True)
+            for parts in zip(*self._notes[-steps:], strict=True)
         )
         self._notes.clear()
         return output_grads.T @ inputs, output_grads.sum(0)
@@ -53,7 +54,7 @@ class Shared(NamedTuple):
 
     weight: LoopWeight
     bias: Tensor | None
-    anchor: Tensor  # the graph's node that the steps hang on
+    anchor: Tensor  # the graph's node that the steps hang on; its gradient counts them
 
 
 def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = None) -> Shared:
@@ -100,11 +101,11 @@ class _Step(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, None, None, None]:
-        if ctx.needs_input_grad[1]:
-            ctx.shared.note(ctx.saved_tensors[0].detach(), output_grad)
+    def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = ctx.saved_tensors[0].detach()
+        anchor_grad = ctx.shared.note(inputs, output_grad) if ctx.needs_input_grad[1] else None
         input_grad = ctx.shared.times_transposed(output_grad) if ctx.needs_input_grad[0] else None
-        return input_grad, None, None, None
+        return input_grad, anchor_grad, None, None
 
 
 class _Collect(torch.autograd.Function):
@@ -112,12 +113,11 @@ class _Collect(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, bias: Tensor | None, shared: LoopWeight) -> Tensor:
-        ctx.set_materialize_grads(False)
         ctx.shared = shared
-        return weight.new_empty(0)
+        return torch.zeros_like(_ONE)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, _: None) -> tuple[Tensor, Tensor | None, None]:
-        weight_grad, bias_grad = ctx.shared.gradients()
+    def backward(ctx: Any, steps: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        weight_grad, bias_grad = ctx.shared.gradients(int(steps))
         return weight_grad, bias_grad if ctx.needs_input_grad[1] else None, None

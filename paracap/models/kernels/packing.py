@@ -25,23 +25,27 @@ class Packing(NamedTuple):
         """[runs, steps] the real tokens, were the runs padded in the batch's order."""
         return self.runs.argsort()[:, None] < self.batch_sizes.to(self.runs.device)
 
+    def take(self, values: Tensor) -> Tensor:
+        """[n, ...] these runs' entries of `values` [N, ...]."""
+        return values.index_select(0, self.tokens)
+
     def final(self, outputs: Tensor) -> Tensor:
         """[runs, H] each run's last of the packed `outputs`, in the batch's order."""
         return outputs.index_select(0, self.last)
 
 
-def pack_paragraphs(paragraphs: Paragraphs) -> Packing:
+def by_paragraph(paragraphs: Paragraphs) -> Packing:
     """Each paragraph as one run."""
     lengths = paragraphs.lengths.cpu()
     return _pack(lengths.cumsum(0) - lengths, lengths, torch.arange(len(lengths)), paragraphs.words.device)
 
 
-def pack_sentences(paragraphs: Paragraphs) -> Packing:
+def by_sentence(paragraphs: Paragraphs) -> Packing:
     """Each sentence as one run."""
     return _pack(*_sentences(paragraphs)[:3], paragraphs.words.device)
 
 
-def pack_by_position(paragraphs: Paragraphs) -> list[Packing]:
+def by_position(paragraphs: Paragraphs) -> list[Packing]:
     """One packing for all first sentences, one for all second sentences, and so on."""
     starts, lengths, rows, positions = _sentences(paragraphs)
     groups = (positions == position for position in range(int(positions.max()) + 1))
@@ -70,7 +74,7 @@ def _pack(starts: Tensor, lengths: Tensor, rows: Tensor, device: torch.device) -
     )
 
 
-def unpack(outputs: Sequence[Tensor], packings: Sequence[Packing]) -> Tensor:
+def in_token_order(outputs: Sequence[Tensor], packings: Sequence[Packing]) -> Tensor:
     """[N, ...] the outputs of packings that together hold every token, in the batch's order."""
     order = torch.cat([packing.tokens for packing in packings]).argsort()
     return torch.cat(list(outputs)).index_select(0, order)
@@ -86,10 +90,10 @@ def unroll(
     sizes = packing.batch_sizes.tolist()
     carried = take_rows((memory, state), packing.runs)
     outputs: list[Tensor] = []
-    for now in zip(*(one.index_select(0, packing.tokens).split(sizes) for one in inputs), strict=True):
+    for now in zip(*(packing.take(one).split(sizes) for one in inputs), strict=True):
         if outputs and len(now[0]) < len(outputs[-1]):
             carried = slice_rows(carried, 0, len(now[0]))
         output, state = advance(*carried, *now)
         carried = (carried[0], state)
         outputs.append(output)
-    return unpack(outputs, [packing])
+    return in_token_order(outputs, [packing])

@@ -68,7 +68,7 @@ def _onednn_linear(inputs: Tensor, matrix: Tensor, bias: Tensor | None) -> Tenso
 
 
 def _has_onednn() -> bool:
-    """These are the operators that `torch.compile` emits. Only x86 has been measured with them."""
+    """These private operators are those that `torch.compile` emits. Only x86 has been measured with them."""
     return (
         bool(torch.backends.mkldnn.enabled)
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")

@@ -1,8 +1,9 @@
 """The switch between the plain layers and their tuned twins."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import wraps
 from typing import Any
 
 import torch
@@ -28,6 +29,27 @@ def is_tuned() -> bool:
 def is_tuned_on_cpu(inputs: Tensor) -> bool:
     """Whether to replace what PyTorch does well on a GPU and slowly on a CPU."""
     return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+
+
+class tuned_as:
+    """Gives a method a twin that the tuned pass calls in its place, with the same arguments.
+
+    A subclass may have changed what the method builds on, so it keeps the plain one.
+    """
+
+    def __init__(self, twin: Callable[..., Any]) -> None:
+        self.twin = twin
+
+    def __call__(self, plain: Callable[..., Any]) -> Any:
+        self.plain = plain
+        return self
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        @wraps(self.plain)
+        def method(model: Any, *arguments: Any) -> Any:
+            return (self.twin if is_tuned() and type(model) is owner else self.plain)(model, *arguments)
+
+        setattr(owner, name, method)
 
 
 def pass_cache() -> dict[Any, Any]:

@@ -1,8 +1,9 @@
 """What architectures are built from."""
 
+from paracap.models.kernels.packing import by_paragraph, by_position, by_sentence, in_token_order, unroll
 from paracap.models.layers.attention import AdditiveAttention, Attendable
-from paracap.models.layers.gru import LoopGRUCell, SentenceGRU
-from paracap.models.layers.linear import Dropout, LoopLinear, for_each_word, mlp, zipf_head
+from paracap.models.layers.gru import GRUCell, GruState, SentenceGRU
+from paracap.models.layers.linear import Dropout, Linear, mlp, project_words, tied_linear, zipf_head
 from paracap.models.layers.lstm import LstmState
 from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
 from paracap.models.layers.regions import RegionEmbedding, at_mask, masked_mean
@@ -11,16 +12,23 @@ __all__ = [
     "AdditiveAttention",
     "Attendable",
     "Dropout",
-    "LoopGRUCell",
-    "LoopLinear",
+    "GRUCell",
+    "GruState",
+    "Linear",
     "LstmState",
     "Primed",
     "PrimedLSTM",
     "RegionEmbedding",
     "SentenceGRU",
     "at_mask",
-    "for_each_word",
+    "by_paragraph",
+    "by_position",
+    "by_sentence",
+    "in_token_order",
     "masked_mean",
     "mlp",
+    "project_words",
+    "tied_linear",
+    "unroll",
     "zipf_head",
 ]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from paracap.models.kernels.switch import is_tuned_on_cpu
-from paracap.models.layers.linear import LoopLinear
+from paracap.models.layers.linear import Linear
 
 
 class Attendable(NamedTuple):
@@ -24,7 +24,7 @@ class AdditiveAttention(nn.Module):
     def __init__(self, region_size: int, query_size: int, size: int) -> None:
         super().__init__()
         self.key = nn.Linear(region_size, size)
-        self.query = LoopLinear(query_size, size, bias=False)
+        self.query = Linear(query_size, size, bias=False)
         self.score = nn.Linear(size, 1, bias=False)
 
     def prepare(self, values: Tensor, mask: Tensor) -> Attendable:

@@ -1,5 +1,7 @@
 """GRUs over sentences, and over their words."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
@@ -10,7 +12,7 @@ from paracap.models.kernels.packing import Packing
 from paracap.models.kernels.switch import is_tuned, is_tuned_on_cpu
 
 
-class LoopGRUCell(nn.GRUCell):
+class GRUCell(nn.GRUCell):
     """A GRU cell that stands inside a time loop."""
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
@@ -29,35 +31,50 @@ def gru_step(given: Tensor, kept: Tensor, hidden: Tensor) -> Tensor:
     return torch.addcmul(candidate, update, hidden - candidate)
 
 
+class GruState(NamedTuple):
+    """A `SentenceGRU` within a sentence."""
+
+    hidden: Tensor  # [B, H]
+    context: Tensor | None = None  # [B, C] read beside every word
+    context_gates: Tensor | None = None  # [B, 3H] its part of the gates, projected once
+
+
 class SentenceGRU(nn.GRU):
-    """A one-layer GRU that starts from zero. Its input is a word's vector and its sentence's context."""
+    """A one-layer GRU that starts each sentence from zero. It reads a word's vector and the context."""
 
     def __init__(self, input_size: int, hidden_size: int, context_size: int = 0) -> None:
         super().__init__(input_size + context_size, hidden_size)
+        self.context_size = context_size
         self.word_columns = (0, input_size) if context_size else None
         self.context_columns = (input_size, input_size + context_size)
 
-    def context_gates(self, context: Tensor) -> Tensor:
-        """[B, 3H] the context's part of the gates, which is the same for all words of a sentence."""
-        return loop_linear(context, self.all_weights[0][0], columns=self.context_columns)
+    def blank(self, like: Tensor) -> GruState:
+        """A state of zeros, with a row for each of `like`."""
+        hidden = like.new_zeros(len(like), self.hidden_size)
+        return GruState(hidden, like.new_zeros(len(like), self.context_size), hidden.repeat(1, 3))
 
-    def step(self, inputs: Tensor, hidden: Tensor, context_gates: Tensor | None = None) -> Tensor:
-        """[B, H] the next state."""
+    def open(self, context: Tensor) -> GruState:
+        """The state before a sentence's first word."""
+        gates = loop_linear(context, self.all_weights[0][0], columns=self.context_columns)
+        return GruState(context.new_zeros(len(context), self.hidden_size), context, gates)
+
+    def step(self, inputs: Tensor, state: GruState) -> GruState:
         _, weight, _, bias = self.all_weights[0]
-        return gru_step(self._gates(inputs, context_gates), loop_linear(hidden, weight, bias), hidden)
+        given, kept = self._gates(inputs, state.context_gates), loop_linear(state.hidden, weight, bias)
+        return state._replace(hidden=gru_step(given, kept, state.hidden))
 
-    def read(self, inputs: Tensor, packing: Packing, context: Tensor | None = None) -> Tensor:
-        """[n, H] the state after each of the packed `inputs`. `context` has a row for each run."""
+    def read(self, inputs: Tensor, sentences: Packing, opened: GruState | None = None) -> Tensor:
+        """[n, H] the state after each token of `sentences`. `opened` has a row for each paragraph."""
+        rows = sentences.rows.index_select(0, sentences.ranks)
+        _, context, gates = opened or (None, None, None)
         if not is_tuned_on_cpu(inputs):
             # PyTorch's own, which is cuDNN's on a GPU
-            if context is not None:
-                inputs = torch.cat([inputs, context.index_select(0, packing.ranks)], 1)
-            return self(PackedSequence(inputs, packing.batch_sizes))[0].data
-        by_token = None if context is None else self.context_gates(context).index_select(0, packing.ranks)
+            inputs = torch.cat([inputs, context.index_select(0, rows)], 1) if context is not None else inputs
+            return self(PackedSequence(inputs, sentences.batch_sizes))[0].data
+        given = self._gates(inputs, None if gates is None else gates.index_select(0, rows))
         _, weight, _, bias = self.all_weights[0]
         shared, shared_bias, anchor = loop_weight(weight, bias)
-        sizes = packing.batch_sizes.tolist()
-        return GruLoop.apply(self._gates(inputs, by_token), anchor, shared, shared_bias, sizes)
+        return GruLoop.apply(given, anchor, shared, shared_bias, sentences.batch_sizes.tolist())
 
     def _gates(self, inputs: Tensor, context_gates: Tensor | None) -> Tensor:
         weight, _, bias, _ = self.all_weights[0]

@@ -10,11 +10,16 @@ from paracap.models.kernels.products import FEW_ROWS
 from paracap.models.kernels.switch import is_tuned_on_cpu
 
 
-class LoopLinear(nn.Linear):
-    """A linear layer that stands inside a time loop, in training or in decoding."""
+class Linear(nn.Linear):
+    """PyTorch's, for a layer that is called at every word or sentence. Its tuned path is `loop_linear`."""
 
     def forward(self, input: Tensor) -> Tensor:
         return loop_linear(input, self.weight, self.bias)
+
+
+def tied_linear(inputs: Tensor, embedding: nn.Embedding, bias: Tensor) -> Tensor:
+    """An output layer whose weights are the word embeddings."""
+    return loop_linear(inputs, embedding.weight, bias)
 
 
 class Dropout(nn.Dropout):
@@ -27,9 +32,7 @@ class Dropout(nn.Dropout):
 
 
 def mlp(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
-    return nn.Sequential(
-        LoopLinear(inputs, outputs), nn.ReLU(), Dropout(dropout), LoopLinear(outputs, outputs)
-    )
+    return nn.Sequential(Linear(inputs, outputs), nn.ReLU(), Dropout(dropout), Linear(outputs, outputs))
 
 
 def zipf_head(size: int, words: int) -> nn.Linear:
@@ -37,12 +40,12 @@ def zipf_head(size: int, words: int) -> nn.Linear:
 
     From a uniform start, an LSTM saturates its gates to supply them, and takes epochs to recover.
     """
-    head = LoopLinear(size, words)
+    head = Linear(size, words)
     head.bias.data = -1.3 * torch.log(torch.arange(words) + 3.0)
     return head
 
 
-def for_each_word(words: Tensor, embed: nn.Module, project: Callable[[Tensor], Tensor]) -> Tensor:
+def project_words(words: Tensor, embed: nn.Module, project: Callable[[Tensor], Tensor]) -> Tensor:
     """`project(embed(words))`. Many rows of a batch write the same word, which a CPU then projects once."""
     if embed.training or len(words) <= FEW_ROWS or not is_tuned_on_cpu(words):
         return project(embed(words))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from paracap.models.layers.linear import Dropout, LoopLinear
+from paracap.models.layers.linear import Dropout, Linear
 from paracap.models.layers.regions import at_mask
 
 CACHE_GROWTH = 16  # tokens
@@ -37,9 +37,9 @@ class Attention(nn.Module):
     def __init__(self, size: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query = LoopLinear(size, size)
-        self.key_value = LoopLinear(size, 2 * size, bias=False)
-        self.output = LoopLinear(size, size)
+        self.query = Linear(size, size)
+        self.key_value = Linear(size, 2 * size, bias=False)
+        self.output = Linear(size, size)
 
     def split_heads(self, hidden: Tensor, mask: Tensor | None) -> Tensor:
         """[B, heads, T, H / heads] from the real tokens of `mask` [B, T], or from one token a row."""
@@ -68,9 +68,7 @@ class Attention(nn.Module):
 
 
 def feed_forward(size: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.LayerNorm(size), LoopLinear(size, 4 * size), nn.ReLU(), LoopLinear(4 * size, size)
-    )
+    return nn.Sequential(nn.LayerNorm(size), Linear(size, 4 * size), nn.ReLU(), Linear(4 * size, size))
 
 
 class EncoderLayer(nn.Module):
