@@ -7,49 +7,52 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from paracap.decoding.hypotheses import Draft, Rules
+from paracap.decoding.constraints import Constraints
+from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import Policy
 from paracap.decoding.states import choose_rows, put_rows, repeat_rows, take_rows
-from paracap.decoding.stepwise import WORDS_BETWEEN_LOOKS
+from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS
 from paracap.text.vocabulary import END
 
 
 @torch.no_grad()
-def beam_search(policy: Policy, memory: Any, state: Any, blank: Draft, rules: Rules) -> Draft:
+def beam_search(
+    policy: Policy, memory: Any, state: Any, blank: Hypotheses, constraints: Constraints
+) -> Hypotheses:
     """For each image, the finished paragraph of the highest log-probability over length^penalty."""
-    width, penalty = rules.settings.beam_size, rules.settings.length_penalty
+    width, penalty = constraints.settings.beam_size, constraints.settings.length_penalty
     result = best = blank
-    memory, state, draft = repeat_rows((memory, state, blank), width)
+    memory, state, hypotheses = repeat_rows((memory, state, blank), width)
     # [B, width] an empty place in the beam scores -inf, as all but one do at first.
     scores = torch.full((len(blank.words), width), -math.inf, device=blank.words.device)
     scores[:, 0] = 0
     best_scores = torch.full_like(scores[:, 0], -math.inf)
     images = torch.arange(len(scores), device=scores.device)  # those still searched
     first_row = images * width
-    previous = torch.full_like(draft.lengths, END)
-    for length in range(1, rules.max_steps + 1):
+    previous = torch.full_like(hypotheses.lengths, END)
+    for length in range(1, constraints.max_steps + 1):
         step = policy.step(memory, state, previous)
-        word_scores = rules.word_scores(step.logits.float().log_softmax(1), draft)
-        stop_scores = rules.stop_scores(step.stop_logits, draft)
+        word_scores = constraints.word_scores(step.logits.float().log_softmax(1), hypotheses)
+        stop_scores = constraints.stop_scores(step.stop_logits, hypotheses)
         scores, parents, words, stops = _expand(scores, word_scores, stop_scores)
         previous = words.flatten()
-        state, draft = take_rows((step.state, draft), (first_row[:, None] + parents).flatten())
-        draft = draft.extended(previous, stops.flatten())
+        state, hypotheses = take_rows((step.state, hypotheses), (first_row[:, None] + parents).flatten())
+        hypotheses = hypotheses.extended(previous, stops.flatten())
 
         finished, place = (scores / length**penalty).masked_fill(~stops, -math.inf).max(1)
-        best = choose_rows(finished > best_scores, take_rows(draft, first_row + place), best)
+        best = choose_rows(finished > best_scores, take_rows(hypotheses, first_row + place), best)
         best_scores = torch.maximum(finished, best_scores)
         scores = scores.masked_fill(stops, -math.inf)
-        if length % WORDS_BETWEEN_LOOKS == 0:
+        if length % STEPS_BETWEEN_CHECKS == 0:
             # Scores only fall, so the longest paragraph allowed bounds what a live one can reach.
-            going = (scores.amax(1) / rules.max_steps**penalty > best_scores).nonzero()[:, 0]
+            going = (scores.amax(1) / constraints.max_steps**penalty > best_scores).nonzero()[:, 0]
             if len(going) == 0:
                 break
             if len(going) < len(images):
                 result = put_rows(result, images, best)
                 images, scores, best, best_scores = take_rows((images, scores, best, best_scores), going)
                 rows = (going[:, None] * width + torch.arange(width, device=going.device)).flatten()
-                memory, state, draft, previous = take_rows((memory, state, draft, previous), rows)
+                memory, state, hypotheses, previous = take_rows((memory, state, hypotheses, previous), rows)
                 first_row = first_row[: len(going)]
     return put_rows(result, images, best)
 

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from paracap.decoding.hypotheses import Draft, Rules
+from paracap.decoding.constraints import Constraints
+from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import Policy, Step
 from paracap.decoding.settings import Decoding
 from paracap.decoding.states import put_rows, split_rows, take_rows
 from paracap.text.vocabulary import END
 
 # Looking for finished rows makes the host wait for the device, so it is done only this often.
-WORDS_BETWEEN_LOOKS = 8
+STEPS_BETWEEN_CHECKS = 8
 
-# Receives the rows still being written, their draft, and their state before the step.
-Watcher = Callable[[Tensor, Draft, Any], None]
+# Receives the rows still being written, their hypotheses, and their state before the step.
+Watcher = Callable[[Tensor, Hypotheses, Any], None]
 
 
 class Chooser(Protocol):
@@ -36,25 +37,25 @@ def greedy(word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -
 class Sampler:
     """Draws by inverting the cumulative distribution.
 
-    `chance` [B, L, 2] holds uniform numbers for each row's words and stops. Since they are drawn
+    `noise` [B, L, 2] holds uniform numbers for each row's words and stops. Since they are drawn
     beforehand, a row's paragraph does not depend on the rows beside it.
     """
 
-    def __init__(self, settings: Decoding, chance: Tensor) -> None:
+    def __init__(self, settings: Decoding, noise: Tensor) -> None:
         self.settings = settings
-        self.chance = chance
+        self.noise = noise
 
     def __call__(
         self, word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
-        word_chance, stop_chance = self.chance[rows, place].unbind(1)
+        word_noise, stop_noise = self.noise[rows, place].unbind(1)
         cumulative = self.probabilities(word_scores).cumsum(1)
-        # 1 - chance lies in (0, 1], which never lands on a word of probability 0.
-        words = torch.searchsorted(cumulative, (1 - word_chance[:, None]) * cumulative[:, -1:])[:, 0]
-        return words, stop_chance < stop_scores.sigmoid()
+        # 1 - noise lies in (0, 1], which never lands on a word of probability 0.
+        words = torch.searchsorted(cumulative, (1 - word_noise[:, None]) * cumulative[:, -1:])[:, 0]
+        return words, stop_noise < stop_scores.sigmoid()
 
     def probabilities(self, word_scores: Tensor) -> Tensor:
-        """[B, V] in proportion to each word's chance."""
+        """[B, V] in proportion to each word's probability."""
         top_k, top_p = self.settings.top_k, self.settings.top_p
         scores = word_scores / self.settings.temperature
         if top_k is not None and top_k < scores.shape[1]:
@@ -71,55 +72,62 @@ class Writer(NamedTuple):
     """How some neighbouring rows of a batch are written."""
 
     rows: int
-    rules: Rules
+    constraints: Constraints
     choose: Chooser
     one_sentence: bool = False  # end with the next sentence, not with the paragraph
 
     @property
     def max_steps(self) -> int:
-        return self.rules.max_words + 1 if self.one_sentence else self.rules.max_steps
+        return self.constraints.max_words + 1 if self.one_sentence else self.constraints.max_steps
 
     def next_token(
-        self, logits: Tensor, stop_logits: Tensor, draft: Draft, rows: Tensor, place: int
+        self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
         # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
-        word_scores = self.rules.word_scores(logits.to(torch.float32, copy=True), draft)
-        word, stop = self.choose(word_scores, self.rules.stop_scores(stop_logits, draft), rows, place)
+        word_scores = self.constraints.word_scores(logits.to(torch.float32, copy=True), hypotheses)
+        word, stop = self.choose(
+            word_scores, self.constraints.stop_scores(stop_logits, hypotheses), rows, place
+        )
         return word, stop | self.one_sentence
 
 
 @torch.no_grad()
 def write(
-    policy: Policy, memory: Any, state: Any, draft: Draft, *writers: Writer, watch: Watcher | None = None
-) -> Draft:
-    """Carry `draft` on from the start of a sentence. The `writers` share its rows, and the model's steps."""
-    result = draft
-    rows = torch.arange(len(draft.words), device=draft.words.device)
+    policy: Policy,
+    memory: Any,
+    state: Any,
+    hypotheses: Hypotheses,
+    *writers: Writer,
+    watch: Watcher | None = None,
+) -> Hypotheses:
+    """Carry `hypotheses` on from the start of a sentence. The `writers` share its rows, and the model's steps."""
+    result = hypotheses
+    rows = torch.arange(len(hypotheses.words), device=hypotheses.words.device)
     previous = torch.full_like(rows, END)
     counts = [writer.rows for writer in writers]
     for place in range(max(writer.max_steps for writer in writers)):
         if watch is not None:
-            watch(rows, draft, state)
+            watch(rows, hypotheses, state)
         step = policy.step(memory, state, previous)
-        previous, stop = _next_tokens(writers, counts, step, draft, rows, place)
-        draft, state = draft.extended(previous, stop, step.tags), step.state
-        if (place + 1) % WORDS_BETWEEN_LOOKS == 0:
-            going = ~draft.done.cpu()
+        previous, stop = _next_tokens(writers, counts, step, hypotheses, rows, place)
+        hypotheses, state = hypotheses.extended(previous, stop, step.tags), step.state
+        if (place + 1) % STEPS_BETWEEN_CHECKS == 0:
+            going = ~hypotheses.done.cpu()
             if not going.any():
                 break
             if not going.all():
                 counts = [int(own.sum()) for own in going.split(counts)]
-                result = put_rows(result, rows, draft)
-                memory, state, draft, rows, previous = take_rows(
-                    (memory, state, draft, rows, previous), going.nonzero()[:, 0].to(rows.device)
+                result = put_rows(result, rows, hypotheses)
+                memory, state, hypotheses, rows, previous = take_rows(
+                    (memory, state, hypotheses, rows, previous), going.nonzero()[:, 0].to(rows.device)
                 )
-    return put_rows(result, rows, draft)
+    return put_rows(result, rows, hypotheses)
 
 
 def _next_tokens(
-    writers: Sequence[Writer], counts: list[int], step: Step, draft: Draft, rows: Tensor, place: int
+    writers: Sequence[Writer], counts: list[int], step: Step, hypotheses: Hypotheses, rows: Tensor, place: int
 ) -> tuple[Tensor, Tensor]:
-    parts = split_rows((step.logits, step.stop_logits, draft, rows), counts)
+    parts = split_rows((step.logits, step.stop_logits, hypotheses, rows), counts)
     chosen = [
         writer.next_token(*part, place)
         for writer, part, count in zip(writers, parts, counts, strict=True)

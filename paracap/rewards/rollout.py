@@ -11,7 +11,8 @@ import torch
 from paracap.data.batch import Regions
 from paracap.data.frequencies import Sentences
 from paracap.decoding import Decoding
-from paracap.decoding.hypotheses import Draft, Rules
+from paracap.decoding.constraints import Constraints
+from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.states import join_rows, map_tensors, repeat_rows, split_rows, take_rows
 from paracap.decoding.stepwise import Sampler, Writer, greedy, write
 from paracap.models import ParagraphModel
@@ -39,18 +40,20 @@ class Rollout:
     ) -> None:
         self.per_image = per_image
         self.references = [own for own in references for _ in range(per_image)]
-        self.rules = model.rules()
+        self.constraints = model.rules()
         self._model = model
-        self._start = (*model.start(regions), self.rules.blank(len(references), regions.mask.device))
-        self._history: list[tuple[torch.Tensor, Draft, Any]] = []
+        self._start = (*model.start(regions), self.constraints.blank(len(references), regions.mask.device))
+        self._history: list[tuple[torch.Tensor, Hypotheses, Any]] = []
 
-        free = Rules(Decoding(), self.rules.max_sentences, self.rules.max_words, prose=False)
-        chance = torch.rand(len(self.references), free.max_steps, 2, device=regions.mask.device)
-        writers = [Writer(len(chance), free, Sampler(free.settings, chance)), *map(self._writer, expected)]
+        free = Constraints(
+            Decoding(), self.constraints.max_sentences, self.constraints.max_words, prose=False
+        )
+        noise = torch.rand(len(self.references), free.max_steps, 2, device=regions.mask.device)
+        writers = [Writer(len(noise), free, Sampler(free.settings, noise)), *map(self._writer, expected)]
         start = join_rows([repeat_rows(self._start, per_image), *[self._start] * len(expected)])
         self._memory = start[0]
-        draft = self._write(*start, *writers, watch=lambda *now: self._history.append(now))
-        sampled, *others = split_rows(draft, [writer.rows for writer in writers])
+        hypotheses = self._write(*start, *writers, watch=lambda *now: self._history.append(now))
+        sampled, *others = split_rows(hypotheses, [writer.rows for writer in writers])
         self._greedy_drafts = dict(zip(expected, others, strict=True))
         self.paragraphs = sampled.paragraphs()  # with the tags that the model fed itself
         self.samples = self._spell(sampled)
@@ -74,16 +77,18 @@ class Rollout:
                 opening_at[place].append(row)
         forks, owners = [], []
         for place in sorted(opening_at):
-            going, draft, state = self._history[place]
+            going, hypotheses, state = self._history[place]
             forks.append(
-                take_rows((state, draft), torch.searchsorted(going, going.new_tensor(opening_at[place])))
+                take_rows((state, hypotheses), torch.searchsorted(going, going.new_tensor(opening_at[place])))
             )
             owners += opening_at[place]
-        state, draft = join_rows(forks)
-        memory = take_rows(self._memory, draft.lengths.new_tensor(owners))
-        draft = self._write(memory, state, draft, Writer(len(owners), self.rules, greedy, one_sentence=True))
+        state, hypotheses = join_rows(forks)
+        memory = take_rows(self._memory, hypotheses.lengths.new_tensor(owners))
+        hypotheses = self._write(
+            memory, state, hypotheses, Writer(len(owners), self.constraints, greedy, one_sentence=True)
+        )
         continuations: list[Sentences] = [[] for _ in self.samples]
-        for owner, paragraph in zip(owners, self._spell(draft), strict=True):
+        for owner, paragraph in zip(owners, self._spell(hypotheses), strict=True):
             continuations[owner].append(paragraph[-1])
         return continuations
 
@@ -95,14 +100,14 @@ class Rollout:
 
     def _writer(self, text: GreedyText) -> Writer:
         images = len(self.references) // self.per_image
-        return Writer(images, self.rules, greedy, one_sentence=text == "greedy_openings")
+        return Writer(images, self.constraints, greedy, one_sentence=text == "greedy_openings")
 
-    def _write(self, *arguments: Any, **options: Any) -> Draft:
+    def _write(self, *arguments: Any, **options: Any) -> Hypotheses:
         with tuned(self._model.use_tuned_paths):
             return write(self._model, *arguments, **options)
 
-    def _spell(self, draft: Draft) -> list[Sentences]:
-        return [self._model.spell(paragraph) for paragraph in draft.paragraphs().sentences()]
+    def _spell(self, hypotheses: Hypotheses) -> list[Sentences]:
+        return [self._model.spell(paragraph) for paragraph in hypotheses.paragraphs().sentences()]
 
     def _for_each_sample(self, for_each_image: list[Any]) -> list[Any]:
         return [one for one in for_each_image for _ in range(self.per_image)]

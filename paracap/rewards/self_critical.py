@@ -16,7 +16,7 @@ from paracap.decoding.states import repeat_rows
 from paracap.errors import ParacapError, require
 from paracap.metrics.repetition import has_bad_ending
 from paracap.models import ParagraphModel, Scores
-from paracap.models.base.objective import Figures, weighted_sum
+from paracap.models.base.objective import LoggedValues, weighted_sum
 from paracap.rewards.rollout import Rollout
 
 if TYPE_CHECKING:
@@ -66,14 +66,14 @@ class SelfCritical(Callback):
     def initial_rate(self, model: ParagraphModel) -> float:
         return self.learning_rate
 
-    def loss(self, model: ParagraphModel, batch: Batch) -> tuple[Tensor, Figures]:
+    def loss(self, model: ParagraphModel, batch: Batch) -> tuple[Tensor, LoggedValues]:
         references = list(map(self._references, batch.image_ids))
         expected = sorted({reward.expects for reward in self.rewards if reward.expects})
         with without_noise(model):
             rollout = Rollout(model, batch.regions, references, self.samples, expected)
             torch.clear_autocast_cache()  # it holds the weights as cast without a graph
             scores = model.score(repeat_rows(batch.regions, self.samples), rollout.paragraphs)
-        loss, figures = self.policy_loss(scores, rollout)
+        loss, logged_values = self.policy_loss(scores, rollout)
 
         share = self.cross_entropy_share
         if share or self.stop == "cross_entropy":
@@ -84,9 +84,9 @@ class SelfCritical(Callback):
             loss = (1 - share) * loss + share * weighted_sum(losses, model.loss_weights) / unit
             if self.stop == "cross_entropy":
                 loss = loss + (1 - share) * model.loss_weights["stop"] / unit * losses["stop"]
-        return loss, figures
+        return loss, logged_values
 
-    def policy_loss(self, scores: Scores, rollout: Rollout) -> tuple[Tensor, Figures]:
+    def policy_loss(self, scores: Scores, rollout: Rollout) -> tuple[Tensor, LoggedValues]:
         """Minus each choice's log-probability times its advantage (Bypass, Eq. 15), summed over images."""
         sentences = [sentence for sample in rollout.samples for sentence in sample]
         positions = np.concatenate([np.arange(len(sample)) for sample in rollout.samples])
@@ -98,14 +98,14 @@ class SelfCritical(Callback):
         # A sentence's END is credited like its words, unless the cap left no choice.
         tokens = np.array([len(sentence) + 1 for sentence in sentences])
         weights = np.repeat(advantages, tokens)
-        weights[tokens.cumsum()[tokens > rollout.rules.max_words] - 1] = 0
+        weights[tokens.cumsum()[tokens > rollout.constraints.max_words] - 1] = 0
         word_losses = scores.word_losses(rollout.paragraphs)
         loss = (word_losses.new_tensor(weights) * word_losses).sum()
         if self.stop == "action":
             weights = sum(one.weight * _checked(one, one.stop_advantages(rollout)) for one in self.rewards)  # type: ignore[assignment]
             loss = loss + (word_losses.new_tensor(weights) * scores.stop_losses(rollout.paragraphs)).sum()
 
-        figures: Figures = {
+        logged_values: LoggedValues = {
             "reward": reward.mean(),
             "baseline": baseline.mean(),
             "entropy": word_losses.detach().mean(),  # per token, estimated from the samples
@@ -114,8 +114,8 @@ class SelfCritical(Callback):
             "bad_endings": 100 * float(np.mean(list(map(has_bad_ending, sentences)))),
         }
         for position in np.unique(positions):
-            figures[f"advantage_size_{position + 1}"] = np.abs(advantages[positions == position]).mean()
-        return loss / self.samples, figures
+            logged_values[f"advantage_size_{position + 1}"] = np.abs(advantages[positions == position]).mean()
+        return loss / self.samples, logged_values
 
     def _references(self, image_id: str) -> list[Sentences]:
         # Samples spell an unknown word "<unk>", which must match nothing, not even the same text.

@@ -10,7 +10,8 @@ from torch.testing import assert_close
 from paracap import ParacapError
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
-from paracap.decoding.hypotheses import Draft, penalise_trigrams
+from paracap.decoding.constraints import penalise_trigrams
+from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.mbr import agreement
 from paracap.decoding.states import choose_rows, repeat_rows, slice_rows, update_rows
 from paracap.decoding.stepwise import Sampler
@@ -100,11 +101,11 @@ def test_an_infinite_penalty_leaves_no_trigram_twice_even_across_sentence_ends(m
 
 
 def test_the_penalty_is_alpha_ln_2_for_each_earlier_use():
-    draft = Draft.empty(1, 4, 7, torch.device("cpu"))
+    hypotheses = Hypotheses.empty(1, 4, 7, torch.device("cpu"))
     for word in [2, 3, 4, 2, 3, END, 4, 2, 3, 5, END, 2, 3]:
-        draft = draft.extended(torch.tensor([word]), torch.tensor([False]))
+        hypotheses = hypotheses.extended(torch.tensor([word]), torch.tensor([False]))
     scores = torch.zeros(1, 6)
-    penalise_trigrams(scores, draft, alpha=1.5)
+    penalise_trigrams(scores, hypotheses, alpha=1.5)
     assert_close(scores[0], -1.5 * math.log(2) * torch.tensor([0.0, 0, 0, 0, 2, 1]))
 
 
@@ -163,8 +164,8 @@ def test_finished_rows_are_dropped_without_changing_the_others(name, method, mon
         model.stop_head.bias.fill_(-1.5)
     alone = [model.generate(slice_rows(REGIONS, row, row + 1), settings).sentences()[0] for row in range(6)]
     step = model.step
-    monkeypatch.setattr("paracap.decoding.stepwise.WORDS_BETWEEN_LOOKS", 1)
-    monkeypatch.setattr("paracap.decoding.beam.WORDS_BETWEEN_LOOKS", 1)
+    monkeypatch.setattr("paracap.decoding.stepwise.STEPS_BETWEEN_CHECKS", 1)
+    monkeypatch.setattr("paracap.decoding.beam.STEPS_BETWEEN_CHECKS", 1)
     monkeypatch.setattr(model, "step", lambda *now: rows.append(len(now[2])) or step(*now))
     assert model.generate(REGIONS, settings).sentences() == alone
     assert rows[-1] < rows[0]
@@ -187,9 +188,9 @@ def test_sampling_is_seeded():
 )
 def test_the_sampler_draws_from_the_stated_distribution(options, expected):
     count = 2000
-    chance = (torch.arange(count) / count)[:, None, None].expand(-1, 1, 2)
+    noise = (torch.arange(count) / count)[:, None, None].expand(-1, 1, 2)
     scores = torch.tensor([0.1, 0.5, 0.0, 0.15, 0.25]).log().expand(count, -1)
-    words, stops = Sampler(Decoding("sample", **options), chance)(
+    words, stops = Sampler(Decoding("sample", **options), noise)(
         scores, torch.tensor(0.3).logit(), torch.arange(count), 0
     )
     drawn = Counter(words.tolist())

@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from paracap.decoding import Decoding
 from paracap.decoding.beam import beam_search
 from paracap.decoding.states import map_tensors
-from paracap.decoding.stepwise import WORDS_BETWEEN_LOOKS, Sampler, Writer, greedy, write
+from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS, Sampler, Writer, greedy, write
 from paracap.models.kernels.switch import tuned
 from tests import tiny
 
@@ -20,7 +20,7 @@ SETTINGS = Decoding(
     top_p=0.9,
     max_paragraph_words=9,
     max_sentences=1,
-    max_words=WORDS_BETWEEN_LOOKS - 2,
+    max_words=STEPS_BETWEEN_CHECKS - 2,
 )
 
 
@@ -47,12 +47,18 @@ def decode_without_values(name, images):
         start = map_tensors(
             lambda tensor: tensor.to("meta"), model.start(tiny.regions((3, 5) * (images // 2)))
         )
-    rules = model.to("meta").rules(SETTINGS)
-    blank = rules.blank(images, torch.device("meta"))
-    sampler = Sampler(SETTINGS, torch.empty(images, rules.max_steps, 2, device="meta"))
+    constraints = model.to("meta").rules(SETTINGS)
+    blank = constraints.blank(images, torch.device("meta"))
+    sampler = Sampler(SETTINGS, torch.empty(images, constraints.max_steps, 2, device="meta"))
     with tuned(), Calls() as calls:
-        write(model, *start, blank, Writer(images // 2, rules, sampler), Writer(images // 2, rules, greedy))
-        beam_search(model, *start, blank, rules)
+        write(
+            model,
+            *start,
+            blank,
+            Writer(images // 2, constraints, sampler),
+            Writer(images // 2, constraints, greedy),
+        )
+        beam_search(model, *start, blank, constraints)
     return calls
 
 

@@ -209,20 +209,24 @@ class Given(Reward):
 def test_a_sentences_advantage_weighs_its_tokens_through_its_end_and_rewards_add_up():
     model, sampled = tiny.model("updown"), tiny.paragraphs([[[2, 3], [4]], [[5] * 7]])
     rollout = SimpleNamespace(
-        paragraphs=sampled, samples=list(map(model.spell, sampled.sentences())), rules=model.rules()
+        paragraphs=sampled, samples=list(map(model.spell, sampled.sentences())), constraints=model.rules()
     )
     logits = torch.zeros(13, 12, requires_grad=True)
     scores = model.score(tiny.regions((3, 2)), sampled)._replace(logits=logits)
-    loss, figures = phase(Given(weight=2), Given(weight=-0.5), stop="cross_entropy").policy_loss(
+    loss, logged_values = phase(Given(weight=2), Given(weight=-0.5), stop="cross_entropy").policy_loss(
         scores, rollout
     )
     loss.backward()
     weights = logits.grad[:, 11] * 12
     assert weights.tolist() == pytest.approx([1.5] * 3 + [3] * 2 + [4.5] * 7 + [0])  # the last END was forced
-    assert figures["reward"] == 3
-    assert (figures["advantage_size_1"], figures["advantage_size_2"], figures["words"]) == (3, 3, 5)
-    assert figures["bad_endings"] == pytest.approx(100 / 3)  # "a the"
-    assert figures["entropy"] == pytest.approx(np.log(12))
+    assert logged_values["reward"] == 3
+    assert (logged_values["advantage_size_1"], logged_values["advantage_size_2"], logged_values["words"]) == (
+        3,
+        3,
+        5,
+    )
+    assert logged_values["bad_endings"] == pytest.approx(100 / 3)  # "a the"
+    assert logged_values["entropy"] == pytest.approx(np.log(12))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from paracap.data.datamodule import run_seed, store_of
 from paracap.data.frequencies import Sentences, training_frequencies
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding, Step, decode
-from paracap.decoding.hypotheses import Rules
+from paracap.decoding.constraints import Constraints
 from paracap.decoding.mbr import agreement
 from paracap.errors import ParacapError, require
 from paracap.metrics.cider import DocumentFrequencies
@@ -91,7 +91,7 @@ class ParagraphModel(LightningModule, ABC):
 
     # Writing
 
-    def rules(self, decoding: Decoding | None = None) -> Rules:
+    def rules(self, decoding: Decoding | None = None) -> Constraints:
         """`decoding`, or the model's own, with the caps of training where it names none."""
         settings = decoding or self.decoding
         sentences = settings.max_sentences or max(self.spec.caps.sentences, settings.min_sentences)
@@ -100,7 +100,7 @@ class ParagraphModel(LightningModule, ABC):
                 f"This {type(self).__name__} has {self.sentence_limit} topics, so it cannot write "
                 f"{sentences} sentences. Ask for fewer, or train it with a higher data.max_sentences."
             )
-        return Rules(settings, sentences, settings.max_words or self.spec.caps.words)
+        return Constraints(settings, sentences, settings.max_words or self.spec.caps.words)
 
     def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
         """A paragraph for each image."""
@@ -148,10 +148,10 @@ class ParagraphModel(LightningModule, ABC):
         self._images_in_update += batch.image_ids
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        total, figures = self.objective.loss(self, batch)
+        total, logged_values = self.objective.loss(self, batch)
         count = len(batch.image_ids)
         self.log("train/loss", total.detach() / count, prog_bar=True, batch_size=count)
-        self.log_dict({f"train/{name}": value for name, value in figures.items()}, batch_size=count)
+        self.log_dict({f"train/{name}": value for name, value in logged_values.items()}, batch_size=count)
         loss = total * batch.weight
         if isinstance(self.trainer.strategy, ParallelStrategy):
             # DDP waits for every gradient, but a phase or a batch may leave a layer unused.

@@ -12,7 +12,7 @@ from paracap.data.batch import Batch, Paragraphs
 if TYPE_CHECKING:
     from paracap.models.base.model import ParagraphModel
 
-Figures = dict[str, Tensor | float]
+LoggedValues = dict[str, Tensor | float]
 
 
 class Scores(NamedTuple):
@@ -50,8 +50,8 @@ class Objective(Protocol):
     def initial_rate(self, model: "ParagraphModel") -> float:
         """The learning rate at the start of the phase."""
 
-    def loss(self, model: "ParagraphModel", batch: Batch) -> tuple[Tensor, Figures]:
-        """The loss summed over the batch, and figures to log."""
+    def loss(self, model: "ParagraphModel", batch: Batch) -> tuple[Tensor, LoggedValues]:
+        """The loss summed over the batch, and logged_values to log."""
 
 
 class CrossEntropy:
@@ -60,11 +60,11 @@ class CrossEntropy:
     def initial_rate(self, model: "ParagraphModel") -> float:
         return model.hparams["learning_rate"]
 
-    def loss(self, model: "ParagraphModel", batch: Batch) -> tuple[Tensor, Figures]:
+    def loss(self, model: "ParagraphModel", batch: Batch) -> tuple[Tensor, LoggedValues]:
         scores = model.score(batch.regions, batch.paragraphs)
         losses = scores.summed_losses(batch.paragraphs, model.hparams["label_smoothing"])
-        figures: Figures = {
+        logged_values: LoggedValues = {
             f"loss_{name}": loss.detach() / len(batch.image_ids) for name, loss in losses.items()
         }
-        figures["loss_per_word"] = losses["words"].detach() / len(scores.logits)
-        return weighted_sum(losses, model.loss_weights), figures
+        logged_values["loss_per_word"] = losses["words"].detach() / len(scores.logits)
+        return weighted_sum(losses, model.loss_weights), logged_values

@@ -54,13 +54,17 @@ class EpochEvaluation:
     def log_and_reset(self, model: "ParagraphModel", split: str) -> None:
         own = torch.stack([torch.as_tensor(value) for value in self.sums.values()])
         sums = dict(zip(self.sums, model.trainer.strategy.reduce(own, reduce_op="sum").tolist(), strict=True))
-        figures = {name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")}
-        figures["loss_per_word"] = sums["loss_words"] / sums["tokens"]
-        figures["grounding_gap"] = (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
-        figures |= {name: float(score) for name, score in self.scores.compute().items()}
-        # Every process has the same figures by now; the maximum keeps them exact and Lightning from warning.
+        logged_values = {
+            name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")
+        }
+        logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
+        logged_values["grounding_gap"] = (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
+        logged_values |= {name: float(score) for name, score in self.scores.compute().items()}
+        # Every process has the same logged_values by now; the maximum keeps them exact and Lightning from warning.
         model.log_dict(
-            {f"{split}/{name}": value for name, value in figures.items()}, sync_dist=True, reduce_fx="max"
+            {f"{split}/{name}": value for name, value in logged_values.items()},
+            sync_dist=True,
+            reduce_fx="max",
         )
         self.sums.clear()
         self.scores.reset()
