@@ -18,7 +18,7 @@ def plain_twin(model: ParagraphModel) -> ParagraphModel:
     return twin
 
 
-def score_word_by_word(model: ParagraphModel, regions: Regions, paragraphs: Paragraphs) -> Scores:
+def score_word_by_word(model: ParagraphModel, regions: Regions, paragraphs: Paragraphs, noise=None) -> Scores:
     memory, state = model.start(regions)
     logits, stop_logits = [], []
     for previous in paragraphs.previous.T:

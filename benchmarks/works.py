@@ -5,7 +5,6 @@ from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
 
 import torch
 from arithmetic import Arithmetic
@@ -17,6 +16,7 @@ from paracap.decoding.states import map_tensors
 from paracap.models import ParagraphModel
 from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
+from paracap.rewards.policy_gradient import PolicyGradient
 from paracap.text.vocabulary import END, UNKNOWN
 from paracap.training.recipes import find_recipe, read_recipe
 
@@ -71,7 +71,7 @@ class Training:
         return self.subject.arithmetic.training(batch.paragraphs)
 
 
-class TimedSelfCritical(SelfCritical):
+class TimedPolicyGradient(PolicyGradient):
     reward_seconds = 0.0
 
     def policy_loss(self, scores, rollout):
@@ -88,11 +88,12 @@ class SelfCriticalStep(Training):
 
     def __init__(self, subject: Subject, model: ParagraphModel) -> None:
         super().__init__(subject, _writing_to_the_caps(model))
-        self.objective, reward = TimedSelfCritical(), _build(subject.reward)
+        reward = _build(subject.reward)
         self.greedy_sentences = SENTENCES if reward.expects == "greedy" else 1
         if not model.use_tuned_paths:
             reward.expects = None
-        self.objective.begin(SimpleNamespace(datamodule=subject.data), model, [reward])
+        reward.prepare(subject.data.store)
+        self.objective = TimedPolicyGradient(SelfCritical(), [reward], subject.data.store)
 
     def operations(self, batch: Batch) -> int:
         """A sample's forward pass counts once, though it is made twice."""

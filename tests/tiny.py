@@ -5,10 +5,11 @@ import torch
 
 from paracap import models
 from paracap.data.batch import Batch, Paragraphs, Regions
-from paracap.data.dataset import Caps
 from paracap.data.records import ImageRegions
 from paracap.data.spec import DataSpec
+from paracap.data.tokenizer import Caps
 from paracap.text.vocabulary import Vocabulary
+from tests import toys
 
 WORDS = ["a", "the", "man", "dog", "red", "hat", "is", "on", "with", "grass"]
 FEATURES = 9
@@ -30,6 +31,7 @@ ARCHITECTURES = {
     "updown": (models.UpDown, {}),
     "transformer": (models.Transformer, {"heads": 2}),
 }
+TOYS = {"subwords": toys.Spelling, "latent": toys.Latent}
 FAMILIES = ["bypass", "cae_lstm", "image_flat", "regions_hierarchical", "updown", "transformer"]
 
 
@@ -39,8 +41,10 @@ def spec(words=WORDS, sentences=4, sentence_words=7):
 
 def model(name="bypass", data=None, seed=0, **changes):
     """An untrained model in evaluation mode."""
-    architecture, options = ARCHITECTURES[name]
     torch.manual_seed(seed)
+    if name in TOYS:
+        return TOYS[name](data or spec(), **changes).eval()
+    architecture, options = ARCHITECTURES[name]
     return architecture(data or spec(), **SIZES | options | changes).eval()
 
 

@@ -14,6 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "images", nargs="+", metavar="IMAGES", help="photos, feature files, folders of either, or a store"
     )
+    parser.add_argument(
+        "--ensemble",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CKPT",
+        help="further checkpoints, whose probabilities are averaged with the first's",
+    )
     add_output_arguments(parser)
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     parser.add_argument(
@@ -26,8 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.caption import load  # torch, which --help does without
 
-    check_destination("--out", arguments.out, [arguments.checkpoint, *arguments.images])
-    captioner = load(arguments.checkpoint, arguments.device, arguments.extractor)
+    checkpoints = [arguments.checkpoint, *arguments.ensemble]
+    check_destination("--out", arguments.out, [*checkpoints, *arguments.images])
+    captioner = load(checkpoints, arguments.device, arguments.extractor)
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments)
     if len(arguments.images) == 1 and Store.is_store(arguments.images[0]):

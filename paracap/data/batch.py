@@ -2,11 +2,12 @@
 
 Shape letters, here and in the decoders, models and rewards:
 B paragraphs, R regions, D region features, L tokens of a paragraph, S sentences,
-V words of the vocabulary, H hidden units, N real tokens of a batch, M sentences of a batch.
+V ids of the model's tokenizer, H hidden units, N real tokens of a batch, M sentences of a batch.
 Every mask is True where something real stands.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Regions(NamedTuple):
 
 
 class Paragraphs(NamedTuple):
-    """B paragraphs, each one sequence of word ids in which END closes every sentence."""
+    """B paragraphs, each one sequence of token ids in which END closes every sentence."""
 
     words: Tensor  # [B, L] padded with END
     tags: Tensor  # [B, L] END at an END, else 1 + the tag's place in TAGS
@@ -115,8 +116,7 @@ class Paragraphs(NamedTuple):
         paragraphs = []
         for words, length in zip(self.words.tolist(), self.lengths.tolist(), strict=True):
             ends = [place for place in range(length) if words[place] == END]
-            starts = [0, *(end + 1 for end in ends[:-1])]
-            paragraphs.append([words[start:end] for start, end in zip(starts, ends, strict=True)])
+            paragraphs.append([words[before + 1 : end] for before, end in pairwise([-1, *ends])])
         return paragraphs
 
 

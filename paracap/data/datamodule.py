@@ -7,10 +7,11 @@ from typing import Any, Literal
 from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Subset
 
-from paracap.data.dataset import Caps, SplitBatches
+from paracap.data.dataset import SplitBatches
 from paracap.data.sampler import BatchDraws
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
+from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
 from paracap.errors import ParacapError, require
 
 
@@ -25,7 +26,7 @@ class ParagraphDataModule(LightningDataModule):
         max_words: Training sentences are cut to this many words.
         num_workers: Loading processes for each device. 0 loads in the training process.
         start_method: How the workers start. The default is the platform's.
-        length_pool: This many random training batches are dealt anew by length, which saves time. 1 is off.
+        length_pool: Bucket the paragraphs by length within this many batches, which saves time. 1 is off.
     """
 
     def __init__(
@@ -59,6 +60,8 @@ class ParagraphDataModule(LightningDataModule):
         self.num_workers = num_workers
         self.start_method = start_method
         self.length_pool = length_pool
+        # For loaders that are made without a Trainer. With one, its model's is used.
+        self.tokenizer: Tokenizer = WordTokenizer(self.store.vocabulary)
 
     @property
     def spec(self) -> DataSpec:
@@ -79,7 +82,8 @@ class ParagraphDataModule(LightningDataModule):
         return self._loader("test", training=False)
 
     def _loader(self, split: str, *, training: bool) -> DataLoader:
-        batches = SplitBatches(self.store, split, self.caps, training=training)
+        tokenizer = getattr(self.trainer and self.trainer.lightning_module, "tokenizer", self.tokenizer)
+        batches = SplitBatches(self.store, split, self.caps, tokenizer, training=training)
         size = self.batch_size if training else self.eval_batch_size
         if getattr(self.trainer, "overfit_batches", 0):
             # Lightning then brings a sampler of its own, so the batches must be numbered.

@@ -1,27 +1,14 @@
 """Batches read from a store."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from torch.utils.data import Dataset
 
 from paracap.data.batch import Batch, Paragraphs, Regions
 from paracap.data.sampler import Draw
 from paracap.data.store import Store
+from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
 from paracap.text.tagging import TAGS
 
 TAG_IDS = {tag: place + 1 for place, tag in enumerate(TAGS)}  # 0 is END
-
-
-@dataclass(frozen=True)
-class Caps:
-    """The most sentences in a paragraph, and the most words in a sentence."""
-
-    sentences: int
-    words: int
-
-    def cut(self, paragraph: list[list[Any]]) -> list[list[Any]]:
-        return [sentence[: self.words] for sentence in paragraph[: self.sentences]]
 
 
 class SplitBatches(Dataset):
@@ -31,8 +18,9 @@ class SplitBatches(Dataset):
     paragraph, and with the regions of the image half the split away as its decoy.
     """
 
-    def __init__(self, store: Store, split: str, caps: Caps, *, training: bool) -> None:
+    def __init__(self, store: Store, split: str, caps: Caps, tokenizer: Tokenizer, *, training: bool) -> None:
         self.store = store
+        self.tokenizer = tokenizer
         self.caps = caps
         self.training = training
         ids = store.split(split)
@@ -50,8 +38,10 @@ class SplitBatches(Dataset):
     def __getitem__(self, draw: Draw) -> Batch:
         examples = [self.examples[place] for place in draw.examples]
         paragraphs = [self.store.paragraphs(image_id)[nth] for image_id, nth in examples]
-        words = [list(map(self.store.vocabulary.encode, self.caps.cut(one.sentences))) for one in paragraphs]
-        tags = [[[TAG_IDS[tag] for tag in tags] for tags in self.caps.cut(one.tags)] for one in paragraphs]
+        words = [self.tokenizer.encode(one, self.caps) for one in paragraphs]
+        tags = None
+        if isinstance(self.tokenizer, WordTokenizer):  # a tag belongs to a whole word
+            tags = [[[TAG_IDS[tag] for tag in own] for own in self.caps.cut(one.tags)] for one in paragraphs]
         far = [(place + len(self) // 2) % len(self) for place in draw.examples]
         return Batch(
             image_ids=[image_id for image_id, _ in examples],

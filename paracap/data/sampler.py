@@ -18,13 +18,13 @@ class Draw(NamedTuple):
 
 
 class BatchDraws(DistributedSampler):
-    """Deals each batch out among the processes, so that together they see what one process would.
+    """Shares each batch among the processes, so that together they see what one process would.
 
     Nothing is padded or dropped. The order depends only on the seed and the epoch, so a resumed run can
     pick it up. It is a `DistributedSampler` so that Lightning puts none of its own in its place.
 
-    With the examples' `lengths`, in sentences and in words, every `pool` shuffled batches are dealt anew by
-    length. A recurrent model takes as many steps as the longest of a batch needs, so like lengths save steps.
+    With the examples' `lengths`, in sentences and in words, they are bucketed by length within every `pool`
+    batches. A recurrent model takes as many steps as a batch's longest paragraph needs.
     """
 
     def __init__(

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from paracap.data.dataset import Caps
 from paracap.data.feature_source import are_alike, describe_source
 from paracap.data.store import Store
+from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
 from paracap.errors import ParacapError
 from paracap.text.tagging import TAGS
 from paracap.text.vocabulary import Vocabulary
@@ -63,10 +63,10 @@ class DataSpec:
             )
         self.check_features(store.feature_dim, store.path)
 
-    def check_store(self, store: Store) -> None:
-        """Refuse a store that the model cannot be trained or evaluated on."""
+    def check_store(self, store: Store, tokenizer: Tokenizer) -> None:
+        """Refuse a store that a model with this tokenizer cannot be trained or evaluated on."""
         self.check_extractor(store)
-        if store.vocabulary != self.vocabulary:
+        if isinstance(tokenizer, WordTokenizer) and store.vocabulary != self.vocabulary:
             raise ParacapError(
                 f"{store.path} numbers its words differently from the model. Prepare it with --vocabulary "
                 "and the store that the model was trained on."

@@ -10,21 +10,22 @@ from torch.nn.functional import logsigmoid
 from paracap.decoding.constraints import Constraints
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import Policy
-from paracap.decoding.states import choose_rows, put_rows, repeat_rows, take_rows
+from paracap.decoding.states import choose_rows, put_rows, take_rows
 from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS
 from paracap.text.vocabulary import END
 
 
 @torch.no_grad()
-def beam_search(
-    policy: Policy, memory: Any, state: Any, blank: Hypotheses, constraints: Constraints
-) -> Hypotheses:
-    """For each image, the finished paragraph of the highest log-probability over length^penalty."""
+def beam_search(policy: Policy, memory: Any, state: Any, count: int, constraints: Constraints) -> Hypotheses:
+    """For each of `count` images, the finished paragraph of the highest log-probability over length^penalty.
+
+    `memory` and `state` have `beam_size` neighbouring rows for each image.
+    """
     width, penalty = constraints.settings.beam_size, constraints.settings.length_penalty
-    result = best = blank
-    memory, state, hypotheses = repeat_rows((memory, state, blank), width)
+    result = best = constraints.blank(count)
+    hypotheses = constraints.blank(count * width)
     # [B, width] an empty place in the beam scores -inf, as all but one do at first.
-    scores = torch.full((len(blank.words), width), -math.inf, device=blank.words.device)
+    scores = torch.full((count, width), -math.inf, device=constraints.device)
     scores[:, 0] = 0
     best_scores = torch.full_like(scores[:, 0], -math.inf)
     images = torch.arange(len(scores), device=scores.device)  # those still searched
@@ -32,12 +33,12 @@ def beam_search(
     previous = torch.full_like(hypotheses.lengths, END)
     for length in range(1, constraints.max_steps + 1):
         step = policy.step(memory, state, previous)
-        word_scores = constraints.word_scores(step.logits.float().log_softmax(1), hypotheses)
+        word_scores = constraints.token_scores(step.logits.float().log_softmax(1), hypotheses)
         stop_scores = constraints.stop_scores(step.stop_logits, hypotheses)
         scores, parents, words, stops = _expand(scores, word_scores, stop_scores)
         previous = words.flatten()
         state, hypotheses = take_rows((step.state, hypotheses), (first_row[:, None] + parents).flatten())
-        hypotheses = hypotheses.extended(previous, stops.flatten())
+        hypotheses = hypotheses.extended(previous, stops.flatten(), pieces=constraints.pieces)
 
         finished, place = (scores / length**penalty).masked_fill(~stops, -math.inf).max(1)
         best = choose_rows(finished > best_scores, take_rows(hypotheses, first_row + place), best)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from paracap.decoding.hypotheses import Hypotheses
+from paracap.decoding.pieces import Pieces
 from paracap.decoding.settings import Decoding
 from paracap.text.vocabulary import END, UNKNOWN
 
@@ -25,37 +26,56 @@ class Constraints:
     settings: Decoding
     max_sentences: int
     max_words: int
+    device: torch.device
     prose: bool = True
+    pieces: Pieces | None = None  # of a sub-word model
+    tokens_per_word: int = 1
 
-    def blank(self, rows: int, device: torch.device) -> Hypotheses:
-        return Hypotheses.empty(rows, self.max_sentences, self.max_words, device)
+    @property
+    def max_tokens(self) -> int:
+        """In a sentence, before its END."""
+        return self.max_words * self.tokens_per_word
 
     @property
     def max_steps(self) -> int:
-        return self.max_sentences * (self.max_words + 1)
+        return self.max_sentences * (self.max_tokens + 1)
 
-    def word_scores(self, log_probs: Tensor, hypotheses: Hypotheses) -> Tensor:
+    def blank(self, rows: int) -> Hypotheses:
+        return Hypotheses.empty(
+            rows, self.max_sentences, self.max_steps, self.device, self.pieces is not None
+        )
+
+    def token_scores(self, log_probs: Tensor, hypotheses: Hypotheses) -> Tensor:
         """[B, V] `log_probs` with the penalties taken off, in place."""
         if self.settings.trigram_penalty:
-            penalise_trigrams(log_probs, hypotheses, self.settings.trigram_penalty)
+            penalise_trigrams(log_probs, hypotheses, self.settings.trigram_penalty, self.pieces)
+        if self.pieces is not None:
+            # At the cap, END stands for any further word, and the open word may still be finished.
+            further = self.pieces.spaced & (hypotheses.open_words >= self.max_words)[:, None]
+            instead = log_probs.masked_fill(~further, -math.inf).logsumexp(1)
+            log_probs.masked_fill_(further, -math.inf)[:, END] = torch.logaddexp(log_probs[:, END], instead)
         if self.settings.distinct_sentences:
-            # A twin's last word is ruled out too if the cap would force END after it.
-            following = hypotheses.next_of_earlier()
-            completes = (following == END) | (hypotheses.open_words == self.max_words - 1)[:, None]
-            log_probs.scatter_add_(1, following, (hypotheses.matches_earlier & completes).float() * RULED_OUT)
+            self._rule_out_copies(log_probs, hypotheses)
         if self.prose:
             log_probs[:, UNKNOWN] = -math.inf
             log_probs[:, END] += (hypotheses.open_words == 0) * (4 * RULED_OUT)
-        log_probs[:, END + 1 :].add_(
-            torch.where(hypotheses.open_words >= self.max_words, -math.inf, 0)[:, None]
-        )
+        is_full = hypotheses.open_tokens >= self.max_tokens
+        log_probs[:, END + 1 :].add_(torch.where(is_full, -math.inf, 0)[:, None])
         return log_probs
+
+    def _rule_out_copies(self, log_probs: Tensor, hypotheses: Hypotheses) -> None:
+        following = hypotheses.next_of_earlier()
+        # A copy's last word is ruled out too if the cap would force END after it, and so is its full stop.
+        completes = (following == END) | (hypotheses.open_tokens == self.max_tokens - 1)[:, None]
+        if self.pieces is not None:
+            completes |= ~self.pieces.has_letters[following] & (hypotheses.next_of_earlier(1) == END)
+        log_probs.scatter_add_(1, following, (hypotheses.matches_earlier & completes).float() * RULED_OUT)
 
     def stop_scores(self, stop_logits: Tensor, hypotheses: Hypotheses) -> Tensor:
         """[B] the logit that the open sentence is the last; infinite where a limit decides."""
         threshold = self.settings.stop_threshold
         logits = stop_logits.float() - math.log(threshold / (1 - threshold))
-        sentences, words = hypotheses.sentences + 1, hypotheses.lengths - hypotheses.sentences
+        sentences, words = hypotheses.sentences + 1, hypotheses.word_count
         # Where limits disagree, the later line wins.
         if self.settings.max_paragraph_words is not None:
             logits = logits.masked_fill(words >= self.settings.max_paragraph_words, math.inf)
@@ -64,13 +84,21 @@ class Constraints:
         return logits.masked_fill(sentences >= self.max_sentences, math.inf)
 
 
-def penalise_trigrams(log_probs: Tensor, hypotheses: Hypotheses, alpha: float) -> None:
-    """Take α·ln 2 off a word for each time that it has followed the last two (Melas-Kyriazi et al., 2018)."""
-    words_so_far = hypotheses.words_so_far
-    count = (hypotheses.lengths - hypotheses.sentences)[:, None]
-    following = words_so_far[:, 2:]
-    seen = (words_so_far[:, :-2] == words_so_far.gather(1, count)) & (
-        words_so_far[:, 1:-1] == words_so_far.gather(1, count + 1)
-    )
-    cost = max(-alpha * math.log(2), RULED_OUT)
-    log_probs.scatter_add_(1, following, (seen & (following != END)).float() * cost)
+def penalise_trigrams(
+    log_probs: Tensor, hypotheses: Hypotheses, alpha: float, pieces: Pieces | None = None
+) -> None:
+    """Take α·ln 2 off a word for each time that it has followed the last two (Melas-Kyriazi et al., 2018).
+
+    A word of several pieces pays at its first: at a later one, the way out would be a misspelling.
+    """
+    words, count = hypotheses.words_so_far, hypotheses.word_count[:, None]
+    following = words[:, 2:]
+    seen = (words[:, :-2] == words.gather(1, count)) & (words[:, 1:-1] == words.gather(1, count + 1))
+    costs = (seen & (following != END)).float() * max(-alpha * math.log(2), RULED_OUT)
+    if pieces is None:
+        log_probs.scatter_add_(1, following, costs)
+        return
+    assert hypotheses.first_pieces is not None
+    assert hypotheses.between_words is not None
+    by_piece = torch.zeros_like(log_probs).scatter_add_(1, hypotheses.first_pieces[:, 2:], costs)
+    log_probs += by_piece[:, pieces.canonical] * (pieces.spaced | hypotheses.between_words[:, None])

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from paracap.data.batch import Paragraphs, Regions
+from paracap.decoding.states import take_rows
 
 
 class Step(NamedTuple):
@@ -20,17 +21,31 @@ class Step(NamedTuple):
 
 
 class Policy(Protocol):
-    """A memory is fixed for an image and a state changes with each word.
+    """A memory is fixed for an image and a state changes with each token.
 
-    Both are tensors, or nested tuples of them, with one row for each paragraph. A step must not change what
-    its state holds, but may fill spare room in it, as a key-value cache does.
+    Both have one row for each paragraph. They are tensors, objects whose `select_rows(rows)` returns a copy
+    with those rows, or tuples, lists and dicts of either. A step may change the state that it is given.
     """
 
+    noise_size: int  # above 0, `start` also takes `noise` [B, noise_size], which is standard normal
+
     def start(self, regions: Regions) -> tuple[Any, Any]:
-        """The memory, and the state before the first word."""
+        """The memory, and the state before the first token."""
 
     def step(self, memory: Any, state: Any, previous: Tensor) -> Step:
-        """Advance by the word `previous` [B], which is END where a sentence opens."""
+        """Advance by the token `previous` [B], which is END where a sentence opens."""
+
+
+def start_rows(
+    policy: Policy, regions: Regions, images: Tensor | None = None, noise: Tensor | None = None
+) -> tuple[Any, Any]:
+    """`start` with a row for each of `images`, which may repeat. Without `noise`, it is zero."""
+    if not policy.noise_size:
+        start = policy.start(regions)  # once for an image, however many rows it gets
+        return start if images is None else take_rows(start, images)
+    regions = regions if images is None else take_rows(regions, images)
+    noise = regions.features.new_zeros(len(regions.mask), policy.noise_size) if noise is None else noise
+    return policy.start(regions, noise)  # type: ignore[call-arg]
 
 
 class Trace(NamedTuple):
@@ -44,9 +59,9 @@ class Trace(NamedTuple):
 
 
 @torch.no_grad()
-def trace(policy: Policy, regions: Regions, paragraphs: Paragraphs) -> Trace:
+def trace(policy: Policy, regions: Regions, paragraphs: Paragraphs, noise: Tensor | None = None) -> Trace:
     """Take the decoding steps that would have written `paragraphs`."""
-    memory, state = policy.start(regions)
+    memory, state = start_rows(policy, regions, noise=noise)
     columns = []
     for previous, words in zip(paragraphs.previous.T, paragraphs.words.T, strict=True):
         step = policy.step(memory, state, previous)

@@ -1,4 +1,4 @@
-"""Picking and merging the rows of memories and states, whatever they hold."""
+"""Selecting and merging the rows of memories and states, whatever they hold."""
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
@@ -7,21 +7,37 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from paracap.errors import ParacapError
+
 Record = TypeVar("Record")
 
 
-def map_tensors(function: Callable[..., Tensor], record: Record, *others: Record) -> Record:
-    """Apply `function` to the matching tensors of records that are built alike."""
-    if isinstance(record, Tensor):
-        return function(record, *others)  # type: ignore[return-value]
-    if not isinstance(record, tuple):
+def map_tensors(function: Callable[..., Any], record: Any, *others: Any) -> Any:
+    """Apply `function` to the matching tensors of records that are built alike.
+
+    An object with `select_rows` counts as a tensor. None, a number or a string is the same for all rows.
+    """
+    if isinstance(record, Tensor) or hasattr(record, "select_rows"):
+        return function(record, *others)
+    if isinstance(record, tuple | list):
+        parts = [map_tensors(function, *matching) for matching in zip(record, *others, strict=True)]
+        return type(record)(*parts) if hasattr(record, "_fields") else type(record)(parts)
+    if isinstance(record, dict):
+        return {key: map_tensors(function, *(one[key] for one in (record, *others))) for key in record}
+    if record is None or isinstance(record, int | float | str):
         return record
-    parts = [map_tensors(function, *matching) for matching in zip(record, *others, strict=True)]
-    return type(record)(*parts) if hasattr(record, "_fields") else tuple(parts)  # type: ignore[return-value]
+    raise ParacapError(
+        f"A memory or state holds a {type(record).__name__}, whose rows cannot be selected. Use tensors in "
+        "tuples, lists or dicts, or give it a method select_rows(rows)."
+    )
 
 
 def take_rows(record: Record, rows: Tensor) -> Record:
-    return map_tensors(lambda tensor: tensor.index_select(0, rows), record)
+    """A copy with these rows, which may repeat. Decoders ask nothing else of a model's state."""
+    return map_tensors(
+        lambda part: part.index_select(0, rows) if isinstance(part, Tensor) else part.select_rows(rows),
+        record,
+    )
 
 
 def put_rows(whole: Record, rows: Tensor, part: Record) -> Record:
@@ -43,19 +59,6 @@ def split_rows(record: Record, counts: Sequence[int]) -> list[Record]:
 def repeat_rows(record: Record, times: int) -> Record:
     """Each row `times` times, side by side."""
     return map_tensors(lambda tensor: tensor.repeat_interleave(times, 0), record) if times > 1 else record
-
-
-def join_rows(records: Sequence[Record]) -> Record:
-    """The rows of all records. Tensors that have grown with the paragraph are padded with zeros."""
-
-    def join(*tensors: Tensor) -> Tensor:
-        shape = [max(sizes) for sizes in zip(*(tensor.shape for tensor in tensors), strict=True)]
-        joined = tensors[-1].new_zeros(sum(map(len, tensors)), *shape[1:])
-        for part, tensor in zip(joined.split([len(tensor) for tensor in tensors]), tensors, strict=True):
-            part[tuple(map(slice, tensor.shape))] = tensor
-        return joined
-
-    return map_tensors(join, *records)
 
 
 def update_rows(

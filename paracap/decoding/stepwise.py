@@ -1,7 +1,7 @@
-"""Writing one word at a time with no look ahead: greedily, or by sampling."""
+"""Writing one token at a time with no look ahead: greedily, or by sampling."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -14,11 +14,8 @@ from paracap.decoding.settings import Decoding
 from paracap.decoding.states import put_rows, split_rows, take_rows
 from paracap.text.vocabulary import END
 
-# Looking for finished rows makes the host wait for the device, so it is done only this often.
+# Checking for finished rows makes the host wait for the device, so it is done only this often.
 STEPS_BETWEEN_CHECKS = 8
-
-# Receives the rows still being written, their hypotheses, and their state before the step.
-Watcher = Callable[[Tensor, Hypotheses, Any], None]
 
 
 class Chooser(Protocol):
@@ -78,13 +75,13 @@ class Writer(NamedTuple):
 
     @property
     def max_steps(self) -> int:
-        return self.constraints.max_words + 1 if self.one_sentence else self.constraints.max_steps
+        return self.constraints.max_tokens + 1 if self.one_sentence else self.constraints.max_steps
 
     def next_token(
         self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
         # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
-        word_scores = self.constraints.word_scores(logits.to(torch.float32, copy=True), hypotheses)
+        word_scores = self.constraints.token_scores(logits.to(torch.float32, copy=True), hypotheses)
         word, stop = self.choose(
             word_scores, self.constraints.stop_scores(stop_logits, hypotheses), rows, place
         )
@@ -93,24 +90,29 @@ class Writer(NamedTuple):
 
 @torch.no_grad()
 def write(
-    policy: Policy,
-    memory: Any,
-    state: Any,
-    hypotheses: Hypotheses,
-    *writers: Writer,
-    watch: Watcher | None = None,
+    policy: Policy, memory: Any, state: Any, *writers: Writer, branches: Writer | None = None
 ) -> Hypotheses:
-    """Carry `hypotheses` on from the start of a sentence. The `writers` share its rows, and the model's steps."""
-    result = hypotheses
-    rows = torch.arange(len(hypotheses.words), device=hypotheses.words.device)
+    """A paragraph for each row. The `writers` share out the rows, and take the model's steps together.
+
+    With `branches`, another row parts from each of the first writer's wherever that opens a sentence.
+    Those follow the others in the result, `max_sentences` of them for each row.
+    """
+    constraints, counts = writers[0].constraints, [writer.rows for writer in writers]
+    device, trunks = constraints.device, sum(counts)
+    hypotheses, rows = constraints.blank(trunks), torch.arange(trunks, device=device)
+    result = constraints.blank(trunks + (branches.rows if branches else 0))
+    if branches:
+        writers, counts = (*writers, branches), [*counts, 0]
     previous = torch.full_like(rows, END)
-    counts = [writer.rows for writer in writers]
     for place in range(max(writer.max_steps for writer in writers)):
-        if watch is not None:
-            watch(rows, hypotheses, state)
+        if branches and len(parents := ((previous == END) & ~hypotheses.done)[: counts[0]].nonzero()[:, 0]):
+            own = trunks + rows[parents] * constraints.max_sentences + hypotheses.sentences[parents]
+            kept = torch.cat([torch.arange(len(rows), device=device), parents])
+            memory, state, hypotheses, previous = take_rows((memory, state, hypotheses, previous), kept)
+            rows, counts[-1] = torch.cat([rows, own]), counts[-1] + len(parents)
         step = policy.step(memory, state, previous)
         previous, stop = _next_tokens(writers, counts, step, hypotheses, rows, place)
-        hypotheses, state = hypotheses.extended(previous, stop, step.tags), step.state
+        hypotheses, state = hypotheses.extended(previous, stop, step.tags, constraints.pieces), step.state
         if (place + 1) % STEPS_BETWEEN_CHECKS == 0:
             going = ~hypotheses.done.cpu()
             if not going.any():
@@ -119,7 +121,7 @@ def write(
                 counts = [int(own.sum()) for own in going.split(counts)]
                 result = put_rows(result, rows, hypotheses)
                 memory, state, hypotheses, rows, previous = take_rows(
-                    (memory, state, hypotheses, rows, previous), going.nonzero()[:, 0].to(rows.device)
+                    (memory, state, hypotheses, rows, previous), going.nonzero()[:, 0].to(device)
                 )
     return put_rows(result, rows, hypotheses)
 

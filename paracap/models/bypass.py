@@ -11,8 +11,8 @@ from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import update_rows
 from paracap.errors import require
+from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.base.objective import Scores
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,

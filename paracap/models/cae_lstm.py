@@ -9,8 +9,8 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import require
+from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.base.objective import Scores
 from paracap.models.kernels.fused_lstms import fused_cae_lstm
 from paracap.models.kernels.switch import tuned_as
 from paracap.models.layers import (

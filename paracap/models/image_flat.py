@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
+from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.base.objective import Scores
 from paracap.models.layers import (
     Dropout,
     Primed,

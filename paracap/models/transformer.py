@@ -10,8 +10,8 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import ParacapError, require
+from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.base.objective import Scores
 from paracap.models.layers import Dropout, RegionEmbedding, tied_linear
 from paracap.models.layers.transformer import Cache, DecoderLayer, EncoderLayer, KeysValues
 from paracap.text.vocabulary import END

@@ -1,13 +1,14 @@
 """Self-critical training. Each reward is a Lightning callback, and works with every architecture."""
 
-from paracap.rewards.base import Credit, Reward
+from paracap.rewards.base import Reward
 from paracap.rewards.coverage import CoverageReward
 from paracap.rewards.incremental import IncrementalReward
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.rewards.phi import CiderD, Phi, RougeL
+from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.repetition import RepetitionPenalty
 from paracap.rewards.replacement import ReplacementReward
-from paracap.rewards.rollout import Rollout
+from paracap.rewards.rollout import Rollout, SampledImage
 from paracap.rewards.self_critical import SelfCritical
 
 __all__ = [
@@ -22,5 +23,6 @@ __all__ = [
     "Reward",
     "Rollout",
     "RougeL",
+    "SampledImage",
     "SelfCritical",
 ]

@@ -1,25 +1,18 @@
 """What all rewards share."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 from pytorch_lightning import Callback, LightningModule, Trainer
 
+from paracap.data.datamodule import store_of
 from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.models import ParagraphModel
-from paracap.models.base.objective import CrossEntropy
 from paracap.rewards.phi import CiderD, Phi
-from paracap.rewards.rollout import GreedyText, Rollout
+from paracap.rewards.policy_gradient import Credit, PolicyGradient
+from paracap.rewards.rollout import GreedyText, Rollout, SampledImage
 from paracap.rewards.self_critical import SelfCritical
-
-
-class Credit(NamedTuple):
-    """[M] for each sampled sentence, in order. Its tokens are weighed by the difference."""
-
-    reward: np.ndarray
-    baseline: np.ndarray
 
 
 class Reward(Callback, ABC):
@@ -32,6 +25,8 @@ class Reward(Callback, ABC):
 
     # What `credit` will ask the rollout for. Naming it here only saves time.
     expects: GreedyText | None = None
+    # Whether `score` is the value of a whole paragraph to this reward. Overriding it says so too.
+    scores_paragraphs = False
 
     def __init__(self, weight: float = 1.0, phi: Phi | None = None) -> None:
         self.weight = weight
@@ -48,31 +43,52 @@ class Reward(Callback, ABC):
         """The value of each paragraph, were it to end there, against its whole references."""
         return self.phi(paragraphs, references)
 
+    def score_with_images(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+        """`score`, for a reward that looks at more of each paragraph's image than its references."""
+        return self.score(paragraphs, [image.references for image in images])
+
     @abstractmethod
     def credit(self, rollout: Rollout) -> Credit:
         """What each sampled sentence earned, and what it is measured against."""
 
-    def stop_advantages(self, rollout: Rollout) -> np.ndarray:
+    def stop_advantages(self, rollout: Rollout) -> np.ndarray | None:
         """[M] what the paragraph gained by going on after each sentence, which is 0 after the last.
 
         The baseline, the score of stopping there, is known before the choice and so adds no bias.
+        None, from a reward that gives only `credit`, stands for what the later sentences earn.
         """
-        prefixes, references = [], []
-        for sample, own in zip(rollout.samples, rollout.references, strict=True):
+        inherited = (type(self).score, type(self).score_with_images) == (
+            Reward.score,
+            Reward.score_with_images,
+        )
+        if inherited and not self.scores_paragraphs:
+            return None
+        prefixes, images = [], []
+        for sample, image in zip(rollout.samples, rollout.images, strict=True):
             prefixes += [sample[: count + 1] for count in range(len(sample))]
-            references += [own] * len(sample)
-        values = np.asarray(self.score(prefixes, references), float)
+            images += [image] * len(sample)
+        values = np.asarray(self.score_with_images(prefixes, images), float)
         counts = [len(sample) for sample in rollout.samples]
         return np.repeat(values[np.cumsum(counts) - 1], counts) - values
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """The first reward replaces the model's objective until the fit ends."""
         callbacks = trainer.callbacks  # type: ignore[attr-defined]
         rewards = [callback for callback in callbacks if isinstance(callback, Reward)]
         if stage == "fit" and self is rewards[0]:
             assert isinstance(pl_module, ParagraphModel)
-            phase = next((one for one in callbacks if isinstance(one, SelfCritical)), None) or SelfCritical()
-            phase.begin(trainer, pl_module, rewards)
+            settings = (
+                next((one for one in callbacks if isinstance(one, SelfCritical)), None) or SelfCritical()
+            )
+            for reward in rewards:
+                reward.check(settings.samples)
+                reward.prepare(store_of(trainer))
+            self._displaced = pl_module.objective
+            pl_module.objective = PolicyGradient(settings, rewards, store_of(trainer))
 
     def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        assert isinstance(pl_module, ParagraphModel)
-        pl_module.objective = CrossEntropy()
+        if displaced := vars(self).pop("_displaced", None):
+            pl_module.objective = displaced
+
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        self.teardown(trainer, pl_module, "fit")

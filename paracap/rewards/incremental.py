@@ -1,6 +1,7 @@
 """The incremental reward (Bypass, Eqs. 13 and 16)."""
 
-from paracap.rewards.base import Credit, Reward
+from paracap.rewards.base import Reward
+from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.rollout import Rollout
 
 
@@ -9,6 +10,9 @@ class IncrementalReward(Reward):
 
     CIDEr-D's length penalty all but zeroes this for early sentences; `CiderD(length_penalty=False)` does not.
     """
+
+    expects = "greedy_continuations"
+    scores_paragraphs = True
 
     def credit(self, rollout: Rollout) -> Credit:
         paragraphs, references = [], []

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 
 from paracap.errors import ParacapError
-from paracap.rewards.base import Credit, Reward
+from paracap.rewards.base import Reward
 from paracap.rewards.phi import Phi
+from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.rollout import Rollout
 
 
@@ -18,6 +19,8 @@ class ParagraphReward(Reward):
         phi: The measure φ. The default is CIDEr-D.
         baseline: The score of the "greedy" paragraph, or the mean of the image's other samples.
     """
+
+    scores_paragraphs = True
 
     def __init__(
         self,
@@ -36,9 +39,9 @@ class ParagraphReward(Reward):
             )
 
     def credit(self, rollout: Rollout) -> Credit:
-        scores = np.asarray(self.score(rollout.samples, rollout.references), float)
+        scores = np.asarray(self.score_with_images(rollout.samples, rollout.images), float)
         if self.baseline == "greedy":
-            baselines = np.asarray(self.score(rollout.greedy, rollout.references), float)
+            baselines = np.asarray(self.score_with_images(rollout.greedy, rollout.images), float)
         else:
             by_image = scores.reshape(-1, rollout.per_image)
             baselines = ((by_image.sum(1, keepdims=True) - by_image) / (rollout.per_image - 1)).ravel()

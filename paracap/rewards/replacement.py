@@ -3,7 +3,8 @@
 import torch
 
 from paracap.data.frequencies import Sentences
-from paracap.rewards.base import Credit, Reward
+from paracap.rewards.base import Reward
+from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.rollout import Rollout
 
 
@@ -14,6 +15,7 @@ class ReplacementReward(Reward):
     """
 
     expects = "greedy_openings"
+    scores_paragraphs = True
 
     def credit(self, rollout: Rollout) -> Credit:
         paragraphs, references = [], []

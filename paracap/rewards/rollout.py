@@ -1,24 +1,34 @@
-"""A batch's samples, and the greedy text that rewards compare them with."""
+"""A batch's samples, their images, and the greedy text that rewards compare them with."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import torch
+from torch import Tensor
 
-from paracap.data.batch import Regions
+from paracap.data.batch import Batch, Regions
 from paracap.data.frequencies import Sentences
+from paracap.data.store import Store
 from paracap.decoding import Decoding
-from paracap.decoding.constraints import Constraints
 from paracap.decoding.hypotheses import Hypotheses
-from paracap.decoding.states import join_rows, map_tensors, repeat_rows, split_rows, take_rows
+from paracap.decoding.policy import start_rows
+from paracap.decoding.states import slice_rows, split_rows
 from paracap.decoding.stepwise import Sampler, Writer, greedy, write
-from paracap.models import ParagraphModel
-from paracap.models.kernels.switch import tuned
+from paracap.models.base.architecture import Architecture
+from paracap.text.vocabulary import END
 
-GreedyText = Literal["greedy", "greedy_openings"]
+GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
+
+
+class SampledImage(NamedTuple):
+    """All that is known of the image that a sample describes."""
+
+    id: str
+    references: list[Sentences]
+    regions: Regions  # one row, on the model's device
+    store: Store
 
 
 class Rollout:
@@ -29,34 +39,33 @@ class Rollout:
     What is `expected` shares the samples' batch, which is faster. Nothing here builds a graph.
     """
 
-    @torch.no_grad()
     def __init__(
         self,
-        model: ParagraphModel,
-        regions: Regions,
-        references: list[list[Sentences]],
+        model: Architecture,
+        batch: Batch,
+        store: Store,
         per_image: int,
         expected: Sequence[GreedyText] = (),
     ) -> None:
         self.per_image = per_image
-        self.references = [own for own in references for _ in range(per_image)]
-        self.constraints = model.rules()
-        self._model = model
-        self._start = (*model.start(regions), self.constraints.blank(len(references), regions.mask.device))
-        self._history: list[tuple[torch.Tensor, Hypotheses, Any]] = []
-
-        free = Constraints(
-            Decoding(), self.constraints.max_sentences, self.constraints.max_words, prose=False
+        self._generator, self._regions = model.generator, batch.regions
+        self.images = self._for_each_sample(
+            [
+                SampledImage(image, _references(store, image), slice_rows(batch.regions, row, row + 1), store)
+                for row, image in enumerate(batch.image_ids)
+            ]
         )
-        noise = torch.rand(len(self.references), free.max_steps, 2, device=regions.mask.device)
-        writers = [Writer(len(noise), free, Sampler(free.settings, noise)), *map(self._writer, expected)]
-        start = join_rows([repeat_rows(self._start, per_image), *[self._start] * len(expected)])
-        self._memory = start[0]
-        hypotheses = self._write(*start, *writers, watch=lambda *now: self._history.append(now))
-        sampled, *others = split_rows(hypotheses, [writer.rows for writer in writers])
-        self._greedy_drafts = dict(zip(expected, others, strict=True))
-        self.paragraphs = sampled.paragraphs()  # with the tags that the model fed itself
-        self.samples = self._spell(sampled)
+        self.references = [image.references for image in self.images]
+        count, device = len(self.images), batch.regions.mask.device
+        self.constraints = self._generator.constraints(device=device)
+        self._free = replace(self.constraints, settings=Decoding(), prose=False)
+        sampler = Sampler(self._free.settings, torch.rand(count, self._free.max_steps, 2, device=device))
+        # What `start` was given, which rescoring must be given too.
+        self.noise = torch.randn(count, model.noise_size, device=device) if model.noise_size else None
+        self._greedy: dict[GreedyText, list[Sentences]] = {}
+        self._sampled = self._write(Writer(count, self._free, sampler), expected)
+        self.paragraphs = self._sampled.paragraphs()  # with the tags that the model fed itself
+        self.samples = self._words(self._sampled)
 
     @cached_property
     def greedy(self) -> list[Sentences]:
@@ -71,43 +80,63 @@ class Rollout:
     @cached_property
     def greedy_continuations(self) -> list[Sentences]:
         """In place of each sampled sentence, the greedy one after the sampled sentences before it."""
-        opening_at = defaultdict(list)
-        for row, sample in enumerate(self.samples):
-            for place in accumulate((len(sentence) + 1 for sentence in sample[:-1]), initial=0):
-                opening_at[place].append(row)
-        forks, owners = [], []
-        for place in sorted(opening_at):
-            going, hypotheses, state = self._history[place]
-            forks.append(
-                take_rows((state, hypotheses), torch.searchsorted(going, going.new_tensor(opening_at[place])))
-            )
-            owners += opening_at[place]
-        state, hypotheses = join_rows(forks)
-        memory = take_rows(self._memory, hypotheses.lengths.new_tensor(owners))
-        hypotheses = self._write(
-            memory, state, hypotheses, Writer(len(owners), self.constraints, greedy, one_sentence=True)
-        )
-        continuations: list[Sentences] = [[] for _ in self.samples]
-        for owner, paragraph in zip(owners, self._spell(hypotheses), strict=True):
-            continuations[owner].append(paragraph[-1])
-        return continuations
+        branches, most = self._greedy_text("greedy_continuations"), self.constraints.max_sentences
+        return [
+            [branches[row * most + j][-1] for j in range(len(sample))]
+            for row, sample in enumerate(self.samples)
+        ]
 
     def _greedy_text(self, text: GreedyText) -> list[Sentences]:
-        if text in self._greedy_drafts:
-            return self._spell(self._greedy_drafts[text])
-        memory, state, blank = self._start
-        return self._spell(self._write(memory, map_tensors(torch.clone, state), blank, self._writer(text)))
+        if text not in self._greedy:
+            # No state is kept, so continuations need the samples written once more.
+            count = len(self.images) if text == "greedy_continuations" else 0
+            self._write(Writer(count, self._free, self._replay), [text])
+        return self._greedy[text]
 
-    def _writer(self, text: GreedyText) -> Writer:
-        images = len(self.references) // self.per_image
-        return Writer(images, self.constraints, greedy, one_sentence=text == "greedy_openings")
+    def _replay(
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        tokens = self._sampled.tokens[rows, place]
+        return tokens, (tokens == END) & (self._sampled.lengths[rows] == place + 1)
 
-    def _write(self, *arguments: Any, **options: Any) -> Hypotheses:
-        with tuned(self._model.use_tuned_paths):
-            return write(self._model, *arguments, **options)
+    @torch.no_grad()
+    def _write(self, samples: Writer, texts: Sequence[GreedyText]) -> Hypotheses:
+        """Return the samples, and keep the greedy `texts` that were written beside them."""
+        images = torch.arange(len(self._regions.mask), device=self.constraints.device)
+        whole = {
+            text: Writer(len(images), self.constraints, greedy, one_sentence=text == "greedy_openings")
+            for text in texts
+            if text != "greedy_continuations"
+        }
+        branches = None
+        if "greedy_continuations" in texts:
+            room = samples.rows * self.constraints.max_sentences
+            branches = Writer(room, self.constraints, greedy, one_sentence=True)
+        rows = torch.cat(
+            [images.repeat_interleave(self.per_image)[: samples.rows], images.repeat(len(whole))]
+        )
+        noise = self.noise
+        if noise is not None:  # zero for greedy text, as in decoding
+            noise = torch.nn.functional.pad(noise[: samples.rows], (0, 0, 0, len(rows) - samples.rows))
+        policy = self._generator.policy
+        start = start_rows(policy, self._regions, rows, noise)
+        with self._generator.context():
+            written = write(policy, *start, samples, *whole.values(), branches=branches)
+        writers = whole | ({"greedy_continuations": branches} if branches else {})
+        sampled, *others = split_rows(written, [samples.rows, *(writer.rows for writer in writers.values())])
+        self._greedy |= zip(writers, map(self._words, others), strict=True)
+        return sampled
 
-    def _spell(self, hypotheses: Hypotheses) -> list[Sentences]:
-        return [self._model.spell(paragraph) for paragraph in hypotheses.paragraphs().sentences()]
+    def _words(self, hypotheses: Hypotheses) -> list[Sentences]:
+        return list(map(self._generator.tokenizer.words, hypotheses.paragraphs().sentences()))
 
-    def _for_each_sample(self, for_each_image: list[Any]) -> list[Any]:
+    def _for_each_sample(self, for_each_image: list) -> list:
         return [one for one in for_each_image for _ in range(self.per_image)]
+
+
+def _references(store: Store, image_id: str) -> list[Sentences]:
+    # Samples spell an unknown word "<unk>", which must match nothing, not even the same text.
+    return [
+        [["<UNK>" if word == "<unk>" else word for word in sentence] for sentence in paragraph.sentences]
+        for paragraph in store.paragraphs(image_id)
+    ]

@@ -42,7 +42,7 @@ def _settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
 
 def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], path: Path) -> None:
     """Give `model` the checkpoint's weights, provided that they fit it and the store."""
-    DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(store)
+    DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(store, model.tokenizer)
     saved, given = checkpoint[checkpoints.KEY]["architecture"], checkpoints.class_path(type(model))
     if saved != given:
         raise ParacapError(
@@ -50,7 +50,6 @@ def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], 
             "Name no model, and the checkpoint's is used."
         )
     checkpoints.load_weights(model, checkpoint, path)
-    model.on_load_checkpoint(checkpoint)
 
 
 def require_resumable(

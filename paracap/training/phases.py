@@ -100,8 +100,9 @@ class Run:
             raise ParacapError(
                 f"{path} is from the self-critical phase, but no reward is set. Use its run's recipe."
             )
-        objective = parts.self_critical if phase == SelfCritical.phase else CrossEntropy()
-        require_resumable(parts.model, checkpoint, path, objective.initial_rate(parts.model))
+        rate = parts.model.objective.initial_rate(parts.model)
+        rate = parts.self_critical.learning_rate if phase == SelfCritical.phase else rate
+        require_resumable(parts.model, checkpoint, path, rate)
         self.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
         return phase
 

@@ -13,13 +13,13 @@ import torch
 from PIL import Image
 
 from paracap.data.batch import Paragraphs, Regions
-from paracap.data.feature_source import describe_source, is_from_photos
+from paracap.data.feature_source import are_alike, describe_source, is_from_photos
 from paracap.data.features import check_regions, is_feature_file, read_features
 from paracap.data.readers.formats.paths import PathLike, all_existing, walk
 from paracap.data.readers.ids import canonical_ids
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store import Store
-from paracap.decoding import Decoding
+from paracap.decoding import Decoding, Ensemble, Generator
 from paracap.decoding.policy import trace
 from paracap.decoding.states import map_tensors
 from paracap.errors import ParacapError, require
@@ -36,25 +36,42 @@ Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
-def load(path: str | Path, device: Device = None, extractor: PathLike | None = None) -> "Captioner":
-    """The captioner in a checkpoint, on `device`, or on a GPU if there is one.
+def load(
+    path: PathLike | Sequence[PathLike], device: Device = None, extractor: PathLike | None = None
+) -> "Captioner":
+    """The captioner in a checkpoint, or the ensemble of several, on `device` or on a GPU if there is one.
 
     `extractor` is needed only where the one that the checkpoint names has moved.
     """
-    model = ParagraphModel.load_from_checkpoint(path, map_location=choose_device(device))
-    return Captioner(model, extractor=extractor)
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    models = [ParagraphModel.load_from_checkpoint(one, choose_device(device)) for one in paths]
+    _require_alike(models, paths)
+    return Captioner(models, extractor=extractor)
 
 
 class Captioner:
-    """Writes paragraphs with a trained model. Every method takes the options of `Decoding` as keywords."""
+    """Writes paragraphs with a trained model, or with several as an ensemble under the first's settings.
+
+    Every method takes the options of `Decoding` as keywords.
+    """
 
     def __init__(
-        self, model: ParagraphModel, batch_size: int = 100, extractor: PathLike | None = None
+        self,
+        model: ParagraphModel | Sequence[ParagraphModel],
+        batch_size: int = 100,
+        extractor: PathLike | None = None,
     ) -> None:
-        self.model = model.eval()
+        models = [model] if isinstance(model, ParagraphModel) else list(model)
+        _require_alike(models, [f"model {number + 1}" for number in range(len(models))])
+        self.model, *self.others = (one.eval() for one in models)
         self.batch_size = batch_size
-        self.takes_photos = is_from_photos(model.spec.feature_source)
+        self.takes_photos = is_from_photos(self.model.spec.feature_source)
         self._extractor_copy = extractor
+
+    @property
+    def generator(self) -> Generator:
+        members = [model.generator for model in (self.model, *self.others)]
+        return Ensemble(members).generator if self.others else members[0]
 
     @cached_property
     def extractor(self) -> Extractor:
@@ -74,7 +91,7 @@ class Captioner:
         An image is a photo (a path, a PIL image or an array of pixels) or its regions (a float array [R, D],
         an `ImageRegions` or a feature file). Among many, an unreadable photo is named and gives None.
         """
-        settings = self.model.decoding.changed(**decoding)
+        settings = self.generator.decoding.changed(**decoding)
         many = _is_many(images)
         captions: list[Caption | None] = []
         for group in self._groups(images if many else [images]):
@@ -152,9 +169,9 @@ class Captioner:
         return self.takes_photos if has_photos == has_features else has_photos
 
     def _texts(self, images: Iterable[ImageRegions], decoding: Mapping[str, Any]) -> Iterator[str]:
-        settings = self.model.decoding.changed(**decoding)
+        settings = self.generator.decoding.changed(**decoding)
         for group in self._groups(images):
-            yield from map(" ".join, self.model.prose(self._generate(group, settings)[1]))
+            yield from map(" ".join, self.generator.prose(self._generate(group, settings)[1]))
 
     def _groups(self, images: Iterable[Item]) -> Iterator[list[Item]]:
         require("at least 1", batch_size=self.batch_size)
@@ -164,13 +181,13 @@ class Captioner:
 
     def _generate(self, images: Sequence[ImageRegions], settings: Decoding) -> tuple[Regions, Paragraphs]:
         regions = map_tensors(lambda tensor: tensor.to(self.model.device), Regions.stack(images))
-        return regions, self.model.generate(regions, settings)
+        return regions, self.generator.generate(regions, settings)
 
     def _captions(self, images: Sequence[Extracted], settings: Decoding) -> list[Caption]:
         regions, paragraphs = self._generate([image.regions for image in images], settings)
-        traced = trace(self.model, regions, paragraphs)
+        traced = trace(self.generator.policy, regions, paragraphs)
         captions = []
-        for row, sentences in enumerate(self.model.prose(paragraphs)):
+        for row, sentences in enumerate(self.generator.prose(paragraphs)):
             image, photo = images[row]
             attention = _by_sentence(traced.attention, paragraphs, row, len(image.features))
             topics = _by_sentence(traced.topics, paragraphs, row)
@@ -219,6 +236,27 @@ class Captioner:
             raise ParacapError(f"{origin}: {error}") from None
         self.model.spec.check_features(regions.features.shape[1], origin)
         return regions
+
+
+def _require_alike(models: Sequence[ParagraphModel], names: Sequence[object]) -> None:
+    if not models:
+        raise ParacapError("No checkpoint is named. Give one, or several for an ensemble.")
+    first = models[0]
+    for model, name in zip(models[1:], names[1:], strict=True):
+        if model.tokenizer != first.tokenizer:
+            raise ParacapError(
+                f"{name} numbers its words differently from {names[0]}, so they cannot be an ensemble. "
+                "Train them on one store, or on stores that share a --vocabulary."
+            )
+        own, other = (one.spec for one in (model, first))
+        if own.feature_dim != other.feature_dim or not are_alike(own.feature_source, other.feature_source):
+            kinds = [
+                f"{one.feature_dim} features from {describe_source(one.feature_source)}"
+                for one in (own, other)
+            ]
+            raise ParacapError(
+                f"{name} reads {kinds[0]}, but {names[0]} reads {kinds[1]}. Use models of one kind of store."
+            )
 
 
 def _by_sentence(

@@ -107,7 +107,7 @@ def _ready(path: Path, store: Store, device: Device, decoding: Mapping[str, Any]
     model = captioner.model
     model.spec.check_extractor(store)
     model.decoding = model.decoding.changed(**decoding)
-    model.rules()
+    model.generator.constraints()
     return captioner
 
 

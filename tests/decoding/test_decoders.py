@@ -11,13 +11,13 @@ from paracap import ParacapError
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
 from paracap.decoding.constraints import penalise_trigrams
-from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.mbr import agreement
 from paracap.decoding.states import choose_rows, repeat_rows, slice_rows, update_rows
 from paracap.decoding.stepwise import Sampler
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.text.vocabulary import END, UNKNOWN
+from paracap.text.words import run_on
 from tests import tiny
 
 METHODS = ["greedy", "sample", "beam", "mbr"]
@@ -47,7 +47,7 @@ def write(model, **options):
 
 
 @pytest.mark.parametrize("penalty", [0, 2])
-@pytest.mark.parametrize("name", tiny.FAMILIES)
+@pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
 def test_a_beam_of_one_equals_greedy(name, penalty):
     model = lively(name)
     assert write(model, method="beam", beam_size=1, trigram_penalty=penalty) == write(
@@ -101,7 +101,7 @@ def test_an_infinite_penalty_leaves_no_trigram_twice_even_across_sentence_ends(m
 
 
 def test_the_penalty_is_alpha_ln_2_for_each_earlier_use():
-    hypotheses = Hypotheses.empty(1, 4, 7, torch.device("cpu"))
+    hypotheses = tiny.model().generator.constraints().blank(1)
     for word in [2, 3, 4, 2, 3, END, 4, 2, 3, 5, END, 2, 3]:
         hypotheses = hypotheses.extended(torch.tensor([word]), torch.tensor([False]))
     scores = torch.zeros(1, 6)
@@ -148,7 +148,7 @@ class TestEveryMethod:
         )
         assert (set(map(len, few)), set(map(len, many))) == ({1}, {4})
 
-    @pytest.mark.parametrize("name", tiny.FAMILIES)
+    @pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
     def test_gives_an_image_the_same_paragraph_in_any_batch(self, method, name):
         model, settings = lively(name), Decoding(method, trigram_penalty=2, candidates=3)
         together = model.generate(tiny.regions((3, 5, 1)), settings).sentences()
@@ -169,6 +169,12 @@ def test_finished_rows_are_dropped_without_changing_the_others(name, method, mon
     monkeypatch.setattr(model, "step", lambda *now: rows.append(len(now[2])) or step(*now))
     assert model.generate(REGIONS, settings).sentences() == alone
     assert rows[-1] < rows[0]
+
+
+def test_a_latent_model_draws_its_noise_by_the_seed():
+    model = lively("latent")
+    first, again, other = (write(model, method="sample", top_k=1, max_sentences=1, seed=n) for n in (1, 1, 2))
+    assert first == again != other
 
 
 def test_sampling_is_seeded():
@@ -209,11 +215,13 @@ def test_agreement_is_cider_d_against_the_other_candidates():
 
 def test_mbr_chooses_the_sample_that_agrees_best(monkeypatch):
     model, judged = tiny.model("updown"), []
-    judge = model._agreement
-    monkeypatch.setattr(model, "_agreement", lambda samples: judged.append(samples) or judge(samples))
-    chosen = write(model, method="mbr", candidates=5)
+    monkeypatch.setattr(
+        "paracap.decoding.generator.agreement",
+        lambda texts, _: judged.append(texts) or agreement(texts, None),
+    )
+    chosen = [run_on(model.tokenizer.words(one)) for one in write(model, method="mbr", candidates=5)]
     assert [len(samples) for samples in judged] == [5] * 6
-    assert chosen == [samples[judge(samples).argmax()] for samples in judged]
+    assert chosen == [samples[agreement(samples, None).argmax()] for samples in judged]
     assert chosen != [samples[0] for samples in judged]
     assert write(model, method="mbr", candidates=1) == write(model, method="sample")
 

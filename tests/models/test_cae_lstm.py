@@ -5,9 +5,9 @@ from torch.testing import assert_close
 
 from paracap import ParacapError
 from paracap.data.batch import Regions
-from paracap.data.dataset import Caps
 from paracap.data.records import ImageRegions
 from paracap.data.spec import DataSpec
+from paracap.data.tokenizer import Caps
 from paracap.decoding import Decoding
 from paracap.decoding.policy import trace
 from paracap.models import CaeLstm

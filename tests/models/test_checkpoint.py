@@ -16,7 +16,7 @@ class Trap:
 
 def test_a_checkpoint_is_plain_values_and_enough_to_caption(trained, scene_store):
     saved = torch.load(trained / "best.ckpt", weights_only=True)["paracap"]
-    assert (saved["format"], saved["architecture"]) == (1, "paracap.models.Bypass")
+    assert (saved["format"], saved["architecture"]) == (2, "paracap.models.Bypass")
     assert saved["spec"]["vocabulary"] == scene_store.vocabulary.words
     assert saved["spec"]["feature_source"] == scene_store.feature_source
     assert (len(saved["spec"]["tags"]), saved["decoding"]["method"]) == (17, "greedy")
@@ -38,7 +38,7 @@ def test_a_pickled_object_is_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
         ({"architecture": "gone.Model"}, "gone.Model.*cannot be imported"),
     ],
 )

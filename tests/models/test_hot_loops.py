@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from paracap.decoding import Decoding
 from paracap.decoding.beam import beam_search
-from paracap.decoding.states import map_tensors
+from paracap.decoding.states import map_tensors, repeat_rows
 from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS, Sampler, Writer, greedy, write
 from paracap.models.kernels.switch import tuned
 from tests import tiny
@@ -47,18 +47,16 @@ def decode_without_values(name, images):
         start = map_tensors(
             lambda tensor: tensor.to("meta"), model.start(tiny.regions((3, 5) * (images // 2)))
         )
-    constraints = model.to("meta").rules(SETTINGS)
-    blank = constraints.blank(images, torch.device("meta"))
+    constraints = model.to("meta").generator.constraints(SETTINGS, "meta")
     sampler = Sampler(SETTINGS, torch.empty(images, constraints.max_steps, 2, device="meta"))
     with tuned(), Calls() as calls:
         write(
             model,
             *start,
-            blank,
             Writer(images // 2, constraints, sampler),
             Writer(images // 2, constraints, greedy),
         )
-        beam_search(model, *start, blank, constraints)
+        beam_search(model, *repeat_rows(start, SETTINGS.beam_size), images, constraints)
     return calls
 
 

@@ -23,7 +23,7 @@ from paracap.rewards import (
     Rollout,
     SelfCritical,
 )
-from paracap.rewards.self_critical import without_noise
+from paracap.rewards.policy_gradient import PolicyGradient, without_dropout
 from paracap.text.vocabulary import END, UNKNOWN
 from paracap.text.words import run_on
 from tests import tiny
@@ -46,11 +46,12 @@ class Closeness(Phi):
         return np.array([value(one, own[0]) for one, own in zip(paragraphs, references, strict=True)])
 
 
-def phase(*rewards, reference=REFERENCE, **settings):
-    objective = SelfCritical(**settings)
-    objective.rewards = rewards
-    objective.store = SimpleNamespace(paragraphs=lambda image: [Paragraph("", reference, [])])
-    return objective
+def store(reference=REFERENCE):
+    return SimpleNamespace(paragraphs=lambda image: [Paragraph("", reference, [])])
+
+
+def phase(*rewards, **settings):
+    return PolicyGradient(SelfCritical(**settings), rewards, store())
 
 
 def flat_gradient(model, loss):
@@ -86,7 +87,7 @@ class TestAgainstTheExactGradient:
         self.chances = (
             torch.stack([one.sum() for one in self.sentence_log_probs]) + self.stop_log_probs
         ).exp()
-        self.texts = list(map(self.model.spell, self.everything))
+        self.texts = list(map(self.model.tokenizer.words, self.everything))
         assert self.chances.sum().item() == pytest.approx(1)
 
     def phi(self, paragraph, reference=REFERENCE):
@@ -99,14 +100,15 @@ class TestAgainstTheExactGradient:
         exact = flat_gradient(self.model, -objective)
         assert (estimated - exact).norm() < 0.08 * exact.norm()
 
-    def sentence_objective(self, earned):
+    def sentence_objective(self, earned, value=None):
         """Eq. 14, whose prefixes are given, plus the paragraph's value through the stop alone."""
         total = 0
         for text, chance, log_probs, stop in zip(
             self.texts, self.chances.detach(), self.sentence_log_probs, self.stop_log_probs, strict=True
         ):
             total += chance * (
-                sum(earned(text, j) * log_probs[j] for j in range(len(text))) + self.phi(text) * stop
+                sum(earned(text, j) * log_probs[j] for j in range(len(text)))
+                + (value or self.phi)(text) * stop
             )
         return total
 
@@ -123,8 +125,37 @@ class TestAgainstTheExactGradient:
         objective = self.sentence_objective(lambda text, j: self.phi(text[: j + 1], REFERENCE[: j + 1]))
         self.assert_estimates(objective, ReplacementReward(phi=Closeness()))
 
+    def test_a_reward_that_gives_only_credit_trains_stopping_on_it(self):
+        class Earned(Reward):
+            def credit(self, rollout):
+                earned = [len(sentence) - 1.5 for sample in rollout.samples for sentence in sample]
+                return Credit(np.array(earned), np.zeros(len(earned)))
 
-@pytest.mark.parametrize("name", tiny.FAMILIES)
+        def earned(text, j):
+            return len(text[j]) - 1.5
+
+        objective = self.sentence_objective(earned, lambda text: sum(len(one) - 1.5 for one in text))
+        self.assert_estimates(objective, Earned())
+
+
+def test_a_reward_sees_each_samples_image():
+    class Seeing(ParagraphReward):
+        def score_with_images(self, paragraphs, images):
+            seen.extend(images)
+            return [
+                len(paragraph) * float(image.id) for paragraph, image in zip(paragraphs, images, strict=True)
+            ]
+
+    seen, batch, objective = [], tiny.batch(), phase(Seeing(), samples=2)
+    objective.loss(tiny.model(), batch)
+    assert [image.id for image in seen[:6]] == ["1", "1", "2", "2", "3", "3"]
+    assert len(seen) > 12  # the samples, their baselines, and their prefixes for the stops
+    for image in seen:
+        assert_close(image.regions.features[0], batch.regions.features[int(image.id) - 1])
+        assert (image.store, image.references) == (objective.store, [REFERENCE])
+
+
+@pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
 def test_a_sample_is_scored_under_the_distribution_that_it_was_drawn_from(name, monkeypatch):
     model, regions = tiny.model(name).train(), tiny.regions()
     objective, seen = phase(ParagraphReward(phi=Closeness())), []
@@ -137,7 +168,7 @@ def test_a_sample_is_scored_under_the_distribution_that_it_was_drawn_from(name, 
     scores, sampled = seen[0], seen[1].paragraphs
     assert_close(
         -scores.word_losses(sampled),
-        trace(model.eval(), regions, sampled).log_probs[sampled.mask],
+        trace(model.eval(), regions, sampled, seen[1].noise).log_probs[sampled.mask],
         atol=1e-4,
         rtol=1e-4,
     )
@@ -145,7 +176,7 @@ def test_a_sample_is_scored_under_the_distribution_that_it_was_drawn_from(name, 
 
 def test_recurrent_layers_stay_in_training_mode_for_cudnn():
     model = tiny.model().train()
-    with without_noise(model):
+    with without_dropout(model):
         assert model.decoder.training
         assert not any(one.training for one in model.modules() if isinstance(one, torch.nn.Dropout))
 
@@ -157,7 +188,7 @@ def test_the_greedy_continuation_follows_the_sampled_prefix_and_builds_no_graph(
         for parameter in model.parameters():
             parameter.normal_(0, 0.5)
         model.stop_head.bias.fill_(-3)
-    rollout = Rollout(model, regions, [[REFERENCE]] * 3, per_image=3)
+    rollout = Rollout(model, tiny.batch(), store(), per_image=3)
     assert not any(part.requires_grad for part in rollout.paragraphs)
     assert max(map(len, rollout.samples)) > 2
     for row, (sample, greedy) in enumerate(
@@ -176,16 +207,16 @@ def test_the_greedy_continuation_follows_the_sampled_prefix_and_builds_no_graph(
             assert logits.argmax(1).tolist()[:7] == [*sentence, END][:7]
 
 
-@pytest.mark.parametrize("name", tiny.FAMILIES)
+@pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
 def test_greedy_text_in_the_samples_batch_equals_that_decoded_apart(name):
     model = tiny.model(name, decoding=Decoding(trigram_penalty=2))
 
     def texts(expected):
         torch.manual_seed(1)
-        rollout = Rollout(model, tiny.regions(), [[REFERENCE]] * 3, 2, expected)
+        rollout = Rollout(model, tiny.batch(), store(), 2, expected)
         return rollout.samples, rollout.greedy, rollout.greedy_openings, rollout.greedy_continuations
 
-    assert texts(["greedy", "greedy_openings"]) == texts([])
+    assert texts(["greedy", "greedy_continuations", "greedy_openings"]) == texts([])
 
 
 def test_the_trigram_penalty_shapes_the_greedy_baseline_and_not_the_sample():
@@ -193,7 +224,7 @@ def test_the_trigram_penalty_shapes_the_greedy_baseline_and_not_the_sample():
         model = tiny.model("updown", decoding=Decoding(trigram_penalty=alpha, min_sentences=4))
         with torch.no_grad():
             model.word_head.bias[2] = 4
-        return Rollout(model, tiny.regions(), [[REFERENCE]] * 3, per_image=2)
+        return Rollout(model, tiny.batch(), store(), per_image=2)
 
     plain, blocked = rollout(0), rollout(torch.inf)
     assert plain.samples == blocked.samples
@@ -209,7 +240,9 @@ class Given(Reward):
 def test_a_sentences_advantage_weighs_its_tokens_through_its_end_and_rewards_add_up():
     model, sampled = tiny.model("updown"), tiny.paragraphs([[[2, 3], [4]], [[5] * 7]])
     rollout = SimpleNamespace(
-        paragraphs=sampled, samples=list(map(model.spell, sampled.sentences())), constraints=model.rules()
+        paragraphs=sampled,
+        samples=list(map(model.tokenizer.words, sampled.sentences())),
+        constraints=model.generator.constraints(),
     )
     logits = torch.zeros(13, 12, requires_grad=True)
     scores = model.score(tiny.regions((3, 2)), sampled)._replace(logits=logits)
@@ -229,6 +262,19 @@ def test_a_sentences_advantage_weighs_its_tokens_through_its_end_and_rewards_add
     assert logged_values["entropy"] == pytest.approx(np.log(12))
 
 
+def test_a_subword_sentences_advantage_weighs_all_of_its_pieces():
+    model = tiny.model("subwords")
+    sampled = Paragraphs.stack([model.tokenizer.split("A cat. Tea.")])
+    samples = list(map(model.tokenizer.words, sampled.sentences()))
+    rollout = SimpleNamespace(paragraphs=sampled, samples=samples, constraints=model.generator.constraints())
+    logits = torch.zeros(11, len(model.tokenizer), requires_grad=True)
+    scores = model.score(tiny.regions((3,)), sampled)._replace(logits=logits)
+    loss, logged_values = phase(Given(), stop="cross_entropy").policy_loss(scores, rollout)
+    loss.backward()
+    assert (logits.grad[:, UNKNOWN] * len(model.tokenizer)).tolist() == pytest.approx([1] * 6 + [2] * 5)
+    assert logged_values["words"] == 3
+
+
 @pytest.mark.parametrize(
     ("stop", "share"), [("cross_entropy", 0.0), ("action", 0.25), ("cross_entropy", 0.25)]
 )
@@ -243,8 +289,8 @@ def test_the_kept_cross_entropy(stop, share):
 
 def test_an_unknown_word_matches_nothing():
     model = tiny.model("updown")
-    objective = phase(reference=[["<unk>", "zebra"]])
-    assert not set(run_on(model.spell([[UNKNOWN]]))) & set(run_on(objective._references("1")[0]))
+    rollout = Rollout(model, tiny.batch(), store([["<unk>", "zebra"]]), 1)
+    assert not set(run_on(model.tokenizer.words([[UNKNOWN]]))) & set(run_on(rollout.references[0][0]))
 
 
 def test_a_reward_that_is_not_finite_is_named():

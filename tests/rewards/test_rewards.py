@@ -38,7 +38,11 @@ def text(paragraph):
 def rollout(samples, reference, **greedy):
     references = [[text(reference)]] * len(samples)
     return SimpleNamespace(
-        samples=list(map(text, samples)), references=references, per_image=len(samples), **greedy
+        images=[SimpleNamespace(references=own) for own in references],
+        samples=list(map(text, samples)),
+        references=references,
+        per_image=len(samples),
+        **greedy,
     )
 
 

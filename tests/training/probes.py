@@ -70,3 +70,9 @@ class NoteSamples(ParagraphReward):
         with (self.folder / f"samples-{torch.distributed.get_rank()}.jsonl").open("a") as file:
             print(json.dumps([rollout.references, rollout.samples]), file=file)
         return super().credit(rollout)
+
+
+class SameOnAllRanks(Callback):
+    def on_train_end(self, trainer, model):
+        for name, parameter in model.named_parameters():
+            assert torch.equal(*model.all_gather(parameter.detach())), f"the ranks differ in {name}"

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from pytorch_lightning import LightningModule
 from torch import nn
 
 from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.ngrams import NgramTable
+from paracap.models.base.architecture import BaseWeights
 
 KEY = "paracap"
-FORMAT = 1
+FORMAT = 2  # 1 has no "base", and no weights of an objective
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -66,14 +68,15 @@ def architecture_of(checkpoint: dict[str, Any], base: type[Model], path: object)
     return architecture
 
 
-def load_weights(model: nn.Module, checkpoint: dict[str, Any], path: object) -> None:
+def load_weights(model: LightningModule, checkpoint: dict[str, Any], path: object) -> None:
     """Load the weights, or name the settings that keep them from fitting."""
+    model.on_load_checkpoint(checkpoint)
     shapes = [
         {name: value.shape for name, value in one.items()}
         for one in (model.state_dict(), checkpoint["state_dict"])
     ]
     if shapes[0] != shapes[1]:
-        saved, given = checkpoint["hyper_parameters"], getattr(model, "hparams", {})
+        saved, given = checkpoint["hyper_parameters"], model.hparams
         differences = [
             f"{name} {saved[name]}, not {given[name]}"
             for name in saved
@@ -84,6 +87,16 @@ def load_weights(model: nn.Module, checkpoint: dict[str, Any], path: object) -> 
             f"{'; '.join(differences) or 'other caps or layers'}. Use the recipes and flags of their run."
         )
     model.load_state_dict(checkpoint["state_dict"])
+
+
+def require_base(saved: dict[str, Any] | None, given: BaseWeights | None) -> None:
+    """The trained weights mean something only on top of the very base that they were trained on."""
+    if saved and (given is None or given.digest != saved["digest"]):
+        own = f"{given.name} ({given.digest})" if given else "no base"
+        raise ParacapError(
+            f"The checkpoint was trained on top of {saved['name']} (revision {saved['revision']}, weights "
+            f"{saved['digest']}), but this model has {own}. Give it those weights."
+        )
 
 
 def frequencies_to_dict(frequencies: DocumentFrequencies) -> dict[str, Any]:

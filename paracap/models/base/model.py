@@ -1,33 +1,29 @@
-"""What every architecture inherits: the losses, the optimiser, evaluation, decoding and checkpoints."""
+"""What every architecture inherits: the training step, the optimiser, evaluation and checkpoints."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
 from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor
 
-from paracap.data.batch import Batch, Paragraphs, Regions
+from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
-from paracap.data.frequencies import Sentences, training_frequencies
+from paracap.data.frequencies import training_frequencies
 from paracap.data.spec import DataSpec
-from paracap.decoding import Decoding, Step, decode
-from paracap.decoding.constraints import Constraints
-from paracap.decoding.mbr import agreement
+from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require
-from paracap.metrics.cider import DocumentFrequencies
 from paracap.models.base import checkpoint as checkpoints
-from paracap.models.base.objective import CrossEntropy, Objective, Scores
+from paracap.models.base.architecture import Architecture
+from paracap.models.base.objective import CrossEntropy, Objective
 from paracap.models.base.validation import EpochEvaluation
-from paracap.models.kernels.switch import tuned
-from paracap.text.words import run_on, write_sentence
+
+OBJECTIVE = "objective."  # its weights' names begin so
 
 
-class ParagraphModel(LightningModule, ABC):
+class ParagraphModel(Architecture):
     """An architecture gives three methods: `forward`, `start` and `step`.
 
     Args:
@@ -41,9 +37,6 @@ class ParagraphModel(LightningModule, ABC):
         metrics: What validation and test score besides CIDEr, named as for `paracap score --metrics`.
     """
 
-    sentence_limit: int | None = None  # set by an architecture that cannot write more sentences
-    use_tuned_paths = True  # False gives PyTorch's plain layers, as second derivatives need
-
     def __init__(
         self,
         spec: DataSpec,
@@ -55,74 +48,23 @@ class ParagraphModel(LightningModule, ABC):
         label_smoothing: float = 0.0,
         metrics: Sequence[str] = ("bleu", "cider"),
     ) -> None:
-        super().__init__()
+        super().__init__(spec, decoding)
         self.save_hyperparameters(ignore=["spec", "decoding"], logger=False)
         require("above 0", learning_rate=learning_rate, lr_decay=lr_decay)
         require("at least 0", weight_decay=weight_decay)
         require("from 0 to below 1", label_smoothing=label_smoothing, dropout=self.hparams.get("dropout"))
         sizes = {name: value for name, value in self.hparams.items() if name.endswith("_size")}
         require("at least 1", lr_decay_epochs=lr_decay_epochs, **sizes)
-        self.spec = spec
-        self.decoding = decoding or Decoding()
-        self.loss_weights = {"words": 1.0, "stop": 1.0}  # an architecture adds those of its own losses
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
-        self.frequencies: DocumentFrequencies | None = None  # of the training split, for MBR
         self.evaluation = EpochEvaluation(["cider", *metrics])
         self._images_in_update: list[str] = []
-
-    # What an architecture defines
-
-    @abstractmethod
-    def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        """Score given paragraphs in one teacher-forced pass."""
-
-    @abstractmethod
-    def start(self, regions: Regions) -> tuple[Any, Any]:
-        """The memory of the images, and the state before the first word. See `decoding.Policy`."""
-
-    @abstractmethod
-    def step(self, memory: Any, state: Any, previous: Tensor) -> Step:
-        """Advance by the word `previous` [B], which is END where a sentence opens."""
-
-    def score(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        """`forward` by the tuned paths, which give the same values and gradients."""
-        with tuned(self.use_tuned_paths):
-            return self.forward(regions, paragraphs)
-
-    # Writing
-
-    def rules(self, decoding: Decoding | None = None) -> Constraints:
-        """`decoding`, or the model's own, with the caps of training where it names none."""
-        settings = decoding or self.decoding
-        sentences = settings.max_sentences or max(self.spec.caps.sentences, settings.min_sentences)
-        if self.sentence_limit is not None and sentences > self.sentence_limit:
-            raise ParacapError(
-                f"This {type(self).__name__} has {self.sentence_limit} topics, so it cannot write "
-                f"{sentences} sentences. Ask for fewer, or train it with a higher data.max_sentences."
-            )
-        return Constraints(settings, sentences, settings.max_words or self.spec.caps.words)
-
-    def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
-        """A paragraph for each image."""
-        with tuned(self.use_tuned_paths):
-            return decode(self, regions, self.rules(decoding), self._agreement)
-
-    def spell(self, paragraph: list[list[int]]) -> Sentences:
-        return [self.spec.vocabulary.decode(sentence) for sentence in paragraph]
-
-    def prose(self, paragraphs: Paragraphs) -> list[list[str]]:
-        """Each paragraph's sentences, with capitals and full stops."""
-        return [list(map(write_sentence, self.spell(paragraph))) for paragraph in paragraphs.sentences()]
-
-    def _agreement(self, candidates: list[list[list[int]]]) -> np.ndarray:
-        return agreement([run_on(self.spell(candidate)) for candidate in candidates], self.frequencies)
 
     # Training
 
     def setup(self, stage: str) -> None:
         store = store_of(self.trainer)
-        self.spec.check_store(store)
-        self.rules()  # refuse impossible settings now, not after an epoch
+        self.spec.check_store(store, self.tokenizer)
+        self.generator.constraints()  # refuse impossible settings now, not after an epoch
         self.evaluation.prepare(store)
         if stage == "fit" and store.splits.get("train"):
             self.frequencies = training_frequencies(store)
@@ -130,8 +72,10 @@ class ParagraphModel(LightningModule, ABC):
     def configure_optimizers(self) -> Any:
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
         clips_mixed = self.trainer.gradient_clip_val and "mixed" in self.trainer.precision
+        names = self._own_weights()
+        own = [one for name, one in self.named_parameters() if name in names]
         optimizer = torch.optim.AdamW(
-            self.parameters(),
+            [{"params": own}, *self.objective.parameter_groups()],
             lr=self.objective.initial_rate(self),
             weight_decay=self.hparams["weight_decay"],
             fused=self.device.type in ("cpu", "cuda") and not clips_mixed,
@@ -142,7 +86,7 @@ class ParagraphModel(LightningModule, ABC):
         return [optimizer], [decay]
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        # Chance is a function of the place in the run, so ranks differ and a resumed run repeats it.
+        # Randomness is a function of the place in the run, so ranks differ and a resumed run repeats it.
         place = [run_seed(), self.current_epoch, batch_idx, self.global_rank]
         torch.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
         self._images_in_update += batch.image_ids
@@ -155,7 +99,7 @@ class ParagraphModel(LightningModule, ABC):
         loss = total * batch.weight
         if isinstance(self.trainer.strategy, ParallelStrategy):
             # DDP waits for every gradient, but a phase or a batch may leave a layer unused.
-            loss = loss + 0 * sum(parameter.flatten()[0] for parameter in self.parameters())
+            loss = loss + 0 * sum(one.flatten()[0] for one in self.parameters() if one.requires_grad)
         self._last_loss = loss.detach()
         return loss
 
@@ -198,11 +142,31 @@ class ParagraphModel(LightningModule, ABC):
             "frequencies": self.frequencies and checkpoints.frequencies_to_dict(self.frequencies),
             "phase": self.objective.phase,
             "val_cider": None if score is None else float(score),
+            "base": self.base and self.base._asdict(),
         }
+        for name in self._base_weights():
+            del checkpoint["state_dict"][name]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if saved := checkpoint[checkpoints.KEY]["frequencies"]:
-            self.frequencies = checkpoints.frequencies_from_dict(saved)
+        """Complete its weights with the base's, and fit those of its objective to this one."""
+        saved, weights, present = checkpoint[checkpoints.KEY], checkpoint["state_dict"], self.state_dict()
+        if saved["frequencies"]:
+            self.frequencies = checkpoints.frequencies_from_dict(saved["frequencies"])
+        checkpoints.require_base(saved.get("base"), self.base)
+        same_phase = saved["phase"] == self.objective.phase
+        for name in [name for name in weights if name.startswith(OBJECTIVE)]:
+            if not (same_phase and name in present):
+                del weights[name]
+        lent = self._base_weights() | {name for name in present if name.startswith(OBJECTIVE)}
+        weights |= {name: present[name] for name in lent - weights.keys()}
+
+    def _base_weights(self) -> set[str]:
+        parameters = self.named_parameters(remove_duplicate=False) if self.base else []
+        return {name for name, one in parameters if not (one.requires_grad or name.startswith(OBJECTIVE))}
+
+    def _own_weights(self) -> set[str]:
+        """Neither the base's nor the objective's."""
+        return {name for name in self.state_dict() if not name.startswith(OBJECTIVE)} - self._base_weights()
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
@@ -213,5 +177,4 @@ class ParagraphModel(LightningModule, ABC):
         architecture = checkpoints.architecture_of(checkpoint, cls, checkpoint_path)
         model = architecture(**checkpoint["hyper_parameters"] | arguments | changes)
         checkpoints.load_weights(model, checkpoint, checkpoint_path)
-        model.on_load_checkpoint(checkpoint)
         return model.to(map_location or "cpu")

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import torch
 
@@ -10,10 +9,8 @@ from paracap.data.batch import Batch
 from paracap.data.frequencies import training_objects
 from paracap.data.store import Store
 from paracap.metrics.torchmetrics import ParagraphScores
+from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import weighted_sum
-
-if TYPE_CHECKING:
-    from paracap.models.base.model import ParagraphModel
 
 
 class EpochEvaluation:
@@ -32,7 +29,7 @@ class EpochEvaluation:
         objects = training_objects(store) if "diagnostics" in self.metrics else None
         self.scores = ParagraphScores(self.metrics, objects)
 
-    def update(self, model: "ParagraphModel", batch: Batch) -> list[str]:
+    def update(self, model: Architecture, batch: Batch) -> list[str]:
         """Count a batch, and return its paragraphs."""
         assert batch.decoys is not None
         losses = model.score(batch.regions, batch.paragraphs).summed_losses(batch.paragraphs)
@@ -51,7 +48,7 @@ class EpochEvaluation:
         self.scores.update(batch.image_ids, texts, references)
         return texts
 
-    def log_and_reset(self, model: "ParagraphModel", split: str) -> None:
+    def log_and_reset(self, model: Architecture, split: str) -> None:
         own = torch.stack([torch.as_tensor(value) for value in self.sums.values()])
         sums = dict(zip(self.sums, model.trainer.strategy.reduce(own, reduce_op="sum").tolist(), strict=True))
         logged_values = {
@@ -60,7 +57,7 @@ class EpochEvaluation:
         logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
         logged_values["grounding_gap"] = (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
         logged_values |= {name: float(score) for name, score in self.scores.compute().items()}
-        # Every process has the same logged_values by now; the maximum keeps them exact and Lightning from warning.
+        # Every process has the same values by now. The maximum keeps them exact, and Lightning quiet.
         model.log_dict(
             {f"{split}/{name}": value for name, value in logged_values.items()},
             sync_dist=True,

@@ -1,0 +1,124 @@
+"""The one entry to all decoders."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from paracap.data.batch import Paragraphs, Regions
+from paracap.data.tokenizer import Caps, SubwordTokenizer, Tokenizer
+from paracap.decoding.beam import beam_search
+from paracap.decoding.constraints import Constraints
+from paracap.decoding.hypotheses import Hypotheses
+from paracap.decoding.mbr import agreement
+from paracap.decoding.pieces import Pieces
+from paracap.decoding.policy import Policy, start_rows
+from paracap.decoding.settings import Decoding
+from paracap.decoding.states import map_tensors, take_rows
+from paracap.decoding.stepwise import Sampler, Writer, greedy, write
+from paracap.errors import ParacapError
+from paracap.metrics.cider import DocumentFrequencies
+from paracap.text.words import run_on
+
+
+@dataclass(frozen=True)
+class Generator:
+    """Writes paragraphs with any policy. It needs no Lightning.
+
+    Args:
+        policy: A model or an ensemble.
+        tokenizer: The policy's.
+        caps: Those of training, which hold where the settings name none.
+        decoding: The settings to use where a call gives none.
+        frequencies: The training split's document frequencies, for MBR.
+        sentence_limit: The most sentences that the policy can write.
+        most_rows: Images are taken in groups whose samples or beams stay under this number.
+        context: Entered for the length of one decoding, in which no weight may change.
+    """
+
+    policy: Policy
+    tokenizer: Tokenizer
+    caps: Caps
+    decoding: Decoding = field(default_factory=Decoding)
+    frequencies: DocumentFrequencies | None = None
+    sentence_limit: int | None = None
+    most_rows: int = 512
+    context: Callable[[], AbstractContextManager] = nullcontext
+
+    def constraints(
+        self, decoding: Decoding | None = None, device: torch.device | str = "cpu"
+    ) -> Constraints:
+        settings, device = decoding or self.decoding, torch.device(device)
+        sentences = settings.max_sentences or max(self.caps.sentences, settings.min_sentences)
+        if self.sentence_limit is not None and sentences > self.sentence_limit:
+            raise ParacapError(
+                f"This {type(self.policy).__name__} has {self.sentence_limit} topics, so it cannot write "
+                f"{sentences} sentences. Ask for fewer, or train it with a higher data.max_sentences."
+            )
+        limits = (settings, sentences, settings.max_words or self.caps.words, device)
+        if not isinstance(self.tokenizer, SubwordTokenizer):
+            return Constraints(*limits)
+        pieces = _pieces(tuple(self.tokenizer.pieces), device)
+        return Constraints(*limits, pieces=pieces, tokens_per_word=self.tokenizer.tokens_per_word)
+
+    @torch.no_grad()
+    def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
+        """One paragraph for each image. It depends on that image and the settings, never on the batch."""
+        constraints = self.constraints(decoding, regions.mask.device)
+        settings, images = constraints.settings, torch.arange(len(regions.mask), device=constraints.device)
+        width = {"beam": settings.beam_size, "mbr": settings.candidates}.get(settings.method, 1)
+        groups = images.split(max(self.most_rows // width, 1))
+        with self.context():
+            if len(groups) == 1:
+                return self._decode(regions, constraints, width).paragraphs()
+            parts = [self._decode(take_rows(regions, group), constraints, width) for group in groups]
+        return map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
+
+    def prose(self, paragraphs: Paragraphs) -> list[list[str]]:
+        """Each paragraph's sentences, with capitals and full stops."""
+        return list(map(self.tokenizer.decode, paragraphs.sentences()))
+
+    def _decode(self, regions: Regions, constraints: Constraints, width: int) -> Hypotheses:
+        """`width` is the number of rows that an image takes."""
+        policy, method, count = self.policy, constraints.settings.method, len(regions.mask)
+        if method == "greedy":
+            return write(policy, *start_rows(policy, regions), Writer(count, constraints, greedy))
+        images = torch.arange(count, device=constraints.device).repeat_interleave(width)
+        if method == "beam":
+            return beam_search(policy, *start_rows(policy, regions, images), count, constraints)
+        uniform, normal = _noise(regions, constraints, width, policy.noise_size)
+        sampler = Writer(len(images), constraints, Sampler(constraints.settings, uniform))
+        samples = write(policy, *start_rows(policy, regions, images, normal), sampler)
+        if method == "sample":
+            return samples
+        texts = [run_on(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
+        firsts = range(0, len(texts), width)
+        best = [
+            first + int(agreement(texts[first : first + width], self.frequencies).argmax())
+            for first in firsts
+        ]
+        return take_rows(samples, images.new_tensor(best))
+
+
+@lru_cache(4)
+def _pieces(pieces: tuple[str, ...], device: torch.device) -> Pieces:
+    with torch.inference_mode(False):  # it outlives a validation
+        return map_tensors(lambda tensor: tensor.to(device), Pieces.of(pieces))
+
+
+def _noise(regions: Regions, constraints: Constraints, count: int, size: int) -> tuple[Tensor, Tensor]:
+    """Uniform [B × count, L, 2] and normal [B × count, size], seeded by the settings and each image."""
+    draws = []
+    for features, mask in zip(
+        regions.features.float().cpu().numpy(), regions.mask.cpu().numpy(), strict=True
+    ):
+        random = np.random.default_rng([constraints.settings.seed, zlib.crc32(features[mask].tobytes())])
+        uniform = random.random((count, constraints.max_steps, 2), np.float32)
+        draws.append((uniform, random.standard_normal((count, size), np.float32)))
+    uniforms, normals = (torch.from_numpy(np.concatenate(one)) for one in zip(*draws, strict=True))
+    return uniforms.to(constraints.device), normals.to(constraints.device)

@@ -1,0 +1,136 @@
+"""The policy-gradient step that all rewards share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from paracap.data.batch import Batch
+from paracap.data.store import Store
+from paracap.decoding.states import repeat_rows
+from paracap.errors import ParacapError
+from paracap.metrics.repetition import has_bad_ending
+from paracap.models.base.architecture import Architecture, Scores
+from paracap.models.base.objective import LoggedValues, Objective, weighted_sum
+from paracap.rewards.rollout import GreedyText, Rollout
+from paracap.rewards.self_critical import SelfCritical
+
+
+class Credit(NamedTuple):
+    """[M] for each sampled sentence, in order. Its tokens are weighed by the difference."""
+
+    reward: np.ndarray
+    baseline: np.ndarray
+
+
+class Creditor(Protocol):
+    """What the step needs of a `Reward`."""
+
+    weight: float
+    expects: GreedyText | None
+
+    def credit(self, rollout: Rollout) -> Credit: ...
+
+    def stop_advantages(self, rollout: Rollout) -> np.ndarray | None: ...
+
+
+class PolicyGradient(Objective):
+    phase = SelfCritical.phase
+
+    def __init__(self, settings: SelfCritical, rewards: Sequence[Creditor], store: Store) -> None:
+        super().__init__()
+        self.settings = settings
+        self.rewards = rewards
+        self.store = store
+
+    def initial_rate(self, model: Architecture) -> float:
+        return self.settings.learning_rate
+
+    def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
+        samples, share = self.settings.samples, self.settings.cross_entropy_share
+        expected = sorted({reward.expects for reward in self.rewards if reward.expects})
+        with without_dropout(model):
+            rollout = Rollout(model, batch, self.store, samples, expected)
+            torch.clear_autocast_cache()  # it holds the weights as cast without a graph
+            scores = model.score(repeat_rows(batch.regions, samples), rollout.paragraphs, rollout.noise)
+        loss, logged_values = self.policy_loss(scores, rollout)
+
+        if share or self.settings.stop == "cross_entropy":
+            supervised = model.score(batch.regions, batch.paragraphs)
+            losses = supervised.summed_losses(batch.paragraphs, model.hparams["label_smoothing"])
+            # In units of the word loss, so that a share means the same for every architecture.
+            unit = model.loss_weights["words"] or 1.0
+            loss = (1 - share) * loss + share * weighted_sum(losses, model.loss_weights) / unit
+            if self.settings.stop == "cross_entropy":
+                loss = loss + (1 - share) * model.loss_weights["stop"] / unit * losses["stop"]
+        return loss, logged_values
+
+    def policy_loss(self, scores: Scores, rollout: Rollout) -> tuple[Tensor, LoggedValues]:
+        """Minus each choice's log-probability times its advantage (Bypass, Eq. 15), summed over images."""
+        sentences = [sentence for sample in rollout.samples for sentence in sample]
+        counts = [len(sample) for sample in rollout.samples]
+        credits = [(one, _checked(one, np.array(one.credit(rollout)))) for one in self.rewards]
+        reward, baseline = np.sum([one.weight * credit for one, credit in credits], 0)
+        advantages = reward - baseline
+
+        # A sentence's END is credited like its words, unless a cap left no choice.
+        tokens, words = rollout.paragraphs.sentence_lengths.cpu().numpy(), np.array(list(map(len, sentences)))
+        capped = (tokens > rollout.constraints.max_tokens) | (words >= rollout.constraints.max_words)
+        weights = np.repeat(advantages, tokens)
+        weights[tokens.cumsum()[capped] - 1] = 0
+        word_losses = scores.word_losses(rollout.paragraphs)
+        loss = (word_losses.new_tensor(weights) * word_losses).sum()
+        if self.settings.stop == "action":
+            gains = [one.weight * _stop_advantages(one, rollout, credit[0]) for one, credit in credits]
+            loss = loss + (loss.new_tensor(np.sum(gains, 0)) * scores.stop_losses(rollout.paragraphs)).sum()
+
+        logged_values: LoggedValues = {
+            "reward": reward.mean(),
+            "baseline": baseline.mean(),
+            "entropy": word_losses.detach().mean(),  # per token, estimated from the samples
+            "words": words.sum() / len(counts),
+            "sentences": len(sentences) / len(counts),
+            "bad_endings": 100 * float(np.mean(list(map(has_bad_ending, sentences)))),
+        }
+        positions = np.concatenate(list(map(np.arange, counts)))
+        for position in np.unique(positions):
+            logged_values[f"advantage_size_{position + 1}"] = np.abs(advantages[positions == position]).mean()
+        return loss / self.settings.samples, logged_values
+
+
+def _stop_advantages(reward: Creditor, rollout: Rollout, earned: np.ndarray) -> np.ndarray:
+    """[M] the reward's own, or else what the later sentences of the paragraph earned."""
+    if (own := reward.stop_advantages(rollout)) is not None:
+        return _checked(reward, own)
+    by_sample = np.split(earned, np.cumsum([len(sample) for sample in rollout.samples])[:-1])
+    return np.concatenate([one.sum() - one.cumsum() for one in by_sample])
+
+
+@contextmanager
+def without_dropout(model: nn.Module) -> Iterator[None]:
+    """Switch dropout and BatchNorm off, so that a sample is scored as it was drawn.
+
+    Recurrent layers stay in training mode, outside of which cuDNN refuses their backward pass.
+    """
+    modes = {module: module.training for module in model.modules()}
+    rates = {module: module.dropout for module in modes if isinstance(module, nn.RNNBase)}
+    for module in modes:
+        module.training = module in rates
+    for rnn in rates:
+        rnn.dropout = 0.0
+    try:
+        yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+        for rnn, rate in rates.items():
+            rnn.dropout = rate
+
+
+def _checked(reward: Creditor, values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise ParacapError(f"{type(reward).__name__} gave a value that is not finite. Check its `score`.")
+    return values
