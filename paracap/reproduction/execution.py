@@ -99,9 +99,8 @@ def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:
             child.terminate()  # if it still runs, it writes last.ckpt and exits
             child.wait()
             if record := run.record():  # the folder may have been removed meanwhile
-                run.update_record(
-                    train_seconds=round(record["train_seconds"] + time.monotonic() - started, 1)
-                )
+                seconds = record["train_seconds"] + time.monotonic() - started
+                run.update_record(train_seconds=round(seconds, 1))
     if child.returncode:
         last_line = run.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("paracap: ")
         cause = f"signal {-child.returncode}" if child.returncode < 0 else printable(last_line)

@@ -13,12 +13,14 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.bootstrap import RESAMPLES
+from paracap.metrics.java import JavaError
+from paracap.metrics.meteor import check_meteor
 from paracap.reproduction.aggregation import GAP, evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import PaperTable, Row, choose_tables
 from paracap.reproduction.runs import RowRun, Study
-from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores, meteor_error, score_files
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores, score_files
 from paracap.reproduction.tables import ReproducedTable, write_table
 from paracap.text.display import counted, quoted, show
 
@@ -58,8 +60,12 @@ def reproduce(
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    if no_meteor := meteor_error():
-        log.warning("Going on without METEOR. %s", no_meteor)
+    meteor = True
+    try:
+        check_meteor()
+    except JavaError as error:
+        meteor = False
+        log.warning("Going on without METEOR. %s", error)
     report(f"{counted(len(runs), 'run')}, {sum(run.next_step() == 'skip' for run in runs)} of them finished")
     finish_runs(runs, report)
     for run in runs:
@@ -68,7 +74,7 @@ def reproduce(
     with FileLock(study.out / ".lock"):
         report("Scoring")
         rows = dict.fromkeys(row for table in chosen.values() for row in table.rows)
-        scored = _score_rows(study, rows, seeds, meteor=not no_meteor)
+        scored = _score_rows(study, rows, seeds, meteor)
         results = {name: _result(table, scored, study, seeds) for name, table in chosen.items()}
         for name, result in results.items():
             write_table(result, chosen[name], study.out / name)

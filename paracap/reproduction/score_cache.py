@@ -14,8 +14,6 @@ from paracap.data.store import Store
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.bootstrap import RESAMPLES, resample
 from paracap.metrics.evaluation import METRICS
-from paracap.metrics.java import JavaError
-from paracap.metrics.meteor import check_meteor
 from paracap.reproduction.official_split import is_official
 from paracap.version import __version__
 
@@ -25,14 +23,6 @@ BOOTSTRAP_SEED = 0
 class RunScores(NamedTuple):
     scores: dict[str, Any]  # as `paracap score --json` prints them
     resampled: dict[str, np.ndarray]  # [RESAMPLES] by metric, on the same draws of images for every file
-
-
-def meteor_error() -> str | None:
-    try:
-        check_meteor()
-    except JavaError as error:
-        return str(error)
-    return None
 
 
 def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path, RunScores]:
@@ -55,13 +45,9 @@ def _cache_key(path: Path) -> str:
 
 
 def _write_cache(path: Path, scored: RunScores) -> None:
-    arrays: dict[str, Any] = {
-        "stamp": _cache_key(path),
-        "scores": json.dumps(scored.scores),
-        **scored.resampled,
-    }
+    arrays: dict[str, Any] = {"scores": json.dumps(scored.scores), **scored.resampled}
     with replacing(path.with_suffix(".scores.npz")) as file:
-        np.savez(file, **arrays)
+        np.savez(file, stamp=_cache_key(path), **arrays)
 
 
 def _read_cache(path: Path, meteor: bool) -> RunScores | None:
@@ -71,8 +57,5 @@ def _read_cache(path: Path, meteor: bool) -> RunScores | None:
         stamp, scores = str(arrays.pop("stamp")), json.loads(str(arrays.pop("scores")))
     except (EOFError, FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile):
         return None
-    return (
-        RunScores(scores, arrays)
-        if stamp == _cache_key(path) and ("meteor" in scores or not meteor)
-        else None
-    )
+    valid = stamp == _cache_key(path) and ("meteor" in scores or not meteor)
+    return RunScores(scores, arrays) if valid else None

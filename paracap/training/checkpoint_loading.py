@@ -19,25 +19,21 @@ class StartingCheckpoint:
     def settings(self, path: Path) -> dict[str, Any]:
         """The checkpoint's settings as a configuration, for the user's files and flags to stack on."""
         self._cache[path.expanduser()] = checkpoint = checkpoints.read(path)
-        return _settings_in(checkpoint)
+        saved = checkpoint[checkpoints.KEY]
+        arguments = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in checkpoint["hyper_parameters"].items()
+        }
+        return {
+            "model": {"class_path": saved["architecture"], "init_args": arguments},
+            "decoding": saved["decoding"],
+            "data": {cap: saved["spec"][cap] for cap in ("max_sentences", "max_words")},
+        }
 
     def take(self, path: Path) -> dict[str, Any]:
         """The contents; this empties the cache. A recipe may have named another file than the flag."""
         cached, self._cache = self._cache, {}
         return cached.get(path.expanduser()) or checkpoints.read(path)
-
-
-def _settings_in(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    saved = checkpoint[checkpoints.KEY]
-    arguments = {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in checkpoint["hyper_parameters"].items()
-    }
-    return {
-        "model": {"class_path": saved["architecture"], "init_args": arguments},
-        "decoding": saved["decoding"],
-        "data": {cap: saved["spec"][cap] for cap in ("max_sentences", "max_words")},
-    }
 
 
 def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], path: Path) -> None:

@@ -36,21 +36,18 @@ _SUPPLIED = ("model", "train_dataloaders", "val_dataloaders", "dataloaders", "da
 
 def run_command(args: Sequence[str], default_store: Callable[[], Path]) -> Any:
     """Run the command that `args` begins with. Returns the run's folder, or an evaluation's scores."""
-    start = StartingCheckpoint()
-    recipe_name, args = stacked_arguments(list(args), start)
     with warnings.catch_warnings():
         for message in NEEDLESS_WARNINGS:
             warnings.filterwarnings("ignore", message)
         try:
-            return _run(args, recipe_name, start, default_store)
+            return _run(list(args), default_store)
         except ArgumentError as error:
             raise ParacapError(plain_message(error)) from error
 
 
-def _run(
-    args: list[str], recipe_name: str, start: StartingCheckpoint, default_store: Callable[[], Path]
-) -> Any:
-    command = args[0]
+def _run(args: list[str], default_store: Callable[[], Path]) -> Any:
+    command, start = args[0], StartingCheckpoint()
+    recipe_name, args = stacked_arguments(args, start)
     program = LightningArgumentParser(prog="paracap", exit_on_error=False, allow_abbrev=False)
     parser = _command_parser(command)
     program.add_subcommands().add_subcommand(command, parser)

@@ -24,9 +24,8 @@ class ExampleParagraphs(Callback):
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, *_: Any, **__: Any
     ) -> None:
-        for image_id, text in list(zip(batch.image_ids, outputs["paragraphs"], strict=True))[
-            : self.count - len(self._rows)
-        ]:
+        written = list(zip(batch.image_ids, outputs["paragraphs"], strict=True))
+        for image_id, text in written[: self.count - len(self._rows)]:
             reference = store_of(trainer).paragraphs(image_id)[0].text
             self._rows.append({"image_id": image_id, "paragraph": text, "reference": reference})
 

@@ -30,19 +30,13 @@ def set_logger_step(trainer: Trainer, step: int) -> None:
 class MetricsFile(Logger):
     """Adds each row to `metrics.csv` at once. Lightning's CSVLogger would delete a resumed run's rows."""
 
+    name = version = ""  # no subfolders
+
     def __init__(self, folder: Path, phase: str) -> None:
         super().__init__()
         self.folder = folder
         self.phase = phase
         self._columns: list[str] = []
-
-    @property
-    def name(self) -> str:
-        return ""
-
-    @property
-    def version(self) -> str:
-        return ""
 
     @property
     def save_dir(self) -> str:

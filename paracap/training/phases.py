@@ -16,6 +16,7 @@ from paracap.errors import ParacapError
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
+from paracap.training import wandb_run
 from paracap.training.allocator import keep_freed_memory
 from paracap.training.checkpoint_loading import StartingCheckpoint, require_resumable, start_from
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
@@ -23,13 +24,6 @@ from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
 from paracap.training.run_folder import RunFolder
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
-from paracap.training.wandb_run import (
-    find_wandb_logger,
-    log_best,
-    wandb_dir_for_spawn,
-    wandb_is_offline,
-    wandb_logger,
-)
 from paracap.training.wandb_table import ParagraphTable
 
 
@@ -70,12 +64,7 @@ class Run:
             if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
                 parts, steps = self._prepare_second_phase(parts, trainer)
                 trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
-            if (
-                self.is_rank_zero
-                and self.folder.best.exists()
-                and (logger := find_wandb_logger(self.loggers))
-            ):
-                log_best(logger, self.folder.best, upload=self._uploads_best(logger))
+            self._log_best()
         except SIGTERMException:
             if self.is_rank_zero and self.folder.last.exists():
                 rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
@@ -107,15 +96,14 @@ class Run:
         return phase
 
     def _choose_folder(self, parts: Any) -> RunFolder:
-        if self.resumed and (
-            not parts.out or Path(parts.out).expanduser().resolve() == self.resumed.parent.resolve()
-        ):
+        out = Path(parts.out).expanduser() if parts.out else None
+        if self.resumed and (not out or out.resolve() == self.resumed.parent.resolve()):
             return RunFolder(self.resumed.parent)
         parent = Path(parts.trainer.default_root_dir or "runs") / self.name
-        folder = RunFolder(Path(parts.out).expanduser() if parts.out else parent)
+        folder = RunFolder(out or parent)
         if not self.is_rank_zero or parts.trainer.fast_dev_run:
             return folder
-        if not parts.out:
+        if not out:
             return RunFolder.numbered(parent)
         folder.require_unused()
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -142,9 +130,8 @@ class Run:
             parts.data.length_pool = 1  # the samples' lengths set this phase's cost, not the references'
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
-            callbacks.append(
-                RunMetadata(self.folder.config, self.config | {"out": None, "ckpt_path": None}, first_step)
-            )
+            config = self.config | {"out": None, "ckpt_path": None}
+            callbacks.append(RunMetadata(self.folder.config, config, first_step))
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score() if self.is_rank_zero else None
             callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
@@ -158,7 +145,7 @@ class Run:
             trainer.loggers = [*trainer.loggers, *self._other_loggers(trainer, parts.trainer.logger)]
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the user's choice
             trainer.strategy.checkpoint_io = AtomicCheckpointIO()
-        with wandb_dir_for_spawn(trainer):
+        with wandb_run.dir_for_spawn(trainer):
             trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
         return trainer
 
@@ -169,28 +156,29 @@ class Run:
     def _other_loggers(self, trainer: Trainer, configured: Any) -> list[Logger]:
         """The user's loggers, or else W&B. Both phases share them."""
         if self.loggers is None:
-            offline = wandb_is_offline()
-            self.loggers = (
-                [wandb_logger(trainer, self.folder.path, self.wandb_id)]
-                if configured in (None, True)
-                else _as_list(configured)
-            )
-            if offline and (logger := find_wandb_logger(self.loggers)):
+            offline = wandb_run.is_offline()
+            self.loggers = _as_list(configured)
+            if configured in (None, True):
+                self.loggers = [wandb_run.start_logger(trainer, self.folder.path, self.wandb_id)]
+            if offline and (logger := wandb_run.find_logger(self.loggers)):
                 rank_zero_info(
                     f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
                 )
         return self.loggers
 
-    def _uploads_best(self, logger: Logger) -> bool:
-        """Lightning acts on a logger's own `log_model` only for its ModelCheckpoint, so we do."""
-        configured = zip(self.loggers or [], _as_list(self.config["trainer"]["logger"]), strict=False)
-        own = [spec.get("init_args", {}) for one, spec in configured if one is logger and spec is not True]
-        return any(settings.get("log_model") for settings in (self.config["wandb"], *own))
+    def _log_best(self) -> None:
+        logger = wandb_run.find_logger(self.loggers)
+        if logger and self.is_rank_zero and self.folder.best.exists():
+            # Lightning acts on a logger's own `log_model` only for its ModelCheckpoint.
+            specs = zip(self.loggers or [], _as_list(self.config["trainer"]["logger"]), strict=False)
+            own = [spec.get("init_args", {}) for one, spec in specs if one is logger and spec is not True]
+            upload = any(settings.get("log_model") for settings in (self.config["wandb"], *own))
+            wandb_run.log_best(logger, self.folder.best, upload)
 
     def _finish_wandb(self) -> None:
         """Otherwise the next run of this process would log into this one."""
         wandb = sys.modules.get("wandb")
-        if wandb and wandb.run and find_wandb_logger(self.loggers):
+        if wandb and wandb.run and wandb_run.find_logger(self.loggers):
             wandb.finish(exit_code=int(sys.exception() is not None))
 
 

@@ -1,7 +1,7 @@
 """Where a run keeps its files. Only the first process reads or writes there."""
 
-import itertools
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,12 @@ class RunFolder:
     def numbered(cls, parent: Path) -> "RunFolder":
         """Make the first free folder of 0, 1, 2 and so on; jobs that start together get one each."""
         parent.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count():
-            try:
+        number = 0
+        while True:
+            with suppress(FileExistsError):
                 (parent / str(number)).mkdir()
-            except FileExistsError:
-                continue
-            break
-        return cls(parent / str(number))
+                return cls(parent / str(number))
+            number += 1
 
     @property
     def best(self) -> Path:

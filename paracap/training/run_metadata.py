@@ -8,8 +8,8 @@ import yaml
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paracap.atomic import replacing
+from paracap.training import wandb_run
 from paracap.training.loggers import set_logger_step
-from paracap.training.wandb_run import find_wandb_logger
 
 RUN_KEY = "paracap_run"
 
@@ -42,5 +42,5 @@ class RunMetadata(Callback):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        logger = find_wandb_logger(trainer.loggers)
+        logger = wandb_run.find_logger(trainer.loggers)
         checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version}

@@ -28,18 +28,18 @@ class WandbOptions:
     log_model: bool = False
 
 
-def find_wandb_logger(loggers: Iterable[Logger] | None) -> WandbLogger | None:
+def find_logger(loggers: Iterable[Logger] | None) -> WandbLogger | None:
     return next((logger for logger in loggers or [] if isinstance(logger, WandbLogger)), None)
 
 
-def wandb_is_offline() -> bool:
+def is_offline() -> bool:
     """Whether W&B only writes to disk. Without a key it is told to, so that it never asks for one."""
     if not _has_wandb_key() and os.environ.get("WANDB_MODE") != "disabled":
         os.environ["WANDB_MODE"] = "offline"
     return os.environ.get("WANDB_MODE") in ("offline", "dryrun")
 
 
-def wandb_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLogger:
+def start_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLogger:
     """A logger for a new W&B run, for the one of `run_id`, or for one that the caller has started."""
     import wandb
 
@@ -53,7 +53,7 @@ def wandb_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
             id=None if in_sweep else run_id or os.environ.get("WANDB_RUN_ID"),
             dir=folder,
             resume="allow",
-            settings=wandb.Settings(silent=wandb_is_offline(), console="off"),
+            settings=wandb.Settings(silent=is_offline(), console="off"),
         )
         run.define_metric("trainer/global_step")
         run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
@@ -61,17 +61,15 @@ def wandb_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
 
 
 @contextmanager
-def wandb_dir_for_spawn(trainer: Trainer) -> Iterator[None]:
+def dir_for_spawn(trainer: Trainer) -> Iterator[None]:
     """A spawned process joins the W&B run, but would write its tables below the working folder."""
-    logger, before = find_wandb_logger(trainer.loggers), os.environ.get("WANDB_DIR")
-    if not (logger and logger.save_dir and isinstance(trainer.strategy, ParallelStrategy)):
-        yield
-        return
-    os.environ["WANDB_DIR"] = logger.save_dir
+    logger, before = find_logger(trainer.loggers), os.environ.get("WANDB_DIR")
+    if logger and logger.save_dir and isinstance(trainer.strategy, ParallelStrategy):
+        os.environ["WANDB_DIR"] = logger.save_dir
     try:
         yield
     finally:
-        del os.environ["WANDB_DIR"]
+        os.environ.pop("WANDB_DIR", None)
         if before is not None:
             os.environ["WANDB_DIR"] = before
 

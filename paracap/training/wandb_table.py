@@ -11,8 +11,8 @@ from paracap.data.readers.formats.paths import existing
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.reporting import draw_regions
+from paracap.training import wandb_run
 from paracap.training.loggers import logger_step
-from paracap.training.wandb_run import find_wandb_logger
 from paracap.vision.album import Album
 from paracap.vision.photos import open_photo
 
@@ -27,7 +27,7 @@ class ParagraphTable:
 
     def log(self, trainer: Trainer, rows: list[dict[str, Any]]) -> None:
         """Give `rows`, which have an `image_id`, to the Trainer's W&B logger."""
-        if (logger := find_wandb_logger(trainer.loggers)) is None:
+        if (logger := wandb_run.find_logger(trainer.loggers)) is None:
             return
         import wandb
 

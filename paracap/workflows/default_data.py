@@ -25,15 +25,8 @@ def default_store() -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             files = write_scenes(scratch)
-            own = Path(scratch, "store")
-            prepare(
-                files.annotations,
-                files.features,
-                splits=files.splits,
-                out=own,
-                tagger="textblob",
-                progress=False,
-            )
+            own, sources = Path(scratch, "store"), (files.annotations, files.features)
+            prepare(*sources, splits=files.splits, out=own, tagger="textblob", progress=False)
             try:
                 own.rename(path)
             except OSError:
