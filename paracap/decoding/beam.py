@@ -33,9 +33,9 @@ def beam_search(policy: Policy, memory: Any, state: Any, count: int, constraints
     previous = torch.full_like(hypotheses.lengths, END)
     for length in range(1, constraints.max_steps + 1):
         step = policy.step(memory, state, previous)
-        word_scores = constraints.token_scores(step.logits.float().log_softmax(1), hypotheses)
+        token_scores = constraints.token_scores(step.logits.float().log_softmax(1), hypotheses)
         stop_scores = constraints.stop_scores(step.stop_logits, hypotheses)
-        scores, parents, words, stops = _expand(scores, word_scores, stop_scores)
+        scores, parents, words, stops = _expand(scores, token_scores, stop_scores)
         previous = words.flatten()
         state, hypotheses = take_rows((step.state, hypotheses), (first_row[:, None] + parents).flatten())
         hypotheses = hypotheses.extended(previous, stops.flatten(), pieces=constraints.pieces)
@@ -59,15 +59,15 @@ def beam_search(policy: Policy, memory: Any, state: Any, count: int, constraints
 
 
 def _expand(
-    scores: Tensor, word_scores: Tensor, stop_scores: Tensor
+    scores: Tensor, token_scores: Tensor, stop_scores: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The next beam's scores, parents, words and stops, each [B, width].
 
     Words are chosen first and stops second, as greedy decoding does, so that a beam of 1 equals it.
     """
     images, width = scores.shape
-    vocabulary = word_scores.shape[1]
-    scores, choice = (scores.view(-1, 1) + word_scores).view(images, -1).topk(width)
+    vocabulary = token_scores.shape[1]
+    scores, choice = (scores.view(-1, 1) + token_scores).view(images, -1).topk(width)
     parents, words = choice // vocabulary, choice % vocabulary
 
     stop_scores = stop_scores.view(images, width).gather(1, parents)

@@ -48,8 +48,8 @@ class Ensemble:
 
     def step(self, memory: Any, state: Any, previous: Tensor) -> Step:
         steps = [
-            member.policy.step(*own, previous)
-            for member, *own in zip(self.members, memory, state, strict=True)
+            member.policy.step(own_memory, own_state, previous)
+            for member, own_memory, own_state in zip(self.members, memory, state, strict=True)
         ]
         logits = torch.stack([step.logits.float() for step in steps])
         totals = logits.logsumexp(2, keepdim=True)

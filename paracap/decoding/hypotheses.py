@@ -99,6 +99,7 @@ class Hypotheses(NamedTuple):
 
     def _with_piece(self, token: Tensor, pieces: Pieces) -> "Hypotheses":
         assert self.first_pieces is not None
+        assert self.between_words is not None
         between_words = self.between_words | pieces.spaced[token] | (token == END)
         begins = between_words & pieces.has_letters[token]
         count = self.word_count + begins

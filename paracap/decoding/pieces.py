@@ -34,7 +34,8 @@ class Pieces(NamedTuple):
         return cls(
             torch.tensor([piece[:1].isspace() for piece in pieces]),
             torch.tensor(list(map(bool, letters))),
-            *(torch.from_numpy(np.array(one, np.uint64).view(np.int64)) for one in (codes, shifts)),
+            torch.from_numpy(np.array(codes, np.uint64).view(np.int64)),
+            torch.from_numpy(np.array(shifts, np.uint64).view(np.int64)),
             torch.tensor(canonical),
         )
 

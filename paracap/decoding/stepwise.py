@@ -20,15 +20,15 @@ STEPS_BETWEEN_CHECKS = 8
 
 class Chooser(Protocol):
     def __call__(
-        self, word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
         """For the token at `place` of the given `rows`: the word, and whether an END would be the last."""
 
 
-def greedy(word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
-    if word_scores.is_cpu:  # NumPy's is vectorised
-        return torch.from_numpy(word_scores.numpy().argmax(1)), stop_scores > 0
-    return word_scores.argmax(1), stop_scores > 0
+def greedy(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
+    if token_scores.is_cpu:  # NumPy's is vectorised
+        return torch.from_numpy(token_scores.numpy().argmax(1)), stop_scores > 0
+    return token_scores.argmax(1), stop_scores > 0
 
 
 class Sampler:
@@ -43,18 +43,18 @@ class Sampler:
         self.noise = noise
 
     def __call__(
-        self, word_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
         word_noise, stop_noise = self.noise[rows, place].unbind(1)
-        cumulative = self.probabilities(word_scores).cumsum(1)
+        cumulative = self.probabilities(token_scores).cumsum(1)
         # 1 - noise lies in (0, 1], which never lands on a word of probability 0.
         words = torch.searchsorted(cumulative, (1 - word_noise[:, None]) * cumulative[:, -1:])[:, 0]
         return words, stop_noise < stop_scores.sigmoid()
 
-    def probabilities(self, word_scores: Tensor) -> Tensor:
+    def probabilities(self, token_scores: Tensor) -> Tensor:
         """[B, V] in proportion to each word's probability."""
         top_k, top_p = self.settings.top_k, self.settings.top_p
-        scores = word_scores / self.settings.temperature
+        scores = token_scores / self.settings.temperature
         if top_k is not None and top_k < scores.shape[1]:
             kept = scores.topk(top_k)
             scores = torch.full_like(scores, -math.inf).scatter(1, kept.indices, kept.values)
@@ -81,9 +81,9 @@ class Writer(NamedTuple):
         self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
         # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
-        word_scores = self.constraints.token_scores(logits.to(torch.float32, copy=True), hypotheses)
+        token_scores = self.constraints.token_scores(logits.to(torch.float32, copy=True), hypotheses)
         word, stop = self.choose(
-            word_scores, self.constraints.stop_scores(stop_logits, hypotheses), rows, place
+            token_scores, self.constraints.stop_scores(stop_logits, hypotheses), rows, place
         )
         return word, stop | self.one_sentence
 

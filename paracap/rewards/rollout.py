@@ -103,7 +103,7 @@ class Rollout:
     def _write(self, samples: Writer, texts: Sequence[GreedyText]) -> Hypotheses:
         """Return the samples, and keep the greedy `texts` that were written beside them."""
         images = torch.arange(len(self._regions.mask), device=self.constraints.device)
-        whole = {
+        whole: dict[GreedyText, Writer] = {
             text: Writer(len(images), self.constraints, greedy, one_sentence=text == "greedy_openings")
             for text in texts
             if text != "greedy_continuations"
@@ -122,7 +122,9 @@ class Rollout:
         start = start_rows(policy, self._regions, rows, noise)
         with self._generator.context():
             written = write(policy, *start, samples, *whole.values(), branches=branches)
-        writers = whole | ({"greedy_continuations": branches} if branches else {})
+        writers = dict(whole)
+        if branches:
+            writers["greedy_continuations"] = branches
         sampled, *others = split_rows(written, [samples.rows, *(writer.rows for writer in writers.values())])
         self._greedy |= zip(writers, map(self._words, others), strict=True)
         return sampled
