@@ -13,7 +13,7 @@ import numpy as np
 
 from paracap.data.frequencies import training_objects
 from paracap.data.readers.formats.paths import PathLike, existing
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
@@ -197,7 +197,7 @@ def _objects(
 ) -> tuple[set[str], str]:
     """Return the words that count for coverage, and where they came from."""
     if given is not None:
-        lines = [decode(read_contents(existing(given)))] if isinstance(given, str | os.PathLike) else given
+        lines = [read_contents(existing(given)).text] if isinstance(given, str | os.PathLike) else given
         objects = {word for line in lines for word in split_words(line.replace(",", " "))}
         if not objects:
             raise ParacapError(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError, located
 from paracap.text.display import printable, quoted
 
@@ -27,7 +27,7 @@ def read_history(run: Path, columns: Sequence[str]) -> History:
     if not path.is_file():
         raise ParacapError(f"{printable(path)} does not exist; name the folder of a run that has logged")
     contents = read_contents(path)
-    rows = csv.DictReader(io.StringIO(decode(contents)), restval="")
+    rows = csv.DictReader(io.StringIO(contents.text), restval="")
     if not {"phase", "step"} <= set(rows.fieldnames or ()):
         raise ParacapError(f"{contents.name} does not start with the columns phase and step; {_MEND}")
 

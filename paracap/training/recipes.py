@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -32,7 +32,7 @@ def find_recipe(name: str | Path) -> Path:
 
 def read_recipe(path: Path) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(decode(read_contents(path)))
+        settings = yaml.safe_load(read_contents(path).text)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path

@@ -68,7 +68,6 @@ TSV_FORMS = {
     "commas": TSV.replace("\t", ","),
     "gaps": "\n" + TSV.replace("\n", "\t\n\n").rstrip(),
     "headed": "My features\nimage_id\timage_w\timage_h\tnum_boxes\tboxes\tfeatures\n" + TSV,
-    "indexed": "".join(f"{number}\t{line}\n" for number, line in enumerate(TSV.splitlines())),
     "repr": "".join("{}\t{}\t{}\t{}\tb'{}'\tb'{}'\n".format(*line.split("\t")) for line in TSV.splitlines()),
 }
 
@@ -97,9 +96,11 @@ def test_shards_as_a_list_or_in_a_folder_with_other_files(tmp_path):
     shards = [write(tmp_path / f"train.tsv.{n}", line) for n, line in enumerate(TSV.splitlines())]
     for stray in (".DS_Store", "._train.tsv.0", "Thumbs.db", "notes.txt"):
         write(tmp_path / stray, b"\0")
-    write(tmp_path / "captions.tsv", "id\ttext\n17\tA man sits here.\n")
     assert_reads(shards, REGIONS)
     assert_reads(tmp_path, REGIONS)
+    write(tmp_path / "captions.tsv", "id\ttext\n17\tA man sits here.\n")
+    with pytest.raises(ParacapError, match=r"captions\.tsv holds no features; name only feature files"):
+        list(read_features(tmp_path))
 
 
 def test_image_captioning_pytorch_folders(tmp_path):
@@ -179,13 +180,15 @@ def test_densecap_rows_follow_a_list_and_its_boxes_become_corners(tmp_path):
     boxes[..., 2:] -= boxes[..., :2]
     path = write_hdf5(tmp_path / "densecap.h5", {"feats": features, "boxes": boxes})
     write(tmp_path / "ids.txt", "4\n9\n")
-    with pytest.raises(ParacapError, match="no image ids; pass the list of its 2 images with --image-list"):
+    with pytest.raises(
+        ParacapError, match="needs image ids; pass the list of its 2 images with --image-list"
+    ):
         list(read_features(path))
     with pytest.raises(ParacapError, match=r"lists 1 image, but .* has 2 rows"):
         list(read_features(path, image_list=write(tmp_path / "other/short.txt", "9.jpg")))
     listing = write(tmp_path / "other/paths.txt", "/data/9.jpg\r\n/data/4.jpg\r\n\r\n")
     assert_reads(path, expected, image_list=listing)
-    listing.rename(tmp_path / "paths.txt")
+    listing.rename(tmp_path / "densecap.txt")
     assert_reads(path, expected)
 
 
@@ -216,6 +219,7 @@ BAD = [
     ("a.tsv", TSV.replace("640\t480", "90000\t90000"), "limit of 1,000,000,000 pixels"),
     ("a.tsv", TSV.replace("\t640\t", "\twide\t"), "the width is 'wide'"),
     ("a.tsv", "1\t2\t3\t4\n", "4 columns, where a feature TSV has 6"),
+    ("a.tsv", "0\t" + TSV, "7 columns, where a feature TSV has 6"),
     ("a.tsv", "", "holds no features"),
     ("a.tsv.gz", gzip.compress(TSV.encode())[:-30], "damaged archive"),
     ("a.pkl", pickle.dumps(Trap()), "is a pickle"),

@@ -1,6 +1,6 @@
 """From named arrays to regions. Used for NumPy files, LMDB values and HDF5 groups."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,17 +12,16 @@ from paracap.text.display import listed
 FEATURE_KEYS = ("features", "feat", "feats", "feature", "att_feat", "x", "z", "arr_0")
 BOX_KEYS = ("boxes", "bbox", "bboxes", "box")
 SCORE_KEYS = ("scores", "objects_conf", "cls_prob")
-ID_KEYS = ("ids", "image_ids", "image_id")
 _COUNT_KEYS = ("num_bbox", "num_boxes")
 _WIDTH_KEYS = ("image_w", "img_w", "image_width", "width")
 _HEIGHT_KEYS = ("image_h", "img_h", "image_height", "height")
 
 
-def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]) -> ImageRegions:
-    """Only the arrays that are needed are loaded, so a pickled extra beside them does no harm."""
+def regions_from_arrays(keys: Mapping[str, str], load: Callable[[str], np.ndarray]) -> ImageRegions:
+    """`keys` maps each array's role to its name. Others are not loaded, so a pickled extra does no harm."""
 
     def first(choices: tuple[str, ...]) -> str | None:
-        return next((key for key in choices if key in keys), None)
+        return next((keys[key] for key in choices if key in keys), None)
 
     def number(choices: tuple[str, ...]) -> int:
         key = first(choices)
@@ -38,7 +37,7 @@ def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]
     boxes = box_rows(load(box_key)) if box_key else None
     scores = _confidences(load(score_key)) if score_key else None
     count = number(_COUNT_KEYS)
-    if feature_key == "x" and _is_transposed(features, count if boxes is None else len(boxes)):
+    if feature_key == keys.get("x") and _is_transposed(features, count if boxes is None else len(boxes)):
         features = features.T
     features = _feature_rows(features)
     if count > len(features):
@@ -49,10 +48,6 @@ def regions_from_arrays(keys: Collection[str], load: Callable[[str], np.ndarray]
         features = features[:count]
         boxes, scores = (None if extra is None else extra[:count] for extra in (boxes, scores))
     return check_regions(ImageRegions(features, boxes, (number(_WIDTH_KEYS), number(_HEIGHT_KEYS)), scores))
-
-
-def regions_from_array(features: np.ndarray) -> ImageRegions:
-    return check_regions(ImageRegions(_feature_rows(features)))
 
 
 def box_rows(boxes: np.ndarray) -> np.ndarray:

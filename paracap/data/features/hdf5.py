@@ -1,28 +1,22 @@
 """HDF5 files: a dataset or group for each image, or DenseCap's one stack of them all."""
 
-import logging
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, ID_KEYS, SCORE_KEYS, regions_from_arrays
+from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
-from paracap.data.readers.formats.text_files import decode, read_contents
-from paracap.data.readers.ids import PHOTO_ENDINGS, spell_id
-from paracap.data.readers.split_names import split_in_file_name
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 _CHUNK_CACHE_BYTES = 64 * 2**20  # A compressed chunk may span many images, and should be unpacked once.
-
-log = logging.getLogger(__name__)
 
 
 def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[NamedRegions]:
@@ -45,12 +39,17 @@ def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[N
 
 
 def _read_by_id(file: Any, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
+    def load(path: str) -> np.ndarray:
+        dataset = file[path]
+        check_array(dataset.shape or (), dataset.dtype)
+        return np.asarray(dataset[()])
+
     for image, datasets in _datasets_by_image(file).items():
         place = f"{name}, dataset {quoted(image)}"
         with located(place):
             if not wanted(image):
                 continue
-            regions = _regions_of(file, datasets)
+            regions = regions_from_arrays(datasets, load)
         yield NamedRegions(image, regions, place)
 
 
@@ -75,15 +74,6 @@ def _datasets_by_image(file: Any) -> dict[str, dict[str, str]]:
     return images
 
 
-def _regions_of(file: Any, datasets: Mapping[str, str]) -> ImageRegions:
-    def load(key: str) -> np.ndarray:
-        dataset = file[datasets[key]]
-        check_array(dataset.shape or (), dataset.dtype)
-        return np.asarray(dataset[()])
-
-    return regions_from_arrays(datasets, load)
-
-
 def _read_stack(
     file: Any, stack: Any, path: Path, wanted: Wanted, image_list: Path | None
 ) -> Iterator[NamedRegions]:
@@ -96,7 +86,7 @@ def _read_stack(
                 f"{stack.name} should be images × regions × values, and /boxes images × regions × 4"
             )
         check_array(stack.shape[1:], stack.dtype)
-    for row, image in enumerate(_row_names(file, path, len(stack), image_list)):
+    for row, image in enumerate(_row_names(path, len(stack), image_list)):
         place = f"{printable(path)}, row {row + 1}"
         with located(f"{place}, image {quoted(image)}"):
             if not wanted(image):
@@ -108,50 +98,17 @@ def _read_stack(
         yield NamedRegions(image, regions, place)
 
 
-def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:
-    own = next((file[key][()] for key in ID_KEYS if key in file), None)
-    if image_list is None and own is not None:
-        source = path
-        with located(f"{printable(path)}, its ids"):
-            names = [
-                spell_id(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(own)
-            ]
-    else:
-        source = image_list or _list_beside(path, rows)
-        names = _listed_images(source)
+def _row_names(path: Path, rows: int, image_list: Path | None) -> list[str]:
+    source = image_list or path.with_suffix(".txt")
+    if not source.exists():
+        raise ParacapError(
+            f"{printable(path)} needs image ids; pass the list of its {rows:,} images with --image-list, "
+            f"or save that as {printable(source.name)} beside it"
+        )
+    names = [line.strip().strip('"') for line in read_contents(source).text.split("\n") if line.strip()]
     if len(names) != rows:
         raise ParacapError(
             f"{source} lists {counted(len(names), 'image')}, but {path} has {rows:,} rows; "
             "give the list that it was made from"
         )
     return names
-
-
-def _list_beside(path: Path, rows: int) -> Path:
-    """The text file of the same name, or else the only one of the same split with a line for each row."""
-    if path.with_suffix(".txt").is_file():
-        return path.with_suffix(".txt")
-    texts = [
-        file for file in path.parent.glob("[!.]*.txt") if split_in_file_name(file) == split_in_file_name(path)
-    ]
-    fitting = [file for file in texts if _lists_photos(file, rows)]
-    if len(fitting) != 1:
-        raise ParacapError(
-            f"{printable(path)} has no image ids; pass the list of its {rows:,} images with --image-list, "
-            f"or save that as {printable(path.with_suffix('.txt').name)} beside it"
-        )
-    log.warning("The rows of %s are taken to be the images in %s.", printable(path), printable(fitting[0]))
-    return fitting[0]
-
-
-def _lists_photos(file: Path, rows: int) -> bool:
-    """A list of bare ids, such as a split file, need not be in the order of the rows."""
-    try:
-        names = _listed_images(file)
-    except ParacapError:
-        return False
-    return len(names) == rows and all(name.lower().endswith(PHOTO_ENDINGS) for name in names)
-
-
-def _listed_images(path: Path) -> list[str]:
-    return [line.strip().strip('"') for line in decode(read_contents(path)).split("\n") if line.strip()]

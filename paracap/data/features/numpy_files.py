@@ -6,7 +6,6 @@ import tokenize
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -14,13 +13,7 @@ import lmdb
 import numpy as np
 from numpy.lib import format as npy
 
-from paracap.data.features.arrays import (
-    BOX_KEYS,
-    FEATURE_KEYS,
-    box_rows,
-    regions_from_array,
-    regions_from_arrays,
-)
+from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, ZIP_MAGIC
@@ -63,7 +56,7 @@ class _Arrays:
             return npy.read_array(stream, allow_pickle=False)
 
     def regions(self) -> ImageRegions:
-        return regions_from_arrays(self.keys, self.load)
+        return regions_from_arrays({key: key for key in self.keys}, self.load)
 
     def boxes(self) -> np.ndarray:
         return box_rows(self.load(next((key for key in BOX_KEYS if key in self.keys), self.keys[0])))
@@ -81,17 +74,18 @@ def read_numpy(path: Path, name: str, wanted: Wanted, may_hold_many: bool) -> It
             if may_hold_many and not set(arrays.keys) & {*FEATURE_KEYS, *BOX_KEYS}:
                 for key in filter(wanted, arrays.keys):
                     with located(f"array {quoted(key)}"):
-                        regions = regions_from_array(arrays.load(key))
+                        regions = regions_from_arrays({"features": key}, arrays.load)
                     yield NamedRegions(key, regions, f"{place}, array {quoted(key)}")
             elif may_hold_many and {"ids", "image_ids"} & set(arrays.keys):
                 raise ParacapError("this stacks many images; save one array for each id, or use HDF5")
             elif not may_hold_many or wanted(name):
-                yield NamedRegions(name, _with_boxes(arrays.regions(), _box_file(path)), place)
+                boxes_of = _box_reader(path.parent)
+                yield NamedRegions(name, _with_boxes(arrays.regions(), boxes_of(path.stem)), place)
 
 
 def read_lmdb(file: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     handle = open_handle(file)
-    boxes_of = _lmdb_boxes(file.parent if file.name == "data.mdb" else file)
+    boxes_of = _box_reader(file.parent if file.name == "data.mdb" else file)
     try:
         with handle.environment.begin(buffers=True) as transaction:
             for key, value in transaction.cursor():
@@ -114,34 +108,21 @@ def _with_boxes(regions: ImageRegions, box_data: bytes | None) -> ImageRegions:
         return check_regions(regions._replace(boxes=_Arrays(io.BytesIO(box_data)).boxes()))
 
 
-def _box_folder(attention: Path) -> Path | None:
-    """`X_box`, for `X_att`."""
+def _box_reader(attention: Path) -> Callable[[str], bytes | None]:
+    """From an image's name to its bytes in `X_box`, the folder or LMDB beside `X_att`."""
     attention = attention.absolute()
     found = _ATTENTION_FOLDER.fullmatch(attention.name)
     homes = [attention.with_name(f"{found[1]}_box{ending}") for ending in ("", ".lmdb")] if found else []
-    return next((home for home in homes if home.exists()), None)
-
-
-def _box_file(path: Path) -> bytes | None:
-    home = _box_folder(path.parent)
-    return None if home is None else _boxes_in_folder(home, path.stem)
-
-
-def _boxes_in_folder(home: Path, name: str) -> bytes | None:
-    files = [home / f"{name}{ending}" for ending in (".npy", ".npz")]
-    return next((file.read_bytes() for file in files if file.is_file()), None)
-
-
-def _lmdb_boxes(attention: Path) -> Callable[[str], bytes | None]:
-    home = _box_folder(attention)
+    home = next((home for home in homes if home.exists()), None)
     if home is None:
         return lambda _: None
     file = home / "data.mdb" if home.is_dir() else home
-    if not file.is_file():
-        return partial(_boxes_in_folder, home)
-    handle = open_handle(file)
+    handle = open_handle(file) if file.is_file() else None
 
     def boxes_of(name: str) -> bytes | None:
+        if handle is None:
+            files = [home / f"{name}{ending}" for ending in (".npy", ".npz")]
+            return next((file.read_bytes() for file in files if file.is_file()), None)
         with handle.environment.begin() as transaction:
             return transaction.get(name.encode())
 

@@ -1,6 +1,5 @@
 """Reading feature files, shards and folders. The layout is detected from the contents."""
 
-import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,8 +24,6 @@ _OTHER_ENDINGS = (".h5", ".hdf5", ".hdf", ".lmdb", ".mdb")
 _LMDB_MAGIC = b"\xde\xc0\xef\xbe"
 _PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth")
 _COMPANION = re.compile(r"(.*)_(?:box|fc)(\.lmdb)?")
-
-log = logging.getLogger(__name__)
 
 
 class FeatureFiles:
@@ -77,9 +74,6 @@ class FeatureFiles:
             below = file.relative_to(folder)
             if not is_feature_file(file) or _is_companion(file) or _is_companion(file.parent):
                 continue
-            if _TSV_NAME.fullmatch(file.name) and _is_prose(file):
-                log.warning("%s holds text rather than features, and is passed over.", printable(file))
-                continue
             if file.name == "data.mdb" and Store.is_store(file.parent):  # Made from this folder earlier.
                 continue
             is_empty = False
@@ -93,9 +87,10 @@ class FeatureFiles:
             )
 
     def _read_file(self, file: Path, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
-        head = (
-            _head(file, 32) if file.is_file() else b""
-        )  # A pipe can be read only once, so it has to be a TSV.
+        head = b""
+        if file.is_file():  # A pipe can be read only once, so it has to be a TSV.
+            with file.open("rb") as stream:
+                head = stream.read(32)
         ending = file.suffix.lower()
         if ending in _PICKLE_ENDINGS or re.match(rb"\x80[\x02-\x05]", head):
             raise ParacapError(
@@ -117,10 +112,8 @@ def read_features(paths: Paths, *, image_list: PathLike | None = None) -> Iterat
 
 def is_feature_file(path: Path) -> bool:
     """Whether the name is that of a feature file."""
-    is_known = path.suffix.lower() in (*_NUMPY_ENDINGS, *_OTHER_ENDINGS) or bool(
-        _TSV_NAME.fullmatch(path.name)
-    )
-    return is_known and path.name != "lock.mdb"
+    has_ending = path.suffix.lower() in (*_NUMPY_ENDINGS, *_OTHER_ENDINGS) and path.name != "lock.mdb"
+    return has_ending or bool(_TSV_NAME.fullmatch(path.name))
 
 
 def _read_store(store: Store, wanted: Wanted) -> Iterator[NamedRegions]:
@@ -140,16 +133,3 @@ def _may_be_shard(file: Path) -> bool:
     return bool(
         re.match(r"(?:.*[_-])?(?:shard|part|chunk|features|feats|train|val|test)[_-]?\d{0,5}\.npz", file.name)
     )
-
-
-def _is_prose(file: Path) -> bool:
-    """Annotations may be a TSV in the same folder. They have sentences, and no base64."""
-    head = _head(file, 4096).replace(b"\0", b"")
-    return bool(re.search(rb"\w \w+ \w", head)) and not re.search(
-        rb"[A-Za-z0-9+/]{20}(?:==|[A-Za-z0-9+/]{20})", head
-    )
-
-
-def _head(file: Path, size: int) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(size)

@@ -6,7 +6,6 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +32,6 @@ _HEADINGS = {
     "features": "features",
 }
 _LONGEST_LINE = limits.IMAGE_BYTES * 3 // 2  # Base64 takes four characters for three bytes.
-_BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{21}")
 _CUT_OFF = "the line is cut off or damaged, so copy the file again"
 
 
@@ -62,7 +60,7 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
             regions = _regions(fields)
         yield NamedRegions(fields["id"], regions, place)
     if not layout:
-        raise ParacapError(f"{printable(path)} holds no features; check that it is the file you meant")
+        raise ParacapError(f"{printable(path)} holds no features; name only feature files, or move it")
 
 
 def tsv_line(image_id: str, regions: ImageRegions) -> str:
@@ -82,10 +80,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
             assert isinstance(file, io.BufferedReader)
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
             with io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace") as text:
-                for number in count(1):
-                    line = text.readline(_LONGEST_LINE)
-                    if not line:
-                        return
+                for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
                     if len(line) == _LONGEST_LINE:
                         raise ParacapError(
                             f"{name}, line {number}: over the size limit for one image; is it a TSV?"
@@ -105,9 +100,6 @@ def _cells(line: str, separator: str) -> list[str]:
 def _layout_of(cells: list[str]) -> Sequence[str]:
     if len(cells) in _LAYOUTS:
         return _LAYOUTS[len(cells)]
-    # pandas puts the row's number first.
-    if len(cells) - 1 in _LAYOUTS and cells[0] in ("", "0", "1") and _BASE64_RUN.search(cells[-2]):
-        return ("", *_LAYOUTS[len(cells) - 1])
     raise ParacapError(
         f"{counted(len(cells), 'column')}, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
         "the line is cut off, or this is another kind of file"

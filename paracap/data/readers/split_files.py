@@ -1,16 +1,15 @@
 """Files that say which images are for training, validation and test."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from paracap.data.readers.annotations.columns import Columns
-from paracap.data.readers.formats.json_files import looks_like_json, pairs_of, parse_json
-from paracap.data.readers.formats.lists import list_rows
+from paracap.data.readers.formats.json_files import read_json
 from paracap.data.readers.formats.paths import Paths, all_existing, is_system_file
-from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank, read_tables
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.readers.split_names import split_in_file_name, split_named
 from paracap.errors import ParacapError
 from paracap.text.display import listed, quoted
@@ -55,13 +54,12 @@ def _lists_in(folder: Path) -> list[Path]:
 
 
 def _read_file(file: Path, encoding: str | None) -> Iterator[Assignment]:
-    contents = read_contents(file)
-    text = None if contents.is_workbook else decode(contents, encoding)
-    if text is not None and (contents.ending in (".json", ".jsonl") or looks_like_json(text)):
-        documents = [document for _, document in parse_json(text, contents.name)]
-        found = _from_json(documents[0] if len(documents) == 1 else documents, contents.name)
+    contents = read_contents(file, encoding)
+    if contents.is_json:
+        found = _from_json(read_json(contents), contents.name)
     else:
-        found = _from_rows(list_rows(contents, text, lambda cell: _COLUMNS.id_key([cell]) is not None))
+        sheets = read_tables(contents, _has_header, lambda top: all(len(row.cells) > 1 for row in top))
+        found = _from_rows([row for rows in sheets.values() for row in rows])
     assignments = list(found)
     if not assignments:
         log.warning("%s names no images.", contents.name)
@@ -82,7 +80,7 @@ def _from_json(document: Any, name: str, split: str | None = None) -> Iterator[A
             yield _from_item(item, f"{name}, entry {number}", split)
     elif not isinstance(document, Mapping):
         raise ParacapError(f"{name} holds {quoted(document)}; it should be a list of image ids")
-    elif lists := [(key, value) for key, value in pairs_of(document) if isinstance(value, list)]:
+    elif lists := [(key, value) for key, value in document.items() if isinstance(value, list)]:
         by_split = any(split_in_file_name(Path(key)) for key, _ in lists)
         images = [(key, value) for key, value in lists if key == "images"]  # COCO's and Karpathy's files.
         for key, value in lists if by_split else images or lists:
@@ -90,21 +88,24 @@ def _from_json(document: Any, name: str, split: str | None = None) -> Iterator[A
             named = split_in_file_name(Path(key)) or (key if by_split else None)
             yield from _from_json(value, f"{name}, {quoted(key)}", named)
     else:
-        yield from (Assignment(f"{name}, key {quoted(key)}", key, value) for key, value in pairs_of(document))
+        yield from (Assignment(f"{name}, key {quoted(key)}", key, value) for key, value in document.items())
 
 
 def _from_item(item: Any, place: str, split: str | None) -> Assignment:
     if not isinstance(item, Mapping):
         return Assignment(place, item, split)
-    names = [
-        name for name in item if name != "imgid" or "filename" not in item
-    ]  # Karpathy's counts the rows.
+    # Karpathy's "imgid" only counts the rows.
+    names = [name for name in item if name != "imgid" or "filename" not in item]
     id_key = (
         "id" if "id" in item and "image_id" not in item and "cocoid" not in item else _COLUMNS.id_key(names)
     )
     if id_key is None:
         raise ParacapError(f"{place}: there is no image_id among {listed(names)}; add one")
     return Assignment(place, item[id_key], item.get(_COLUMNS.split_key(names), split))
+
+
+def _has_header(top: Sequence[Row]) -> bool:
+    return any(len(row.cells) > 1 and _COLUMNS.id_key(row.cells) is not None for row in top[:10])
 
 
 def _from_rows(rows: list[Row]) -> Iterator[Assignment]:

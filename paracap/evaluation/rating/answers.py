@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from paracap.data.readers.annotations.columns import plain_name
-from paracap.data.readers.formats.tables import HEADER_ROWS, Row, delimited_rows, is_blank, workbook_sheets
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank, read_tables
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError, located
 from paracap.evaluation.rating.key import ANSWER, HUMAN, ITEM, PARAGRAPH, Key
 from paracap.text.display import quoted
@@ -30,22 +30,16 @@ class FilledSheet(NamedTuple):
 
 def read_sheets(path: Path, key: Key, encoding: str | None = None) -> list[FilledSheet]:
     """The file's sheet, or those of a workbook."""
-    contents = read_contents(path)
-    if contents.is_workbook:
-        tables = {
-            f"{contents.name}, sheet {quoted(title)}": rows
-            for title, rows in workbook_sheets(contents).items()
-        }
-    else:
-        text = decode(contents, encoding)
-        tables = {contents.name: delimited_rows(text, contents.name, _has_header) or []}
+    contents = read_contents(path, encoding)
+    tables = read_tables(contents, _has_header)
     if not any(map(_has_header, tables.values())):
         raise ParacapError(
             f"{contents.name} has no columns {ITEM!r} and {ANSWER!r}; "
             "name a filled sheet, and keep its header"
         )
     sheets = []
-    for name, rows in tables.items():
+    for title, rows in tables.items():
+        name = f"{contents.name}, sheet {quoted(title)}" if title else contents.name
         if _has_header(rows):
             sheets.append(FilledSheet(name, _answers(rows, key)))
         elif rows:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from paracap.atomic import replacing
 from paracap.data.readers.formats.paths import PathLike, existing
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError
 
 FORMAT = 1
@@ -43,7 +43,7 @@ class Key:
     def read(cls, path: PathLike) -> "Key":
         contents = read_contents(existing(path))
         try:
-            saved = json.loads(decode(contents))
+            saved = json.loads(contents.text)
             if saved["format"] > FORMAT:
                 raise ParacapError(f"{contents.name} is a key from a newer paracap; upgrade paracap")
             items = {code: Item(**item) for code, item in saved["items"].items()}

@@ -56,7 +56,7 @@ def lines(records):
 CSV = table([HEADER, *CELLS])
 FORMS = {
     "stanford.json": [{"url": f"https://example.org/{row['image_id']}.jpg"} | row for row in ROWS],
-    "stanford.json.zip": zipped({"p.json": json.dumps(ROWS), "__MACOSX/._p.json": "x", "README": "x"}),
+    "stanford.json.zip": zipped({"p.json": json.dumps(ROWS), "__MACOSX/._p.json": "x"}),
     "stanford.json.gz": gzip.compress(json.dumps(ROWS).encode()),
     "results.json": [{"id": 9, "image_id": image, "caption": text} for image, text in CELLS],
     "coco.json": {
@@ -81,8 +81,6 @@ FORMS = {
     "mapping-of-lists.json": {f"photos/{image}.jpg": [text] for image, text in CELLS},
     "mapping-of-records.json": {image: [{"image_id": image, "caption": text}] for image, text in CELLS},
     "wrapped.json": {"model": "mine", "results": ROWS},
-    "by-columns.json": {"image_id": list(TEXTS), "text": list(TEXTS.values())},
-    "pandas-columns.json": {name: dict(enumerate(row[name] for row in ROWS)) for name in HEADER},
     "pandas-index.json": dict(enumerate(ROWS)),
     "pairs.json": CELLS,
     "fenced.json": f"```json\n{json.dumps(ROWS)}\n```\n",
@@ -106,6 +104,7 @@ FORMS = {
     "spaced.csv": "image_id, paragraph\n" + "".join(f"{i}, {table([[t]], quoting=1)}" for i, t in CELLS),
     "joined.csv": table([HEADER, *CELLS[:2]]) + "\ufeff" + table([HEADER, *CELLS[2:]]),
     "flickr.token.txt": table([[f"{image}.jpg#0", text] for image, text in CELLS], delimiter="\t"),
+    "headerless.xlsx": workbook(Data=CELLS, Empty=[]),
     "book.xlsx": workbook(Notes=[["Read me"]], Data=[["Round two"], [], HEADER, *CELLS]),
 }
 
@@ -118,7 +117,6 @@ def test_every_form_gives_the_same_texts(tmp_path, name):
 @pytest.mark.parametrize(
     "content",
     [
-        '{"1": "A dog.", "1": "It\'s a cat."}',
         [{"image_id": 1, "caption": "A dog."}, {"image_id": "1.jpg", "caption": "It's a cat."}],
         [{"image_id": 1, "captions": ["A dog.", "It's a cat."]}],
         "image,caption_1,caption_2,caption_3\n1.jpg,A dog.,It's a cat.,\n",
@@ -225,6 +223,10 @@ BAD = [
     ("a.json", [{"image_id": 1, "paragraph": 5}], "entry 1: 5 stands where a text should be"),
     ("a.json", {"1": ["a", "dog", "runs", "on", "the", "grass"]}, "words of one text"),
     ("a.json", '[{"id": 1, "text": "A.", "text": "B."}]', "has 'text' twice"),
+    ("a.json", '{"1": "A dog.", "1": "A cat."}', "has '1' twice; .*in a list"),
+    ("a.json", {"image_id": [1, 2], "text": ["A.", "B."]}, "is no image id"),
+    ("a.json", {"image_id": {"0": 1}, "text": {"0": "A."}}, "is no image id"),
+    ("a.jsonl", lines([{"1": "A."}, {"2": "B."}]), "line 1: there is no id column"),
     ("a.json", ["A dog."], "entry 1: 'A dog.' is no record"),
     ("a.jsonl", lines([ROWS[0], {"image_id": 2}]), "line 2: there is no text column"),
     ("a.csv", "image_id,paragraph\n", "holds no texts"),

@@ -13,12 +13,8 @@ WORDS = ["the", "word", "'s", "café", "t.v."]
         "\n".join(WORDS),
         "The\r\n\r\n word \r\n's\r\ncafé\r\nt.v.\r\nthe\r\n".encode("utf-16"),
         ", ".join(WORDS),
-        "".join(f"{word} 12\n" for word in WORDS),
-        "".join(f"{word}\t12\n" for word in WORDS),
-        "count;word\n" + "".join(f"12;{word}\n" for word in WORDS),
+        "My words\n" + "".join(f'"{word}";;\n' for word in WORDS),
         WORDS,
-        {word: number for number, word in enumerate(WORDS)},
-        {"ix_to_word": dict(enumerate(WORDS, start=1)), "images": []},
     ],
 )
 def test_every_form_gives_the_same_words(tmp_path, content):
@@ -31,7 +27,14 @@ def test_what_cannot_be_a_word_is_passed_over_aloud(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("", "holds no words"), (["a", None], "entry 2: None is not")]
+    ("content", "message"),
+    [
+        ("", "holds no words"),
+        (["a", None], "entry 2: None is not"),
+        ("word,count\ndog,12\n", "is a table .*'word,count'.*one word on each line"),
+        ("".join(f"word{number} 12\n" for number in range(20)) + ". 30\n", "is a table .*'word0 12'"),
+        ({"dog": 2}, "should be a list of words"),
+    ],
 )
 def test_bad_lists_are_refused(tmp_path, content, message):
     with pytest.raises(ParacapError, match=message):

@@ -7,12 +7,11 @@ from typing import Any
 
 from paracap.data.readers.annotations.columns import Columns, Keys, file_key
 from paracap.data.readers.annotations.entries import Entry
-from paracap.data.readers.formats.json_files import RepeatedKeys, pairs_of
 from paracap.data.readers.formats.tables import is_blank
 from paracap.data.readers.ids import spell_id
 from paracap.data.readers.split_names import split_named
 from paracap.errors import ParacapError, located
-from paracap.text.display import listed, quoted
+from paracap.text.display import quoted
 
 
 def document_entries(document: Any, name: str, columns: Columns) -> Iterable[Entry]:
@@ -38,14 +37,14 @@ def _mapping_entries(document: Mapping[Any, Any], name: str, columns: Columns) -
             for entry in _record_entries(records, f"{name}, {quoted(key)}", columns)
         ]
     with located(name):
-        keys = columns.find(list(document))
-    if keys is not None:
-        return _column_entries(document, keys, name, columns)
+        is_one_record = columns.find(list(document)) is not None
+    if is_one_record:
+        return [record_entry(document, name, columns)]
     # A wrapper, as in {"model": "...", "results": [...]}. A mapping from ids has ids for keys.
     wrapped = [key for key in lists if str(key).isalpha() and columns.id_key(list(lists[key][0])) is not None]
     if len(wrapped) == 1:
         return _record_entries(lists[wrapped[0]], name, columns)
-    return [_keyed_entry(key, value, name, columns) for key, value in pairs_of(document)]
+    return [_keyed_entry(key, value, name, columns) for key, value in document.items()]
 
 
 def _record_entries(records: Iterable[Any], name: str, columns: Columns) -> Iterator[Entry]:
@@ -60,10 +59,6 @@ def record_entry(record: Any, place: str, columns: Columns) -> Entry:
         if not isinstance(record, Mapping):
             raise ParacapError(f'{quoted(record)} is no record; write {{"image_id": ..., "caption": ...}}')
         keys = _keys_of(tuple(record), columns)
-        if isinstance(record, RepeatedKeys):
-            names = [key for key, _ in record.pairs]
-            if repeated := [key for key in (keys.image, *keys.texts) if names.count(key) > 1]:
-                raise ParacapError(f"the record has {listed(repeated)} twice; keep one")
     texts = [record[key] for key in keys.texts]
     text = texts[0] if len(texts) == 1 else [text for text in texts if not is_blank(text)]
     return Entry(place, record[keys.image], text, record.get(keys.split), record.get(keys.file))
@@ -86,23 +81,6 @@ def _keyed_entry(key: Any, value: Any, name: str, columns: Columns) -> Entry:
     return record_entry(value if has_id else {**value, "image_id": key}, place, columns)
 
 
-def _column_entries(document: Mapping[Any, Any], keys: Keys, name: str, columns: Columns) -> Iterable[Entry]:
-    """One record, or a table by columns as pandas and Hugging Face write it."""
-    ids = document[keys.image]
-    if not isinstance(ids, list | Mapping):
-        return [record_entry(document, name, columns)]
-    used = [key for key in (keys.image, *keys.texts, keys.split, keys.file) if key is not None]
-    if any(type(document[key]) is not type(ids) or len(document[key]) != len(ids) for key in used):
-        raise ParacapError(
-            f"{name}: the columns {listed(used)} differ in length; give each one value for an image"
-        )
-    if isinstance(ids, Mapping):
-        return _record_entries(({key: document[key].get(row) for key in used} for row in ids), name, columns)
-    return _record_entries(
-        ({key: document[key][row] for key in used} for row in range(len(ids))), name, columns
-    )
-
-
 def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> Iterator[Entry]:
     """Captions refer by id to a list of images, which may hold file names and splits."""
     images = document["images"] if _is_records(document.get("images")) else []
@@ -116,14 +94,10 @@ def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> I
         with located(entry.place):
             image = by_id.get(spell_id(entry.image))
             if image is not None:
-                entry = _with_image(entry, image, columns)
+                split, file, id_key = _image_keys(tuple(image), columns)
+                own_id = image.get(id_key, entry.image)
+                entry = Entry(entry.place, own_id, entry.text, image.get(split, entry.split), image.get(file))
         yield entry
-
-
-def _with_image(entry: Entry, image: Mapping[Any, Any], columns: Columns) -> Entry:
-    split_key, file, id_key = _image_keys(tuple(image), columns)
-    entry = entry._replace(split=image.get(split_key, entry.split))
-    return entry._replace(image=image.get(id_key, entry.image), file=image.get(file))
 
 
 @lru_cache(maxsize=64)
@@ -144,19 +118,9 @@ def _karpathy_entries(images: list[Any], name: str, columns: Columns) -> Iterato
     )
     for number, image in enumerate(images, start=1):
         entry = record_entry(image, f"{name}, entry {number}", replace(columns, id=id_key))
-        if isinstance(entry.text, list):
-            entry = entry._replace(text=[_raw_sentence(sentence) for sentence in entry.text])
-        yield (
-            entry
-            if columns.id or not isinstance(image, Mapping)
-            else entry._replace(file=image.get("filename"))
-        )
-
-
-def _raw_sentence(sentence: Any) -> Any:
-    if isinstance(sentence, Mapping) and "raw" not in sentence and isinstance(sentence.get("tokens"), list):
-        return " ".join(map(str, sentence["tokens"]))
-    return sentence
+        if not columns.id and isinstance(image, Mapping):
+            entry = entry._replace(file=image.get("filename"))
+        yield entry
 
 
 def _is_records(value: Any) -> bool:

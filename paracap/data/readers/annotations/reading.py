@@ -1,17 +1,17 @@
 """Reading annotations from files and folders. The format is detected from the contents."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from paracap.data.readers.annotations.columns import Columns
 from paracap.data.readers.annotations.documents import document_entries, record_entry
 from paracap.data.readers.annotations.entries import Annotation, Entry, check_entries
-from paracap.data.readers.annotations.sheets import delimited_entries, workbook_entries
-from paracap.data.readers.formats.json_files import looks_like_json, parse_json
+from paracap.data.readers.annotations.sheets import table_entries
+from paracap.data.readers.formats.json_files import parse_json
 from paracap.data.readers.formats.paths import Paths, all_existing, walk
-from paracap.data.readers.formats.text_files import decode, read_contents
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.readers.ids import PHOTO_ENDINGS
 from paracap.data.readers.split_names import split_in_file_name, split_named
 from paracap.errors import ParacapError
@@ -78,33 +78,13 @@ def _at_least_one(entries: Iterable[Entry], name: str) -> list[Entry]:
 
 
 def _file_entries(path: Path, columns: Columns, encoding: str | None) -> Iterable[Entry]:
-    contents = read_contents(path)
-    if contents.is_workbook:
-        return workbook_entries(contents, columns)
-    text = decode(contents, encoding)
-    if not text.strip():
-        return []
-    if not (contents.ending in (".json", ".jsonl", ".ndjson") or looks_like_json(text)):
-        return delimited_entries(text, contents.name, columns)
-    documents = parse_json(text, contents.name)
+    contents = read_contents(path, encoding)
+    if not contents.is_json:
+        return table_entries(contents, columns)
+    documents = parse_json(contents)
     if len(documents) == 1:
         return document_entries(documents[0][1], contents.name, columns)
-    return (
-        entry
-        for line, document in documents
-        for entry in _line_entries(document, f"{contents.name}, line {line}", columns)
-    )
-
-
-def _line_entries(document: Any, place: str, columns: Columns) -> Iterable[Entry]:
-    """A line is a record, unless it is `{"id": "text"}` or a whole list of records."""
-    is_mapping = isinstance(document, Mapping) and len(document) == 1 and not str(*document).isidentifier()
-    is_list = isinstance(document, list) and all(isinstance(record, Mapping) for record in document)
-    return (
-        document_entries(document, place, columns)
-        if is_mapping or is_list
-        else [record_entry(document, place, columns)]
-    )
+    return (record_entry(record, f"{contents.name}, line {line}", columns) for line, record in documents)
 
 
 def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Iterator[Entry]:
@@ -120,8 +100,8 @@ def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Ite
     if not metadata:
         for file in _sidecars(folder, files):
             below = file.relative_to(folder)
-            contents = read_contents(file)
-            text = decode(contents, encoding).strip()
+            contents = read_contents(file, encoding)
+            text = contents.text.strip()
             yield Entry(contents.name, below.as_posix(), text, _split_of_folder(below.parent))
 
 
@@ -140,19 +120,13 @@ def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
             f"{folder} has no metadata.jsonl and no .txt file for each photo; name the annotation file"
         )
     if strays := sorted(file.name for file in set(texts) - set(chosen)):
-        log.warning(
-            "%s: passed over %s beside no photo: %s.",
-            folder,
-            counted(len(strays), "text file"),
-            listed(strays),
-        )
+        count = counted(len(strays), "text file")
+        log.warning("%s: passed over %s beside no photo: %s.", folder, count, listed(strays))
     described = {file.with_suffix("") for file in beside}
-    if beside and (
-        bare := [photo.name for photo in photos if not described & {photo, photo.with_suffix("")}]
-    ):
-        log.warning(
-            "%s: passed over %s without a text file: %s.", folder, counted(len(bare), "photo"), listed(bare)
-        )
+    bare = [photo.name for photo in photos if not described & {photo, photo.with_suffix("")}]
+    if beside and bare:
+        count = counted(len(bare), "photo")
+        log.warning("%s: passed over %s without a text file: %s.", folder, count, listed(bare))
     return chosen
 
 

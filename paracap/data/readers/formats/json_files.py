@@ -2,40 +2,33 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from paracap import limits
-from paracap.errors import ParacapError
+from paracap.data.readers.formats.text_files import Contents
+from paracap.errors import ParacapError, located
+from paracap.text.display import listed
 
 _SPACE = re.compile(r"\s*")
-_START = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"'\d-]|\Z))""")  # but not a word list's "[PAD]"
 
 
-class RepeatedKeys(dict[str, Any]):
-    """An object that has a key twice. A plain dict would keep the last value and lose the others."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
+def read_json(contents: Contents) -> Any:
+    """The file's value; for JSON Lines, a list of them."""
+    documents = [document for _, document in parse_json(contents)]
+    return documents[0] if len(documents) == 1 else documents
 
 
-def pairs_of(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
-    """Every key and value, repeated keys included."""
-    return mapping.pairs if isinstance(mapping, RepeatedKeys) else list(mapping.items())
-
-
-def looks_like_json(text: str) -> bool:
-    return _START.match(text) is not None
-
-
-def parse_json(text: str, name: str) -> list[tuple[int, Any]]:
+def parse_json(contents: Contents) -> list[tuple[int, Any]]:
     """Each top-level value and its line: one for JSON, many for JSON Lines."""
+    name, text = contents.name, contents.text
     too_deep = ParacapError(
         f"{name} is nested over {limits.JSON_DEPTH} deep; check that it is the file you meant"
     )
     try:
-        documents = list(_documents(text))
+        with located(name):
+            documents = list(_documents(text))
     except json.JSONDecodeError as error:
         raise ParacapError(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
@@ -63,7 +56,10 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     plain = dict(pairs)
-    return plain if len(plain) == len(pairs) else RepeatedKeys(pairs)
+    if len(plain) < len(pairs):  # The dict has kept the last value and lost the others.
+        repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        raise ParacapError(f"an object has {listed(repeated)} twice; keep one, or put the values in a list")
+    return plain
 
 
 def _is_too_deep(level: list[Any]) -> bool:

@@ -23,13 +23,32 @@ class Row(NamedTuple):
     place: str
     cells: list[Any]
 
+    @property
+    def names(self) -> list[str]:
+        """The cells, read as headings."""
+        return ["" if cell is None else str(cell).strip() for cell in self.cells]
+
 
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool]) -> list[Row] | None:
-    """The rows under the first separator for which `fits` accepts the top ones; None if there is none."""
+def read_tables(contents: Contents, *tests: Callable[[Sequence[Row]], bool]) -> dict[str, list[Row]]:
+    """The rows of each visible sheet, by its title. A text file is one sheet without a title.
+
+    Its separator is the one under which the top rows pass the earliest of `tests`.
+    Where there is none, each line is one cell.
+    """
+    if contents.is_workbook:
+        return _workbook_sheets(contents)
+    for fits in tests:
+        if rows := _delimited_rows(contents.text, contents.name, fits):
+            return {"": rows}
+    lines = enumerate((line.strip().strip('"') for line in contents.text.split("\n")), start=1)
+    return {"": [Row(f"{contents.name}, line {number}", [line]) for number, line in lines if line]}
+
+
+def _delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool]) -> list[Row] | None:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES - 1))
     for separator in SEPARATORS:
         top = list(islice(_rows(text, name, delimiter=separator), HEADER_ROWS))
@@ -46,8 +65,7 @@ def delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool]) 
     return None
 
 
-def workbook_sheets(contents: Contents) -> dict[str, list[Row]]:
-    """The rows of each visible sheet, by its title."""
+def _workbook_sheets(contents: Contents) -> dict[str, list[Row]]:
     try:
         import openpyxl
     except ImportError:

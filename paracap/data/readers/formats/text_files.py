@@ -7,8 +7,10 @@ import logging
 import re
 import zipfile
 import zlib
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO
 
 from paracap import limits
 from paracap.data.readers.formats.paths import is_system_file
@@ -21,26 +23,35 @@ ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, Ru
 
 # Around text that was copied from a chat or a web page.
 _CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
+_JSON_NAME = re.compile(r".*\.(?:json|jsonl|ndjson)(?:\.gz)?", re.IGNORECASE)
+_JSON_START = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"'\d-]|\Z))""")  # but not a word list's "[PAD]"
 
 log = logging.getLogger(__name__)
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True)
+class Contents:
     """A file, or a file inside an archive."""
 
     name: str
     data: bytes
+    encoding: str | None  # for a file that is not marked as Unicode
 
     @property
     def is_workbook(self) -> bool:
         return self.data.startswith(ZIP_MAGIC)
 
     @property
-    def ending(self) -> str:
-        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+    def is_json(self) -> bool:
+        return not self.is_workbook and bool(_JSON_NAME.fullmatch(self.name) or _JSON_START.match(self.text))
+
+    @cached_property
+    def text(self) -> str:
+        """With every line ending as a line feed."""
+        return _decode(self.name, self.data, self.encoding)
 
 
-def read_contents(path: Path) -> Contents:
+def read_contents(path: Path, encoding: str | None = None) -> Contents:
     """The file's bytes, unpacked if it is gzipped or a zip of one file. A workbook stays packed."""
     name = printable(path)
     try:
@@ -50,17 +61,17 @@ def read_contents(path: Path) -> Contents:
             data = _read_within_limit(file, name)
         if data.startswith(GZIP_MAGIC):
             with gzip.open(io.BytesIO(data)) as unpacked:
-                return Contents(name, _read_within_limit(unpacked, name))
-        return _unzip(name, data) if data.startswith(ZIP_MAGIC) else Contents(name, data)
+                data = _read_within_limit(unpacked, name)
+        elif data.startswith(ZIP_MAGIC):
+            name, data = _unzip(name, data)
+        return Contents(name, data, encoding)
     except ARCHIVE_ERRORS as error:
         raise ParacapError(f"{name} is a damaged or locked archive ({error}); copy it again") from error
     except OSError as error:
         raise ParacapError(f"{name} cannot be read ({error.strerror}); check the path") from error
 
 
-def decode(contents: Contents, encoding: str | None = None) -> str:
-    """The text, with every line ending as a line feed. `encoding` is for a file not marked as Unicode."""
-    name, data = contents
+def _decode(name: str, data: bytes, encoding: str | None) -> str:
     # Goes by byte-order marks and zero bytes alone. Statistical detectors misread short texts.
     chosen: str = json.detect_encoding(data)
     if chosen == "utf-8":
@@ -98,24 +109,22 @@ def _utf8_or_windows(name: str, data: bytes) -> str:
     return "cp1252"
 
 
-def _unzip(name: str, data: bytes) -> Contents:
+def _unzip(name: str, data: bytes) -> tuple[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.TEXT_FILE_BYTES:
             raise _too_large(name)
         if "xl/workbook.xml" in archive.namelist():
-            return Contents(name, data)
+            return name, data
         members = [
             member.filename
             for member in archive.infolist()
             if not member.is_dir() and not any(map(is_system_file, PurePosixPath(member.filename).parts))
         ]
-        if len(members) > 1:
-            members = [member for member in members if not re.search("readme|licen[cs]e", member, re.I)]
         if len(members) != 1:
             raise ParacapError(
                 f"{name} holds {listed(members) or 'nothing'}; unpack it and name the file to read"
             )
-        return Contents(f"{name}/{printable(members[0])}", archive.read(members[0]))
+        return f"{name}/{printable(members[0])}", archive.read(members[0])
 
 
 def _read_within_limit(file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
