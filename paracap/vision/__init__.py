@@ -1,19 +1,9 @@
 """Photos to regions. torch, transformers, timm and torchvision load only once an extractor is opened."""
 
-from typing import TYPE_CHECKING
-
-from paracap.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from paracap.vision.extractor import Extractor
-    from paracap.vision.photos import open_photo
-    from paracap.vision.source import PhotoFiles
+from lazy_loader import attach_stub
 
 DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"  # docs/photos.md has the measurements behind this.
 DEFAULT_REGIONS = 36
 
-__all__ = ["DEFAULT_EXTRACTOR", "DEFAULT_REGIONS", "Extractor", "PhotoFiles", "open_photo"]
-
-__getattr__ = lazy_exports(
-    __name__, {"Extractor": ".extractor", "PhotoFiles": ".source", "open_photo": ".photos"}
-)
+# The names are in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
