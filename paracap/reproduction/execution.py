@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from paracap.data.datamodule import ParagraphDataModule
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
+from paracap.models.base.validation import grounding_gap, loss_sums
 from paracap.reproduction.papers import penalties_of
 from paracap.reproduction.runs import RowRun
 from paracap.text.display import printable
@@ -134,24 +136,19 @@ def _caption(run: RowRun) -> None:
     for penalty in penalties_of(run.recipe):
         decoding: dict = {} if penalty is None else {"trigram_penalty": penalty}
         write_predictions(captioner.caption_store(store, "test", **decoding), run.predictions(penalty))
-    gap = _grounding_gap(captioner.model, store)
+    gap = _test_gap(captioner.model, store)
     run.update_record(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
     del captioner
     torch.cuda.empty_cache()  # the next training needs the memory
 
 
 @torch.inference_mode()
-def _grounding_gap(model: ParagraphModel, store: Store) -> float:
+def _test_gap(model: ParagraphModel, store: Store) -> float:
     """What `paracap test` logs, without a Trainer and without decoding the split again."""
     caps = model.spec.caps
     data = ParagraphDataModule(store.path, max_sentences=caps.sentences, max_words=caps.words)
-    gap = tokens = 0.0
-    for loaded in data.test_dataloader():
-        batch = model.transfer_batch_to_device(loaded, model.device, 0)
-        own, decoy = (
-            model.score(regions, batch.paragraphs).word_losses(batch.paragraphs).sum()
-            for regions in (batch.regions, batch.decoys)
-        )
-        gap += float(decoy - own)
-        tokens += float(batch.paragraphs.lengths.sum())
-    return gap / tokens
+    sums: defaultdict[str, float] = defaultdict(float)
+    for batch in data.test_dataloader():
+        for name, value in loss_sums(model, model.transfer_batch_to_device(batch, model.device, 0)).items():
+            sums[name] += float(value)
+    return grounding_gap(sums)

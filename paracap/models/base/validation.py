@@ -1,7 +1,7 @@
 """A validation or test epoch: the losses, the grounding gap and the scores of the written paragraphs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 
@@ -13,12 +13,25 @@ from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import weighted_sum
 
 
-class EpochEvaluation:
-    """Every image counts once, so the result is the same on any number of processes.
+def loss_sums(model: Architecture, batch: Batch) -> dict[str, torch.Tensor]:
+    """A batch's losses and counts, which add up over batches."""
+    assert batch.decoys is not None
+    losses = model.score(batch.regions, batch.paragraphs).summed_losses(batch.paragraphs)
+    sums = {f"loss_{name}": loss for name, loss in losses.items()}
+    sums["loss"] = weighted_sum(losses, model.loss_weights)
+    sums["decoy"] = model.score(batch.decoys, batch.paragraphs).word_losses(batch.paragraphs).sum()
+    sums["tokens"] = batch.paragraphs.lengths.sum()
+    sums["images"] = batch.paragraphs.lengths.count_nonzero()
+    return sums
 
-    The grounding gap is the loss per word with another image's regions, less that with its own. Near 0,
-    the model ignores the image.
-    """
+
+def grounding_gap(sums: Mapping[str, float]) -> float:
+    """The loss per word with another image's regions, less that with its own. A blind model has 0."""
+    return (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
+
+
+class EpochEvaluation:
+    """Every image counts once, so the result is the same on any number of processes."""
 
     def __init__(self, metrics: Sequence[str]) -> None:
         self.metrics = list(dict.fromkeys(metrics))
@@ -31,14 +44,7 @@ class EpochEvaluation:
 
     def update(self, model: Architecture, batch: Batch) -> list[str]:
         """Count a batch, and return its paragraphs."""
-        assert batch.decoys is not None
-        losses = model.score(batch.regions, batch.paragraphs).summed_losses(batch.paragraphs)
-        sums = {f"loss_{name}": loss for name, loss in losses.items()}
-        sums["loss"] = weighted_sum(losses, model.loss_weights)
-        sums["decoy"] = model.score(batch.decoys, batch.paragraphs).word_losses(batch.paragraphs).sum()
-        sums["tokens"] = batch.paragraphs.lengths.sum()
-        sums["images"] = batch.paragraphs.lengths.count_nonzero()
-        for name, value in sums.items():
+        for name, value in loss_sums(model, batch).items():
             self.sums[name] += value.float() * (batch.weight > 0)
 
         texts = [" ".join(sentences) for sentences in model.prose(model.generate(batch.regions))]
@@ -55,7 +61,7 @@ class EpochEvaluation:
             name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")
         }
         logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
-        logged_values["grounding_gap"] = (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
+        logged_values["grounding_gap"] = grounding_gap(sums)
         logged_values |= {name: float(score) for name, score in self.scores.compute().items()}
         # Every process has the same values by now. The maximum keeps them exact, and Lightning quiet.
         model.log_dict(
