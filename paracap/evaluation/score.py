@@ -5,6 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,15 @@ from paracap.evaluation.score_tables import score_tables
 from paracap.evaluation.tables import Table, TableReport, write_csv
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import frequent_nouns
-from paracap.metrics.evaluation import METRICS, TOOLKIT_METRICS, Evaluation, Evaluator, metric_names
-from paracap.metrics.java import JavaError
-from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.metrics.evaluation import (
+    METRICS,
+    TOOLKIT_METRICS,
+    Evaluation,
+    Evaluator,
+    available_metrics,
+    metric_names,
+)
+from paracap.metrics.meteor import Meteor
 from paracap.text.sentences import split_sentences
 from paracap.text.tagging import load_tagger
 from paracap.text.tokenizer import tokenize
@@ -115,7 +122,10 @@ def score(
 
 def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOptions) -> list[Scores]:
     """Score each run on the same images, with one JVM for all."""
-    metrics = _available_metrics(options)
+    default = TOOLKIT_METRICS if options.official else METRICS
+    metrics = metric_names(default if options.metrics is None else options.metrics)
+    if not options.official:
+        metrics = available_metrics(metrics)
     known = References(references, options.reference_layout)
     pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
     texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
@@ -129,7 +139,7 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
         evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts))
     if "sentence_level" in metrics:
         signature["absent-sentences"] = "skipped" if options.skip_absent_positions else "zero"
-    with Meteor() as meteor:
+    with closing(Meteor()) as meteor:
         if "meteor" in metrics:
             meteor.start()  # it loads its tables while Python works
             evaluator.meteor, signature["meteor"] = meteor, "1.5"
@@ -138,18 +148,6 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
             evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{_digest(objects)}"
         signed = "|".join(f"{key}:{value}" for key, value in signature.items())
         return [Scores(evaluator.evaluate(run), pairing.ids, run, signed) for run in pairing.runs]
-
-
-def _available_metrics(options: ScoringOptions) -> tuple[str, ...]:
-    default = TOOLKIT_METRICS if options.official else METRICS
-    metrics = metric_names(default if options.metrics is None else options.metrics)
-    if "meteor" in metrics and len(metrics) > 1 and not options.official:
-        try:
-            check_meteor()
-        except JavaError as error:
-            log.warning("Going on without METEOR. %s", error)
-            return tuple(name for name in metrics if name != "meteor")
-    return metrics
 
 
 def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """From texts to scores. `paracap score` and the torchmetrics classes both come here."""
 
+import logging
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +11,9 @@ from paracap.errors import ParacapError
 from paracap.metrics.bleu import bleu_of
 from paracap.metrics.cider import DocumentFrequencies, cider_d_of
 from paracap.metrics.diagnostics import diagnose, variety
+from paracap.metrics.java import JavaError
 from paracap.metrics.measure import Measure
-from paracap.metrics.meteor import Meteor
+from paracap.metrics.meteor import Meteor, check_meteor
 from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
@@ -21,6 +23,8 @@ from paracap.text.tokenizer import corpus_tokens, split_joined, tokenize
 
 TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
 METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
+
+log = logging.getLogger(__name__)
 
 
 def metric_names(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -32,6 +36,17 @@ def metric_names(names: str | Iterable[str]) -> tuple[str, ...]:
     if not asked:
         raise ParacapError(f"no metric is named; choose among {', '.join(METRICS)}")
     return tuple(name for name in METRICS if name in asked)
+
+
+def available_metrics(metrics: tuple[str, ...]) -> tuple[str, ...]:
+    """Where Java does not work, leave METEOR out with a warning, unless nothing else is asked for."""
+    if "meteor" in metrics and len(metrics) > 1:
+        try:
+            check_meteor()
+        except JavaError as error:
+            log.warning("Going on without METEOR. %s", error)
+            return tuple(name for name in metrics if name != "meteor")
+    return metrics
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Running pycocoevalcap's jars: in a fixed locale, under a time-out, and never left behind."""
 
-import shutil
 import subprocess
 import tempfile
 import weakref
@@ -37,22 +36,20 @@ class Jvm:
     """
 
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
-        java = shutil.which("java")
-        if java is None:
-            raise JavaError(f"{name} needs Java, and there is no `java` on the PATH. {INSTALL_JAVA}")
         self.name = name
         # A pipe that nobody reads would fill up and stall the program.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self.process = subprocess.Popen(
-                [java, *FIXED_LOCALE, *arguments],
+                ["java", *FIXED_LOCALE, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
             )
         except OSError as error:
             self._errors.close()
-            raise JavaError(f"{name} needs Java, and {java} does not run: {error}. {INSTALL_JAVA}") from error
+            cause = f"no `java` on the PATH runs ({error.strerror})"
+            raise JavaError(f"{name} needs Java, and {cause}. {INSTALL_JAVA}") from error
         self.close = weakref.finalize(self, _end, self.process, self._errors)
 
     def run_to_end(self, text: str, timeout: float = TIMEOUT_SECONDS) -> str:

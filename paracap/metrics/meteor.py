@@ -4,7 +4,6 @@ The jar returns counts for each image. Its last formula is applied here, so that
 """
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 
@@ -48,12 +47,6 @@ class Meteor:
     def close(self) -> None:
         if self._jvm is not None:
             self._jvm.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def measure(
         self, predictions: Sequence[Sequence[str]], references: Sequence[Sequence[Sequence[str]]]

@@ -1,6 +1,5 @@
 """`paracap.reproduce`: plan the runs, finish them, score them and write the tables."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +12,7 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.metrics.java import JavaError
-from paracap.metrics.meteor import check_meteor
+from paracap.metrics.evaluation import METRICS, available_metrics
 from paracap.reproduction.aggregation import GAP, evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
@@ -23,8 +21,6 @@ from paracap.reproduction.runs import RowRun, Study
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores, score_files
 from paracap.reproduction.tables import ReproducedTable, write_table
 from paracap.text.display import counted, quoted, show
-
-log = logging.getLogger(__name__)
 
 
 def reproduce(
@@ -60,12 +56,7 @@ def reproduce(
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    meteor = True
-    try:
-        check_meteor()
-    except JavaError as error:
-        meteor = False
-        log.warning("Going on without METEOR. %s", error)
+    metrics = available_metrics(METRICS)
     report(f"{counted(len(runs), 'run')}, {sum(run.next_step() == 'skip' for run in runs)} of them finished")
     finish_runs(runs, report)
     for run in runs:
@@ -74,7 +65,7 @@ def reproduce(
     with FileLock(study.out / ".lock"):
         report("Scoring")
         rows = dict.fromkeys(row for table in chosen.values() for row in table.rows)
-        scored = _score_rows(study, rows, seeds, meteor)
+        scored = _score_rows(study, rows, seeds, metrics)
         results = {name: _result(table, scored, study, seeds) for name, table in chosen.items()}
         for name, result in results.items():
             write_table(result, chosen[name], study.out / name)
@@ -105,11 +96,11 @@ def _study(data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[
 
 
 def _score_rows(
-    study: Study, rows: Iterable[Row], seeds: Sequence[int], meteor: bool
+    study: Study, rows: Iterable[Row], seeds: Sequence[int], metrics: Sequence[str]
 ) -> dict[Row, list[RunScores]]:
     runs = {row: [RowRun(study, row.recipe, seed) for seed in seeds] for row in rows}
     files = {run.predictions(row.trigram_penalty): run for row, own in runs.items() for run in own}
-    scored = score_files(files, study.store, meteor)
+    scored = score_files(files, study.store, metrics)
     for path, run in files.items():
         scored[path].scores[GAP] = run.record()[GAP]
     return {row: [scored[run.predictions(row.trigram_penalty)] for run in own] for row, own in runs.items()}

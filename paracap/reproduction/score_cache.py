@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from paracap.atomic import replacing
 from paracap.data.store import Store
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.bootstrap import RESAMPLES, resample
-from paracap.metrics.evaluation import METRICS
 from paracap.reproduction.official_split import is_official
 from paracap.version import __version__
 
@@ -25,11 +24,10 @@ class RunScores(NamedTuple):
     resampled: dict[str, np.ndarray]  # [RESAMPLES] by metric, on the same draws of images for every file
 
 
-def score_files(paths: Iterable[Path], store: Store, meteor: bool) -> dict[Path, RunScores]:
+def score_files(paths: Iterable[Path], store: Store, metrics: Sequence[str]) -> dict[Path, RunScores]:
     """Score the files that have no valid cache, all with one JVM."""
-    known = {path: _read_cache(path, meteor) for path in paths}
+    known = {path: _read_cache(path, meteor="meteor" in metrics) for path in paths}
     if missing := [path for path, scored in known.items() if scored is None]:
-        metrics = [name for name in METRICS if meteor or name != "meteor"]
         options = ScoringOptions(metrics, split="test", first_reference=is_official(store.splits))
         results = score_runs({str(path): path for path in missing}, store, options)
         resamples = resample([scores.measures for scores in results], RESAMPLES, BOOTSTRAP_SEED)

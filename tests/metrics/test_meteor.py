@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -17,7 +18,7 @@ ONE_IMAGE = [["a", "dog"]], [[["a", "dog"]]]
 @pytest.fixture(scope="module")
 def meteor():
     """Started for a German user, whose decimal comma derails the toolkit."""
-    with Meteor() as scorer:
+    with closing(Meteor()) as scorer:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
             scorer.start()
@@ -101,7 +102,7 @@ def test_a_silent_jvm_times_out_and_is_ended():
 
 
 def test_the_jvm_ends_with_its_block_after_an_error():
-    with pytest.raises(KeyError), Meteor() as scorer:  # noqa: PT012
+    with pytest.raises(KeyError), closing(Meteor()) as scorer:  # noqa: PT012
         process = scorer.start().process
         raise KeyError
     assert process.poll() is not None
