@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
-import numpy as np
 from matplotlib.figure import Figure
 
+from paracap.evaluation.compare import compare_scores
 from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
+from paracap.evaluation.score import Scores
 from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
@@ -29,13 +30,12 @@ _DPI, _CSS_PIXELS_PER_INCH = 144, 100
 
 @dataclass(frozen=True)
 class Run:
-    """A checkpoint's results, with a caption and a value of each `per_image` score for each image."""
+    """A checkpoint's results, with a caption for each scored image."""
 
     name: str
     settings: str  # the architecture and how it decoded
     captions: Sequence[Caption]
-    scores: Mapping[str, Any]
-    per_image: Mapping[str, np.ndarray]
+    scores: Scores
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,11 @@ class Plotted(NamedTuple):
         return cls(title, note, data_address(as_png(figure, _DPI), "png"), width)
 
 
-def render_page(
-    runs: Sequence[Run],
-    images: Images,
-    histories: Mapping[str, History],
-    tables: Sequence[Any],
-    signature: str,
-    gallery: int,
-) -> str:
-    """`tables` have a title, a header, rows and `label_columns`. The gallery has at most `gallery` images."""
-    keys = sort_keys(runs[0].per_image)
-    shown = spread_over(runs[0].per_image[keys[0]], gallery)
+def render_page(runs: Sequence[Run], images: Images, histories: Mapping[str, History], gallery: int) -> str:
+    """Several runs are compared with the first. The gallery has at most `gallery` images."""
+    summary = compare_scores({run.name: run.scores for run in runs}) if len(runs) > 1 else runs[0].scores
+    keys = sort_keys(runs[0].scores.per_image)
+    shown = spread_over(runs[0].scores.per_image[keys[0]], gallery)
     cards = [_card(runs, images, place, keys) for place in shown]
     source, style, script = (
         files(__package__).joinpath("templates", f"report.{ending}").read_text(encoding="utf-8")
@@ -84,8 +78,8 @@ def render_page(
         runs=runs,
         images=images,
         image_count=counted(len(images.ids), "image"),
-        tables=tables,
-        signature=signature,
+        tables=summary.tables(),
+        signature=summary["signature"],
         plots=list(_plots(runs, images, histories, _example(runs[0], images, shown))),
         cards=cards,
         sort_keys={key: LABELS[key] for key in keys},
@@ -99,10 +93,10 @@ def render_page(
 def _card(runs: Sequence[Run], images: Images, place: int, keys: Sequence[str]) -> Card:
     image_id = images.ids[place]
     picture = Picture.of(runs[0].captions[place], readable_photo(images.photos.get(image_id)))
-    paragraphs = [
-        Written.of(run.captions[place], {key: round(float(run.per_image[key][place]), 3) for key in keys})
-        for run in runs
-    ]
+    paragraphs = []
+    for run in runs:
+        scores = {key: round(float(run.scores.per_image[key][place]), 3) for key in keys}
+        paragraphs.append(Written.of(run.captions[place], scores))
     return Card(image_id, picture, paragraphs, images.references[place])
 
 

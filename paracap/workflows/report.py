@@ -14,7 +14,6 @@ from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require
-from paracap.evaluation.compare import compare_scores
 from paracap.evaluation.labels import name_runs
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.evaluation import metric_names
@@ -80,15 +79,14 @@ def report(
             ) from error
         captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
         texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
-        scores = dict(zip(texts, score_runs(texts, store, ScoringOptions(metrics, split)), strict=True))
-        summary = compare_scores(scores) if len(scores) > 1 else next(iter(scores.values()))
+        scores = score_runs(texts, store, ScoringOptions(metrics, split))
         runs = [
-            Run(name, _describe(captioners[name]), captions[name], own, own.per_image)
-            for name, own in scores.items()
+            Run(name, _describe(captioners[name]), captions[name], own)
+            for name, own in zip(texts, scores, strict=True)
         ]
         references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
         scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
-        page = render_page(runs, scored, _histories(paths), summary.tables(), summary["signature"], gallery)
+        page = render_page(runs, scored, _histories(paths), gallery)
         file.write(page.encode(errors="replace"))
     return out
 
