@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from paracap.cli.score import add_scoring_arguments, scoring_options, show
+from paracap.cli.keywords import defaults_of, keywords_for
+from paracap.cli.score import add_scoring_arguments, show
 from paracap.errors import ParacapError
-from paracap.evaluation.compare import compare, short_names
-from paracap.metrics.bootstrap import RESAMPLES
+from paracap.evaluation.compare import compare
+from paracap.evaluation.score import ScoringOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,21 +15,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_scoring_arguments(parser)
     add_names_argument(parser)
-    parser.add_argument(
-        "--resamples", type=int, default=RESAMPLES, help="of the bootstrap (default: %(default)s)"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="of the bootstrap (default: %(default)s)")
+    parser.add_argument("--resamples", type=int, help="of the bootstrap (default: %(default)s)")
+    parser.add_argument("--seed", type=int, help="of the bootstrap (default: %(default)s)")
+    parser.set_defaults(**defaults_of(compare))
 
 
 def run(arguments: Namespace) -> None:
-    comparison = compare(
-        named_runs(arguments),
-        arguments.references,
-        resamples=arguments.resamples,
-        seed=arguments.seed,
-        **scoring_options(arguments),
-    )
-    show(comparison, arguments)
+    arguments.runs = under_names(arguments.runs, arguments.names)
+    options = keywords_for(compare, arguments) | keywords_for(ScoringOptions, arguments)
+    show(compare(**options), arguments)
 
 
 def add_names_argument(parser: ArgumentParser) -> None:
@@ -37,14 +32,10 @@ def add_names_argument(parser: ArgumentParser) -> None:
     )
 
 
-def named_runs(arguments: Namespace) -> dict[str, str]:
-    runs = arguments.runs
-    if arguments.names:
-        return under_names(runs, arguments.names)
-    return dict(zip(short_names(runs), runs, strict=True))
-
-
-def under_names(runs: list[str], typed: str) -> dict[str, str]:
+def under_names(runs: list[str], typed: str | None) -> list[str] | dict[str, str]:
+    """Without `--names`, the library names the runs."""
+    if not typed:
+        return runs
     names = [name.strip() for name in typed.split(",")]
     if len(names) != len(runs) or len(set(names)) != len(runs):
         raise ParacapError(

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 
+from paracap.cli.keywords import defaults_of, keywords_for
 from paracap.errors import ParacapError
 from paracap.fetching import Fetcher
 from paracap.text.display import counted, listed, show
@@ -14,25 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="files that are there already are kept")
     parser.add_argument("--images", action="store_true", help="also fetch the 19,551 photos")
     parser.add_argument("--mirror", metavar="URL", help="where else the paragraphs' zip and the splits lie")
-    parser.add_argument(
-        "--workers", type=int, default=8, metavar="N", help="photos at once (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--retries", type=int, default=Fetcher.retries, metavar="N", help="of a file (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--timeout", type=float, default=Fetcher.timeout, metavar="SECONDS", help="default: %(default)s"
-    )
+    parser.add_argument("--workers", type=int, metavar="N", help="photos at once (default: %(default)s)")
+    parser.add_argument("--retries", type=int, metavar="N", help="of a file (default: %(default)s)")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="default: %(default)s")
+    parser.set_defaults(**defaults_of(download_stanford), **defaults_of(Fetcher))
 
 
 def run(arguments: argparse.Namespace) -> None:
-    download = download_stanford(
-        arguments.out,
-        images=arguments.images,
-        mirror=arguments.mirror,
-        workers=arguments.workers,
-        fetcher=Fetcher(arguments.retries, arguments.timeout),
-    )
+    arguments.fetcher = Fetcher(**keywords_for(Fetcher, arguments))
+    download = download_stanford(**keywords_for(download_stanford, arguments))
     folder = download.folder
     photos = f", and {counted(download.photos, 'photo')}" if arguments.images else ""
     show(f"{folder} holds the paragraphs and their splits{photos}.")

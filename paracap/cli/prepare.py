@@ -1,17 +1,15 @@
 """`paracap prepare`"""
 
 import argparse
-from inspect import signature
 from typing import Any
 
+from paracap.cli.keywords import defaults_of, keywords_for
 from paracap.text.display import show
 from paracap.text.tagging import TAGGERS
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.workflows.inspect import store_summary
 from paracap.workflows.prepare.job import prepare
 from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES
-
-_PARAMETERS = signature(prepare).parameters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,10 +89,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--val-fraction", type=float, metavar="SHARE", help="default: %(default)s")
     group.add_argument("--test-fraction", type=float, metavar="SHARE", help="default: %(default)s")
     group.add_argument("--seed", type=int, help="default: %(default)s")
-    parser.set_defaults(
-        **{name: each.default for name, each in _PARAMETERS.items() if each.default is not each.empty}
-    )
+    parser.set_defaults(**defaults_of(prepare))
 
 
 def run(arguments: argparse.Namespace) -> None:
-    show(store_summary(prepare(**{name: getattr(arguments, name) for name in _PARAMETERS})))
+    show(store_summary(prepare(**keywords_for(prepare, arguments))))

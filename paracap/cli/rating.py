@@ -4,9 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from paracap.cli.compare import add_names_argument, named_runs
-from paracap.cli.score import add_format_arguments, add_layout_arguments, scoring_options, show
-from paracap.evaluation.rating.export import SAMPLE, export_rating
+from paracap.cli.compare import add_names_argument, under_names
+from paracap.cli.keywords import defaults_of, keywords_for
+from paracap.cli.score import add_format_arguments, add_reference_arguments, show
+from paracap.evaluation.rating.export import export_rating
 from paracap.evaluation.rating.tally import tally_rating
 from paracap.text.display import counted, printable
 
@@ -18,15 +19,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     export = steps.add_parser("export", help=summary, description=summary)
     add = export.add_argument
     add("runs", nargs="+", metavar="PREDICTIONS", help="one or more runs")
-    add("--references", required=True, metavar="FILE|STORE", help="the human paragraphs")
+    add_reference_arguments(export)
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for sheets/ and key.json")
     add_names_argument(export)
     add("--raters", type=int, metavar="N", help="how many sheets (default: one for each run, and one more)")
-    add("--sample", type=int, default=SAMPLE, metavar="N", help="the most images (default: %(default)s)")
-    add("--seed", type=int, default=0, help="of the sample and the order (default: %(default)s)")
-    add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
-    add("--subset", action="store_true", help="allow missing and extra ids, and take the images in common")
-    add_layout_arguments(export)
+    add("--sample", type=int, metavar="N", help="the most images (default: %(default)s)")
+    add("--seed", type=int, help="of the sample and the order (default: %(default)s)")
+    export.set_defaults(**defaults_of(export_rating))
 
     summary = "count how often each source was judged human"
     tally = steps.add_parser("tally", help=summary, description=summary)
@@ -39,17 +38,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     if arguments.step == "tally":
-        show(tally_rating(arguments.sheets, arguments.key, encoding=arguments.encoding), arguments)
+        show(tally_rating(**keywords_for(tally_rating, arguments)), arguments)
         return
-    sheets = export_rating(
-        named_runs(arguments),
-        arguments.references,
-        arguments.out,
-        raters=arguments.raters,
-        sample=arguments.sample,
-        seed=arguments.seed,
-        **scoring_options(arguments),
-    )
+    arguments.runs = under_names(arguments.runs, arguments.names)
+    sheets = export_rating(**keywords_for(export_rating, arguments))
     print(
         f"Wrote {counted(len(sheets), 'sheet')} to {printable(sheets[0].parent)}. Give each rater one, to "
         f"fill with human or machine, and keep {printable(arguments.out / 'key.json')} from them.",

@@ -4,6 +4,7 @@ import argparse
 
 from paracap.cli.compare import under_names
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
+from paracap.cli.keywords import keywords_for
 from paracap.metrics.evaluation import METRICS
 from paracap.reporting import GALLERY_IMAGES
 from paracap.text.display import printable, show
@@ -32,8 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.report import report  # torch, which --help does without
 
-    options = {name: getattr(arguments, name) for name in ("split", "images", "gallery", "metrics", "device")}
-    paths = arguments.checkpoints
-    checkpoints = under_names(paths, arguments.names) if arguments.names else paths
-    page = report(checkpoints, arguments.data, arguments.out, **options, **decoding_options(arguments))
+    arguments.checkpoints = under_names(arguments.checkpoints, arguments.names)
+    page = report(**keywords_for(report, arguments), **decoding_options(arguments))
     show(f"The report is {printable(page)}")

@@ -2,13 +2,14 @@
 
 import argparse
 
+from paracap.cli.keywords import keywords_for
 from paracap.cli.score import show
 from paracap.reproduction.papers import EVERY_TABLE, TABLES, choose_tables
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("tables", nargs="+", metavar="TABLE", help=f"{', '.join(TABLES)}, or {EVERY_TABLE}")
+    add("names", nargs="+", metavar="TABLE", help=f"{', '.join(TABLES)}, or {EVERY_TABLE}")
     add("--data", required=True, metavar="STORE", help="a store with a training and a test split")
     add("--out", required=True, metavar="DIR", help="for the runs and the tables; processes may share it")
     add("--seeds", nargs="+", type=int, default=[0], metavar="N", help="for each row (default: 0)")
@@ -26,17 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    tables = choose_tables(arguments.tables)
+    tables = choose_tables(arguments.names)
     from paracap.reproduction.job import reproduce  # torch, which --help does without
 
-    results = reproduce(
-        *tables,
-        data=arguments.data,
-        out=arguments.out,
-        seeds=arguments.seeds,
-        overlays=arguments.overlays,
-        dry_run=arguments.dry_run,
-    )
+    results = reproduce(*tables, **keywords_for(reproduce, arguments))
     for place, result in enumerate(results.values()):
         print("\n\n" if place else "", end="")
         show(result, arguments)

@@ -4,11 +4,10 @@ import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from paracap.cli.destination import check_destination
+from paracap.cli.keywords import keywords_for
 from paracap.errors import ParacapError
 from paracap.evaluation.score import ScoringOptions, score
 from paracap.evaluation.tables import STYLES, TableReport
@@ -38,7 +37,7 @@ def run(arguments: Namespace) -> None:
     # Scoring makes many small objects and no cycles, so the collector would only walk them, also at exit.
     gc.disable()
     try:
-        scores = score(arguments.predictions, arguments.references, **scoring_options(arguments))
+        scores = score(arguments.predictions, arguments.references, **keywords_for(ScoringOptions, arguments))
     finally:
         gc.freeze()
         gc.enable()
@@ -49,11 +48,9 @@ def run(arguments: Namespace) -> None:
 
 def add_scoring_arguments(parser: ArgumentParser) -> None:
     """Add the flags that `score` and `compare` share."""
+    add_reference_arguments(parser)
     add = parser.add_argument
-    add("--references", required=True, metavar="FILE|STORE", help="one or more paragraphs for each image")
     add("--metrics", metavar="NAMES", help=f"some of {','.join(METRICS)} (default: all)")
-    add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
-    add("--subset", action="store_true", help="allow missing and extra ids, and score the images in common")
     add("--first-reference", action="store_true", help="keep only each image's first reference")
     add(
         "--idf",
@@ -71,7 +68,6 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
         help="leave out sentence positions that the references lack",
     )
     add_format_arguments(parser)
-    add_layout_arguments(parser)
 
 
 def add_format_arguments(parser: ArgumentParser) -> None:
@@ -82,21 +78,18 @@ def add_format_arguments(parser: ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
 
 
-def add_layout_arguments(parser: ArgumentParser) -> None:
+def add_reference_arguments(parser: ArgumentParser) -> None:
+    """Add the flags that say how predictions are read and paired with their references."""
+    add = parser.add_argument
+    add("--references", required=True, metavar="FILE|STORE", help="one or more paragraphs for each image")
+    add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
+    add("--subset", action="store_true", help="allow missing and extra ids, and take the images in common")
     add = parser.add_argument_group("where a file's layout cannot be guessed").add_argument
     add("--id-column", metavar="NAME", help="the predictions' column of image ids")
     add("--text-column", metavar="NAME", help="the predictions' column of text")
     add("--reference-id-column", metavar="NAME", help="the references' column of image ids")
     add("--reference-text-column", metavar="NAME", help="the references' column of text")
     add("--encoding", metavar="NAME", help="the files' encoding, such as cp1252")
-
-
-def scoring_options(arguments: Namespace) -> dict[str, Any]:
-    return {
-        field.name: getattr(arguments, field.name)
-        for field in fields(ScoringOptions)
-        if field.name in arguments
-    }
 
 
 def show(report: TableReport, arguments: Namespace) -> None:

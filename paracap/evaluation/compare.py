@@ -52,7 +52,7 @@ def compare(
     require("at least 0", seed=seed)
     if options.get("official"):
         raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")
-    named = runs if isinstance(runs, Mapping) else dict(zip(short_names(runs), runs, strict=True))
+    named = named_runs(runs)
     scores = score_runs(named, references, ScoringOptions(metrics, **options))
     return compare_scores(dict(zip(named, scores, strict=True)), resamples, seed)
 
@@ -88,8 +88,10 @@ def _paired_test(difference: float, resampled: np.ndarray) -> dict[str, Any]:
     }
 
 
-def short_names(runs: Sequence[Texts]) -> list[str]:
-    """Name runs by the first of these that tells them apart: file name, folder, path, place in the list."""
+def named_runs(runs: Mapping[str, Texts] | Sequence[Texts]) -> Mapping[str, Texts]:
+    """Name listed runs by the first that tells them apart: file name, folder, path, place in the list."""
+    if isinstance(runs, Mapping):
+        return runs
     paths = [Path(name_of(run, f"run {number}")) for number, run in enumerate(runs, start=1)]
     choices = (
         [path.stem.removesuffix(".predictions") for path in paths],
@@ -97,4 +99,5 @@ def short_names(runs: Sequence[Texts]) -> list[str]:
         [str(path) for path in paths],
     )
     numbered = [f"{path} ({number})" for number, path in enumerate(paths, start=1)]
-    return next((names for names in choices if all(names) and len(set(names)) == len(names)), numbered)
+    names = next((names for names in choices if all(names) and len(set(names)) == len(names)), numbered)
+    return dict(zip(names, runs, strict=True))

@@ -6,7 +6,7 @@ import pytest
 import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
-from paracap.evaluation.compare import short_names
+from paracap.evaluation.compare import named_runs
 
 REFERENCES = {image: f"A dog sits by door {image}. " + "It is brown. " * (image % 3) for image in range(30)}
 WORSE = dict.fromkeys(REFERENCES, "A dog runs. A dog runs.")
@@ -88,7 +88,7 @@ def test_a_runs_name_stays_text_in_markdown_and_latex():
     ],
 )
 def test_runs_get_the_shortest_names_that_differ(paths, names):
-    assert short_names(paths) == names
+    assert list(named_runs(paths)) == names
 
 
 @pytest.mark.parametrize(

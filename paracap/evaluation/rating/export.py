@@ -11,7 +11,7 @@ from pathlib import Path
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError, require
-from paracap.evaluation.compare import short_names
+from paracap.evaluation.compare import named_runs
 from paracap.evaluation.pairing import Layout, References, Texts, pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
 from paracap.evaluation.rating.uniform_style import in_one_style
@@ -91,7 +91,7 @@ def _named(runs: Mapping[str, Texts] | Sequence[Texts] | PathLike) -> dict[str, 
     several = [runs] if isinstance(runs, str | os.PathLike | Store) else runs
     if not several:
         raise ParacapError("there is nothing to rate; name one or more files of predictions")
-    named = several if isinstance(several, Mapping) else dict(zip(short_names(several), several, strict=True))
+    named = named_runs(several)
     if any(str(name).casefold() == HUMAN for name in named):
         raise ParacapError(f"{HUMAN!r} is what the references are called; give that run other --names")
     return {str(name): run for name, run in named.items()}
