@@ -54,7 +54,7 @@ class Counts:
     count: np.ndarray
 
 
-def count_ngrams(texts: Sequence[Words], orders: int = ORDERS) -> tuple[NgramTable, list[Counts]]:
+def count_ngrams(texts: Sequence[Words]) -> tuple[NgramTable, list[Counts]]:
     """Number the texts' n-grams, and count them in each text."""
     flat = list(chain.from_iterable(texts))
     words = {word: number for number, word in enumerate(dict.fromkeys(flat))}
@@ -65,7 +65,7 @@ def count_ngrams(texts: Sequence[Words], orders: int = ORDERS) -> tuple[NgramTab
 
     start, ngram, keys = np.arange(len(word)), word, np.arange(len(words))
     all_keys, all_counts = [], []
-    for order in range(1, orders + 1):
+    for order in range(1, ORDERS + 1):
         if order > 1:
             fits = start + order <= text_end[start]
             start = start[fits]
