@@ -40,7 +40,9 @@ class StoreWriter:
         self._out = out.resolve()
         self._resume_key = resume_key
         # A rename cannot cross file systems, as it would into a mounted volume.
-        inside = self._out.is_dir() and (self._out.is_mount() or not os.access(self._out.parent, os.W_OK))
+        inside = self._out.is_dir() and (
+            os.path.ismount(self._out) or not os.access(self._out.parent, os.W_OK)
+        )
         self._scratch = (self._out if inside else self._out.parent) / f".{self._out.name}.partial"
         self._lock = FileLock(self._scratch / "lock")
         self._pending: dict[bytes, bytes] = {}
