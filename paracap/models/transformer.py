@@ -41,6 +41,8 @@ class Transformer(ParagraphModel):
         decoder_layers: Layers over the words.
     """
 
+    rates: Tensor
+
     def __init__(
         self,
         spec: DataSpec,
@@ -69,6 +71,8 @@ class Transformer(ParagraphModel):
 
         self.embed_words = nn.Embedding(len(spec.vocabulary), embedding_size)
         nn.init.normal_(self.embed_words.weight, std=embedding_size**-0.5)
+        # The position code's, made here since Apple's MPS has no logspace.
+        self.register_buffer("rates", torch.logspace(0, -3, size // 4), persistent=False)
         resized = embedding_size != size
         self.words_in = nn.Linear(embedding_size, size, bias=False) if resized else nn.Identity()
         self.words_out = nn.Linear(size, embedding_size, bias=False) if resized else nn.Identity()
@@ -92,8 +96,7 @@ class Transformer(ParagraphModel):
     def embed(self, previous: Tensor, place: Tensor, sentence: Tensor) -> Tensor:
         """Words with their position code, half of which counts tokens and half sentences."""
         words = self.words_in(self.embed_words(previous) * math.sqrt(self.embed_words.embedding_dim))
-        rates = torch.logspace(0, -3, self.hidden_size // 4, device=words.device)
-        angles = torch.cat([place[..., None] * rates, sentence[..., None] * rates], -1)
+        angles = torch.cat([place[..., None] * self.rates, sentence[..., None] * self.rates], -1)
         return self.dropout(words + torch.cat([angles.sin(), angles.cos()], -1).to(words.dtype))
 
     def word_head(self, hidden: Tensor) -> Tensor:

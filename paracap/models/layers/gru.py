@@ -10,6 +10,7 @@ from paracap.models.kernels.fused_gru import GruLoop
 from paracap.models.kernels.loop_linear import loop_linear, loop_weight
 from paracap.models.kernels.packing import Packing
 from paracap.models.kernels.switch import is_tuned, is_tuned_on_cpu
+from paracap.models.layers.precision import FullPrecision
 
 
 class GRUCell(nn.GRUCell):
@@ -39,7 +40,7 @@ class GruState(NamedTuple):
     context_gates: Tensor | None = None  # [B, 3H] its part of the gates, projected once
 
 
-class SentenceGRU(nn.GRU):
+class SentenceGRU(FullPrecision, nn.GRU):
     """A one-layer GRU that starts each sentence from zero. It reads a word's vector and the context."""
 
     def __init__(self, input_size: int, hidden_size: int, context_size: int = 0) -> None:

@@ -1,9 +1,11 @@
 """The LSTM, one step at a time or whole."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from paracap.models.layers.precision import FullPrecision
 
 
 class LstmState(NamedTuple):
@@ -25,11 +27,5 @@ class LstmState(NamedTuple):
         return LstmState(show.sigmoid() * cell.tanh(), cell)
 
 
-class LSTM(nn.LSTM):
-    """PyTorch's, but in full precision under the CPU's autocast, since many CPUs have no bfloat16 LSTM."""
-
-    def forward(self, input: Tensor, hx: Any = None) -> Any:  # type: ignore[override]
-        if input.device.type != "cpu":
-            return super().forward(input, hx)
-        with torch.autocast("cpu", enabled=False):
-            return super().forward(input.to(self.all_weights[0][0].dtype), hx)
+class LSTM(FullPrecision, nn.LSTM):
+    """PyTorch's, outside autocast."""
