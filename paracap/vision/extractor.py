@@ -21,7 +21,7 @@ from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
 from paracap.text.display import first_line
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
-from paracap.vision.devices import Device, choose_device
+from paracap.vision.devices import Device, choose_device, full_precision
 from paracap.vision.network import Found, RegionNetwork
 from paracap.vision.photos import Photo, open_photo, shrunk
 from paracap.vision.preprocessing import Preprocessing
@@ -147,7 +147,7 @@ class Extractor:
             return []
         full = [*photos, *[photos[0]] * (self.batch_size - len(photos))]
         canvases = torch.stack([photo.canvas for photo in full]).to(self.device)
-        with torch.autocast(self.device.type, enabled=False):
+        with full_precision(self.device):
             return self.network(canvases, [self.preprocessing.extent(*photo.size) for photo in full])
 
     def _as_stored(self, found: Found, size: tuple[int, int]) -> ImageRegions:

@@ -255,3 +255,20 @@ def test_real_detr_finds_on_its_padded_canvas_what_transformers_finds(real_photo
     ours = extractor(picture)
     assert ours.features.shape == (36, 2048)
     assert ops.box_iou(theirs["boxes"], torch.tensor(ours.boxes[:1])).max() > 0.8
+
+
+def test_extraction_is_in_full_precision_and_leaves_the_callers_settings(encoder):
+    convolutions, products = torch.backends.cudnn.conv, torch.backends.cuda.matmul
+    extractor, seen, before = Extractor(encoder, 4, "cpu"), [], products.fp32_precision
+
+    def note(*_):
+        seen.append((convolutions.fp32_precision, products.fp32_precision))
+
+    extractor.network.register_forward_hook(note)
+    products.fp32_precision = "tf32"  # as the convolutions' is by default
+    try:
+        extractor(photo(0))
+        note()
+    finally:
+        products.fp32_precision = before
+    assert seen == [("ieee", "ieee"), ("tf32", "tf32")]
