@@ -1,27 +1,103 @@
-"""Files that appear whole or not at all."""
+"""Writing that is done whole or not at all. `outputs` says what may be written over."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from uuid import uuid4
+
+from paracap.errors import ParacapError
+
+_PARTIAL = ".paracap-{}.partial"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` once it is complete."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    with reporting_failure(path):
+        if is_stream(path):
+            with path.open("wb") as file:
+                yield file
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(_PARTIAL.format(uuid4().hex))
+        try:
+            with partial.open("wb") as file:
+                yield file
+            _flush(partial)
+            if path.exists():
+                shutil.copymode(path, partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_files(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill. Once it is complete, its files move into `folder`, whose other files stay."""
+    with reporting_failure(folder):
+        folder = folder.resolve()
+        partial = (folder if folder.exists() else folder.parent) / _PARTIAL.format(uuid4().hex)
+        partial.mkdir(parents=True)
+        try:
+            yield partial
+            files = sorted(path for path in partial.rglob("*") if path.is_file())
+            for file in files:
+                _flush(file)
+            if not folder.exists():
+                partial.rename(folder)
+                return
+            for file in files:
+                place = folder / file.relative_to(partial)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(place)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def append(path: Path, text: str) -> None:
+    """Add all of the text to a log, or none of it."""
+    with reporting_failure(path):
+        size = path.stat().st_size if path.exists() else 0
+        try:
+            with path.open("ab") as file:
+                file.write(text.encode())
+        except OSError:
+            if path.exists():
+                os.truncate(path, size)
+            raise
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed process left. Only for a folder that no other process writes to."""
+    for partial in folder.glob(_PARTIAL.format("*")):
+        if partial.is_file():
+            partial.unlink()
+
+
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or a pipe, which holds nothing and must not be replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+@contextmanager
+def reporting_failure(path: Path) -> Iterator[None]:
+    """Name the output, and not its partial file, when the system refuses to write it."""
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        yield
+    except (OSError, RuntimeError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__  # torch.save wraps it
+        if not isinstance(cause, OSError) or isinstance(cause, BrokenPipeError):
+            raise
+        is_full = cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        mend = "make room on the disk, or choose another place" if is_full else "choose another place"
+        raise ParacapError(f"{path} cannot be written ({cause.strerror or cause}); {mend}") from error
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

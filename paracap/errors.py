@@ -1,7 +1,10 @@
 """The one exception that stands for a user's mistake."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line feed
 
 RANGES: dict[str, Callable[[float], bool]] = {
     "at least 0": lambda value: value >= 0,
@@ -16,8 +19,12 @@ RANGES: dict[str, Callable[[float], bool]] = {
 class ParacapError(Exception):
     """Bad input or a bad setting. The message names the file, the place, the cause and the mend.
 
-    The command line prints it without a traceback.
+    The command line prints it without a traceback. Control characters are spelled out, so that an escape code
+    in a quoted file cannot drive the terminal.
     """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(_CONTROL.sub(lambda found: repr(found[0])[1:-1], str(message)))
 
 
 def require(allowed: str, **settings: float | None) -> None:

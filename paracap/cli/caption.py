@@ -3,10 +3,10 @@
 import argparse
 
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
-from paracap.cli.destination import check_destination
 from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.data.store import Store
 from paracap.errors import ParacapError
+from paracap.outputs import PREDICTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     from paracap.workflows.caption import load  # torch, which --help does without
 
     checkpoints = [arguments.checkpoint, *arguments.ensemble]
-    check_destination("--out", arguments.out, [*checkpoints, *arguments.images])
+    if arguments.out:
+        PREDICTIONS.check(arguments.out)
     captioner = load(checkpoints, arguments.device, arguments.extractor)
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments)

@@ -2,8 +2,8 @@
 
 import argparse
 
-from paracap.cli.destination import check_destination
 from paracap.cli.paragraphs import add_output_arguments, deliver
+from paracap.outputs import PREDICTIONS
 from paracap.workflows.nearest import nearest_neighbour
 
 
@@ -13,5 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_destination("--out", arguments.out, [arguments.store])
+    if arguments.out:
+        PREDICTIONS.check(arguments.out)
     deliver(nearest_neighbour(arguments.store, arguments.split or "test"), arguments.out)

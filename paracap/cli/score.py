@@ -6,12 +6,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from paracap.cli.destination import check_destination
 from paracap.cli.keywords import keywords_for
 from paracap.errors import ParacapError
 from paracap.evaluation.score import ScoringOptions, score
 from paracap.evaluation.tables import STYLES, TableReport
 from paracap.metrics.evaluation import METRICS
+from paracap.outputs import IMAGE_SCORES
 from paracap.text import display
 
 
@@ -29,11 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    table = arguments.per_image
+    table = arguments.per_image and IMAGE_SCORES.check(arguments.per_image)
     inputs = [arguments.predictions, arguments.references, arguments.idf, arguments.objects]
-    check_destination("--per-image", table, inputs)
-    if table and not table.expanduser().resolve().parent.is_dir():
-        raise ParacapError(f"--per-image cannot write {table}; name a file in a folder that exists")
+    # The table has a column of predictions, so an earlier one may be an input.
+    if table and table.resolve() in [Path(one).expanduser().resolve() for one in inputs if one]:
+        raise ParacapError(f"--per-image would overwrite {table}, which is an input; name another file")
     # Scoring makes many small objects and no cycles, so the collector would only walk them, also at exit.
     gc.disable()
     try:

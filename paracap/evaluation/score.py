@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
 from paracap.evaluation.score_tables import score_tables
-from paracap.evaluation.tables import Table, TableReport, write_csv
+from paracap.evaluation.tables import Table, TableReport, as_csv
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import frequent_nouns
 from paracap.metrics.evaluation import (
@@ -31,6 +30,7 @@ from paracap.metrics.evaluation import (
     metric_names,
 )
 from paracap.metrics.meteor import Meteor
+from paracap.outputs import IMAGE_SCORES
 from paracap.text.sentences import split_sentences
 from paracap.text.tagging import load_tagger
 from paracap.text.tokenizer import tokenize
@@ -105,7 +105,8 @@ class Scores(TableReport):
         """Write a row of scores for each image."""
         columns = {"image_id": self.ids} | {key: values.tolist() for key, values in self.per_image.items()}
         columns |= {"prediction": self.predictions, "signature": [self["signature"]] * len(self.ids)}
-        write_csv(Path(path).expanduser(), columns)
+        with IMAGE_SCORES.writing(path) as file:
+            file.write(as_csv(columns))
 
 
 def score(

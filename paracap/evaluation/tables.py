@@ -1,10 +1,10 @@
 """Tables as text, Markdown, LaTeX and CSV, in which a user's text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from paracap.errors import ParacapError
@@ -91,14 +91,11 @@ STYLES: dict[str, tuple[Callable[[Table], str], Callable[[str], str]]] = {
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
-def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
-    """Write columns of numbers and of text, so that a spreadsheet runs none of the text as a formula."""
-    try:
-        with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
-            rows = zip(*columns.values(), strict=True)
-            csv.writer(file).writerows([map(_escape_formula, row) for row in (columns, *rows)])
-    except OSError as error:
-        raise ParacapError(f"{path} cannot be written ({error.strerror}); choose another place") from error
+def as_csv(columns: Mapping[str, Sequence[Any]]) -> bytes:
+    """Columns of numbers and of text, so that a spreadsheet runs none of the text as a formula."""
+    text, rows = io.StringIO(), zip(*columns.values(), strict=True)
+    csv.writer(text).writerows([map(_escape_formula, row) for row in (columns, *rows)])
+    return text.getvalue().encode(errors="replace")
 
 
 def _escape_formula(cell: Any) -> Any:

@@ -13,6 +13,7 @@ from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.bootstrap import RESAMPLES
 from paracap.metrics.evaluation import METRICS, available_metrics
+from paracap.outputs import reproduced_table
 from paracap.reproduction.aggregation import GAP, evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
@@ -48,6 +49,8 @@ def reproduce(
     runs = study.runs_for(chosen.values(), seeds)
     for run in runs:
         run.check()
+    for name in chosen:
+        reproduced_table(name).check(study.out)
     if dry_run:
         show("\n".join(run.plan() for run in runs))
         return {}

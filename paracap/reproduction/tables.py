@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from paracap.atomic import replacing
 from paracap.evaluation.labels import DIAGNOSTICS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.evaluation.tables import STYLES, Table, TableReport
+from paracap.outputs import reproduced_table
 from paracap.reproduction.aggregation import GAP
 from paracap.reproduction.papers import PaperTable
 from paracap.text.display import counted, printable
@@ -53,13 +53,11 @@ class ReproducedTable(TableReport):
 
 def write_table(result: ReproducedTable, table: PaperTable, stem: Path) -> None:
     texts = {".md": result.render("markdown"), ".tex": result.render("latex")}
-    for ending, text in (texts | {".json": json.dumps(result, indent=2)}).items():
-        with replacing(stem.with_suffix(ending)) as file:
-            file.write(f"{text}\n".encode())
-    if table.figure:
-        figure = _draw(result, table)
-        with replacing(stem.with_suffix(".png")) as file:
-            figure.savefig(file, format="png", dpi=150)
+    with reproduced_table(stem.name).writing(stem.parent) as partial:
+        for ending, text in (texts | {".json": json.dumps(result, indent=2)}).items():
+            (partial / f"{stem.name}{ending}").write_bytes(f"{text}\n".encode())
+        if table.figure:
+            _draw(result, table).savefig(partial / f"{stem.name}.png", dpi=150)
 
 
 def _draw(result: ReproducedTable, table: PaperTable) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.utilities import rank_zero_info
 
+from paracap.atomic import append
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
 from paracap.training.wandb_table import ParagraphTable
@@ -34,8 +35,7 @@ class ExampleParagraphs(Callback):
         if trainer.sanity_checking or not trainer.is_global_zero:
             return
         when = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
-        with self.path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(when | row) + "\n" for row in rows)
+        append(self.path, "".join(json.dumps(when | row) + "\n" for row in rows))
         self.table.log(trainer, [when | row for row in rows])
         metrics = trainer.callback_metrics
         rank_zero_info(

@@ -11,7 +11,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
-from paracap.atomic import replacing
+from paracap.atomic import append, replacing
 
 # Private to Lightning, which has no public way to offset the step that its own callbacks log at.
 # Without it, each phase counts from 0.
@@ -52,8 +52,9 @@ class MetricsFile(Logger):
         row |= {name: f"{float(value):.8g}" for name, value in metrics.items()}
         if not row.keys() <= set(self._columns):
             self._add_columns(path, list(row))
-        with path.open("a", newline="", encoding="utf-8") as file:
-            csv.DictWriter(file, self._columns).writerow(row)
+        line = io.StringIO()
+        csv.DictWriter(line, self._columns).writerow(row)
+        append(path, line.getvalue())
 
     def _add_columns(self, path: Path, columns: list[str]) -> None:
         earlier = csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig") if path.exists() else ""))

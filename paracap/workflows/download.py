@@ -14,11 +14,11 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from PIL import Image
 
-from paracap.atomic import replacing
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
 from paracap.errors import ParacapError, require
 from paracap.fetching import Fetcher, FetchError, Unpack
+from paracap.outputs import MISSING_PHOTOS
 from paracap.progress import progress_bar
 
 PARAGRAPHS = "paragraphs_v1.json"
@@ -79,6 +79,7 @@ def download_stanford(
             _fetch_texts(folder, mirror and mirror.rstrip("/"), fetcher)
             if not images:
                 return Download(folder, 0, [])
+            MISSING_PHOTOS.check(folder / MISSING)
             urls = _photo_addresses(folder / PARAGRAPHS)
             missing = _fetch_photos(urls, folder / IMAGES, fetcher, workers, progress)
             _list_missing(missing, folder / MISSING)
@@ -150,7 +151,7 @@ def _list_missing(missing: list[Missing], path: Path) -> None:
         return
     table = io.StringIO()
     csv.writer(table).writerows([("image_id", "url", "reason"), *(photo[:3] for photo in missing)])
-    with replacing(path) as file:
+    with MISSING_PHOTOS.writing(path) as file:
         file.write(table.getvalue().encode(errors="backslashreplace"))
 
 

@@ -3,12 +3,10 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from paracap.atomic import replacing
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
@@ -18,6 +16,7 @@ from paracap.evaluation.labels import name_runs
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.evaluation import metric_names
 from paracap.metrics.meteor import check_meteor
+from paracap.outputs import REPORT
 from paracap.progress import progress_bar
 from paracap.reporting import GALLERY_IMAGES, history
 from paracap.reporting.caption import Caption
@@ -59,8 +58,9 @@ def report(
         decoding: Options of `Decoding`, which replace those of every checkpoint.
     """
     out = Path(out).expanduser()
-    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):  # which also keeps the inputs safe
+    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise ParacapError(f"{printable(out)} is no place for a page; name a file such as report.html")
+    REPORT.check(out)
     require("at least 1", gallery=gallery)
     if metrics is not None and metric_names(metrics) == ("meteor",):
         check_meteor()  # among other metrics, a missing Java is only a warning
@@ -70,23 +70,17 @@ def report(
     paths = _named(checkpoints)
     captioners = {name: _ready(path, store, device, decoding) for name, path in paths.items()}
 
-    with ExitStack() as stack:
-        try:  # before the slow work
-            file = stack.enter_context(replacing(out))
-        except OSError as error:
-            raise ParacapError(
-                f"{printable(out)} cannot be written ({error.strerror}); choose another place"
-            ) from error
-        captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
-        texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
-        scores = score_runs(texts, store, ScoringOptions(metrics, split))
-        runs = [
-            Run(name, _describe(captioners[name]), captions[name], own)
-            for name, own in zip(texts, scores, strict=True)
-        ]
-        references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
-        scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
-        page = render_page(runs, scored, _histories(paths), gallery)
+    captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
+    texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
+    scores = score_runs(texts, store, ScoringOptions(metrics, split))
+    runs = [
+        Run(name, _describe(captioners[name]), captions[name], own)
+        for name, own in zip(texts, scores, strict=True)
+    ]
+    references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
+    scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
+    page = render_page(runs, scored, _histories(paths), gallery)
+    with REPORT.writing(out) as file:
         file.write(page.encode(errors="replace"))
     return out
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -251,6 +252,10 @@ def test_the_command_writes_the_csv_but_never_over_its_input(command, tmp_path, 
     assert len((tmp_path / "images.csv").read_text().splitlines()) == 4
     with pytest.raises(SystemExit):
         main([*command, "--metrics", FAST, "--per-image", command[1]])
+    assert "is not a table of paracap's scores" in capsys.readouterr().err
+    table = str(tmp_path / "images.csv")
+    with pytest.raises(SystemExit):
+        main(["score", table, *command[2:], "--metrics", FAST, "--per-image", table])
     assert "would overwrite" in capsys.readouterr().err
 
 
@@ -261,7 +266,7 @@ def test_no_command_writes_over_the_store_that_it_reads(destination, command, st
     for words in (["nearest", path, "--out"], [*command[:3], path, "--metrics", FAST, "--per-image"]):
         with pytest.raises(SystemExit):
             main([*words, destination.format(store=path)])
-        assert "is a folder or an input" in capsys.readouterr().err
+        assert re.search("is a folder|is not replaced", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_bad_features_are_refused(captioner, image, message):
     [
         (["--split", "holdout"], "choose from train, val, test"),
         (["--top-k", "3"], "no effect with the method greedy"),
-        (["--out", "{checkpoint}"], "is a folder or an input"),
+        (["--out", "{checkpoint}"], "is not a file of paracap's predictions"),
         (["--device", "abacus"], "abacus"),
     ],
 )

@@ -10,6 +10,7 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.scenes.pixels import find_regions
 from paracap.data.scenes.scene import Scene
 from paracap.errors import ParacapError
+from paracap.outputs import SCENES
 
 _HELD_OUT_SHARE = 0.1
 
@@ -33,13 +34,21 @@ def write_scenes(folder: PathLike, count: int = 1500, seed: int = 0) -> SceneFil
     if count < 3:
         raise ParacapError(f"{count} scenes cannot fill three splits; ask for at least 3")
     rng = random.Random(seed)
-    folder = Path(folder)
     scenes = {str(number): Scene.at_random(rng) for number in range(1, count + 1)}
-    files = SceneFiles(
+    with SCENES.writing(folder) as partial:
+        _fill(_files_in(partial, scenes), rng)
+    return _files_in(Path(folder).expanduser(), scenes)
+
+
+def _files_in(folder: Path, scenes: dict[str, Scene]) -> SceneFiles:
+    return SceneFiles(
         folder / "paragraphs.json", folder / "features.tsv", folder, folder / "pictures", scenes
     )
-    files.pictures.mkdir(parents=True, exist_ok=True)
 
+
+def _fill(files: SceneFiles, rng: random.Random) -> None:
+    scenes = files.scenes
+    files.pictures.mkdir()
     with files.features.open("w", encoding="ascii") as tsv:
         for image_id, scene in scenes.items():
             picture = scene.draw()
@@ -51,8 +60,7 @@ def write_scenes(folder: PathLike, count: int = 1500, seed: int = 0) -> SceneFil
     files.annotations.write_text(json.dumps(rows, indent=1))
 
     ids = [int(image_id) for image_id in scenes]
-    held_out = max(1, round(count * _HELD_OUT_SHARE))
+    held_out = max(1, round(len(scenes) * _HELD_OUT_SHARE))
     splits = {"train": ids[: -2 * held_out], "val": ids[-2 * held_out : -held_out], "test": ids[-held_out:]}
     for split, members in splits.items():
-        (folder / f"{split}_split.json").write_text(json.dumps(members))
-    return files
+        (files.splits / f"{split}_split.json").write_text(json.dumps(members))

@@ -8,6 +8,7 @@ import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from paracap.atomic import replacing_files
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError, require
@@ -15,7 +16,7 @@ from paracap.evaluation.compare import named_runs
 from paracap.evaluation.pairing import Layout, References, Texts, pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
 from paracap.evaluation.rating.uniform_style import in_one_style
-from paracap.evaluation.tables import write_csv
+from paracap.evaluation.tables import as_csv
 from paracap.text.display import counted, listed, printable
 
 SAMPLE = 1000  # the paper's
@@ -68,18 +69,22 @@ def export_rating(
 
     raters = raters or len(texts)
     key = _assign_to_raters(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
-    key.write(folder / "key.json")
-    (folder / "sheets").mkdir(exist_ok=True)
-    sheets = [folder / "sheets" / f"rater-{number}.csv" for number in range(1, raters + 1)]
+    sheets = [Path("sheets", f"rater-{number}.csv") for number in range(1, raters + 1)]
     photos = known.photo_names()
-    for number, path in enumerate(sheets, start=1):
-        _write_sheet(path, {code: item for code, item in key.items.items() if item.sheet == number}, photos)
-    return sheets
+    with replacing_files(folder) as partial:
+        key.write(partial / "key.json")
+        (partial / "sheets").mkdir()
+        for number, sheet in enumerate(sheets, start=1):
+            items = {code: item for code, item in key.items.items() if item.sheet == number}
+            _write_sheet(partial / sheet, items, photos)
+    return [folder / sheet for sheet in sheets]
 
 
 def _require_unused(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ParacapError(f"{printable(folder)} is a file; name a folder with --out")
+    """Stricter than for other outputs: not even an earlier study is replaced."""
+    for path in (folder, folder / "sheets"):
+        if path.exists() and not path.is_dir():
+            raise ParacapError(f"{printable(path)} is a file; name a folder with --out")
     if (folder / "key.json").exists() or any((folder / "sheets").glob("*")):
         raise ParacapError(
             f"{printable(folder)} already holds sheets or their key, and they may have been filled; "
@@ -133,4 +138,4 @@ def _write_sheet(path: Path, items: Mapping[str, Item], photos: Mapping[str, str
         PARAGRAPH: [item.paragraph for item in items.values()],
         ANSWER: [""] * len(items),
     }
-    write_csv(path, columns)
+    path.write_bytes(as_csv(columns))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from paracap.atomic import replacing
 from paracap.data.readers.formats.paths import PathLike, existing
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError
@@ -36,8 +35,7 @@ class Key:
     def write(self, path: Path) -> None:
         items = {code: item._asdict() for code, item in self.items.items()}
         saved = {"format": FORMAT, "study": self.study, "sources": self.sources, "items": items}
-        with replacing(path) as file:
-            file.write(json.dumps(saved, indent=1).encode())
+        path.write_bytes(json.dumps(saved, indent=1).encode())
 
     @classmethod
     def read(cls, path: PathLike) -> "Key":
