@@ -88,11 +88,28 @@ PREDICTIONS = FileKind(
 IMAGE_SCORES = FileKind("a table of paracap's scores", rb"image_id,(?:\w+,)*prediction,signature\r\n")
 REPORT = FileKind("a report of paracap's", r"<!doctype html>\n.{,5000}? · paracap</title>".encode())
 MISSING_PHOTOS = FileKind("paracap's list of missing photos", rb"image_id,url,reason\r\n")
+# A zip archive with our entry's key, as pickle spells it.
+CHECKPOINT = FileKind("a checkpoint of paracap's", rb"PK\x03\x04.*?X\x07\x00\x00\x00paracap")
+METRICS_LOG = FileKind("the metrics of a paracap run", rb"(\xef\xbb\xbf)?phase,epoch,step\b")
+PARAGRAPHS_LOG = FileKind("the paragraphs of a paracap run", rb'\{"phase": "\w+", "epoch": \d+, "image_id": ')
+# A copy with comments is someone's recipe. In a run that is being resumed, it is that run's, edited.
+RUN_CONFIG = FileKind(
+    "the configuration of a paracap run", rb"(?!.*\n *#)seed_everything: .*\nout: null\n.*\nckpt_path: null\n"
+)
+EDITED_RUN_CONFIG = FileKind(RUN_CONFIG.name, rb"(?=.*\nself_critical:)(?=.*\nwandb:).*\nckpt_path:")
 SCENES = FolderKind(
     "paracap's drawn scenes",
     ("paragraphs.json", "features.tsv", "train_split.json", "val_split.json", "test_split.json", "pictures"),
     "paragraphs.json",
     rb'\[\s+\{\s+"image_id": 1,\s+"paragraph": "(There are|The picture shows|This scene has) \w+ shapes',
+)
+
+
+DEMO = FolderKind(
+    "an earlier demo",
+    ("demo.json", "scenes", "store", "run", "predictions.json", "report.html"),
+    "demo.json",
+    rb'\{"paracap_demo": ',
 )
 
 

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from pytorch_lightning.utilities import rank_zero_warn
+
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.models.base import checkpoint as checkpoints
+from paracap.training.run_metadata import RUN_KEY
 
 
 class StartingCheckpoint:
@@ -46,6 +49,15 @@ def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], 
             "Name no model, and the checkpoint's is used."
         )
     checkpoints.load_weights(model, checkpoint, path)
+
+
+def warn_of_another_store(store: Store, checkpoint: dict[str, Any], path: Path) -> None:
+    """A resume may be meant to go on with more data, so this is not refused."""
+    if checkpoint.get(RUN_KEY, {}).get("store", store.fingerprint) != store.fingerprint:
+        rank_zero_warn(
+            f"{store.path} has other contents than the store that {path} was trained on, so this run will "
+            "not end as an uninterrupted one would, and its scores may not be comparable."
+        )
 
 
 def require_resumable(

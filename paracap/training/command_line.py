@@ -16,6 +16,7 @@ from paracap.data.datamodule import ParagraphDataModule
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
+from paracap.outputs import METRICS_LOG
 from paracap.rewards import Reward, SelfCritical
 from paracap.training.arguments import plain_message, stacked_arguments
 from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
@@ -125,6 +126,7 @@ def _evaluate(
     start_from(parts.model, parts.data.store, checkpoint, path)
     options = dict(parts.trainer)
     if options["logger"] in (None, True):
-        options["logger"] = bool(parts.out) and MetricsFile(Path(parts.out), command)
+        metrics = parts.out and METRICS_LOG.check(Path(parts.out, "metrics.csv"))
+        options["logger"] = bool(metrics) and MetricsFile(metrics.parent, command)
     evaluate = getattr(make_trainer(options), command)
     return dict(evaluate(parts.model, datamodule=parts.data, verbose=settings.verbose)[0])

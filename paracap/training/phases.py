@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,12 @@ from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.training import wandb_run
 from paracap.training.allocator import keep_freed_memory
-from paracap.training.checkpoint_loading import StartingCheckpoint, require_resumable, start_from
+from paracap.training.checkpoint_loading import (
+    StartingCheckpoint,
+    require_resumable,
+    start_from,
+    warn_of_another_store,
+)
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
 from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
@@ -48,6 +54,7 @@ class Run:
         self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
         self.wandb_id: str | None = None
         self.loggers: list[Logger] | None = None
+        self.held = ExitStack()  # the folder's lock
 
     def fit(self) -> Path:
         """Train, and return the run's folder."""
@@ -59,6 +66,11 @@ class Run:
         phase = self._load_start(parts, bool(rewards))
         self.table = ParagraphTable(parts.wandb.images if self.is_rank_zero else None)
         self.folder = self._choose_folder(parts)
+        if self.is_rank_zero and not parts.trainer.fast_dev_run:
+            resuming = (
+                self.resumed is not None and self.resumed.parent.resolve() == self.folder.path.resolve()
+            )
+            self.held.enter_context(self.folder.claimed(resuming=resuming))
         try:
             trainer = self._train(parts, phase, self.resumed, first_step=0)
             if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
@@ -70,7 +82,8 @@ class Run:
                 rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
             sys.exit(128 + signal.SIGTERM)  # Lightning would exit with status 0
         finally:
-            self._finish_wandb()
+            with self.held:
+                self._finish_wandb()
         if self.folder.best.exists():
             rank_zero_info(f"The best checkpoint is {self.folder.best}")
         return self.folder.path
@@ -92,6 +105,7 @@ class Run:
         rate = parts.model.objective.initial_rate(parts.model)
         rate = parts.self_critical.learning_rate if phase == SelfCritical.phase else rate
         require_resumable(parts.model, checkpoint, path, rate)
+        warn_of_another_store(parts.data.store, checkpoint, path)
         self.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
         return phase
 
@@ -103,15 +117,12 @@ class Run:
         folder = RunFolder(out or parent)
         if not self.is_rank_zero or parts.trainer.fast_dev_run:
             return folder
-        if not out:
-            return RunFolder.numbered(parent)
-        folder.require_unused()
-        folder.path.mkdir(parents=True, exist_ok=True)
-        return folder
+        return folder if out else RunFolder.numbered(parent)
 
     def _prepare_second_phase(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
         """The second phase's objects, with the first's best weights, and the steps so far."""
         parts, steps = self.instantiate(), trainer.global_step
+        parts.data.store.require_fingerprint(finished.data.store.fingerprint)
         parts.model.load_state_dict(finished.model.state_dict())
         # DDP hands the first process's weights to the others, so nodes need no shared disk.
         if self.is_rank_zero and self._keeps_checkpoints(parts) and self.folder.best.exists():

@@ -1,12 +1,16 @@
 """Where a run keeps its files. Only the first process reads or writes there."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from paracap.atomic import replacing
+from filelock import FileLock, Timeout
+
+from paracap import outputs
+from paracap.atomic import remove_partial_files, replacing, reporting_failure
 from paracap.errors import ParacapError
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
@@ -43,11 +47,69 @@ class RunFolder:
     def config(self) -> Path:
         return self.path / "config.yaml"
 
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def paragraphs(self) -> Path:
+        return self.path / "paragraphs.jsonl"
+
+    @property
+    def checkpoints(self) -> tuple[Path, ...]:
+        return self.last, self.best, self.best_cross_entropy
+
+    @contextmanager
+    def claimed(self, *, resuming: bool = False) -> Iterator[None]:
+        """Hold the folder for one run. The lock ends with the process, however that ends."""
+        self.require_own_files(resuming)
+        lock = FileLock(self.path / ".fit.lock", timeout=0)
+        with reporting_failure(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise ParacapError(
+                    f"Another fit is writing to {self.path}. Wait for it, or name another --out."
+                ) from None
+        try:
+            if not resuming:
+                self.require_unused()
+                # The logs of an attempt that reached no checkpoint would mix with this one's.
+                for path in (self.metrics, self.paragraphs):
+                    path.unlink(missing_ok=True)
+            remove_partial_files(self.path)
+            yield
+        finally:
+            lock.release()
+
+    def clear(self) -> None:
+        """Remove the checkpoints of a run that has ended, so that a new one may take the folder."""
+        with self.claimed(resuming=True):
+            for path in self.checkpoints:
+                path.unlink(missing_ok=True)
+
+    def require_own_files(self, resuming: bool = False) -> None:
+        """Refuse a folder in which a run would write over something else."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ParacapError(f"{self.path} is a file. Name a folder as --out.")
+        (outputs.EDITED_RUN_CONFIG if resuming else outputs.RUN_CONFIG).check(self.config)
+        outputs.METRICS_LOG.check(self.metrics)
+        outputs.PARAGRAPHS_LOG.check(self.paragraphs)
+        for path in self.checkpoints:
+            outputs.CHECKPOINT.check(path)
+
     def require_unused(self) -> None:
-        if self.last.exists() or self.best.exists():
+        found = next((path for path in self.checkpoints if path.exists()), None)
+        if found == self.last:
             raise ParacapError(
                 f"{self.path} already holds a run. Go on with it by --ckpt_path {self.last}, "
                 "or name another --out."
+            )
+        if found:
+            raise ParacapError(
+                f"{self.path} already holds a run, which has weights but no state to resume from. "
+                f"Name another --out; --init_from {found} starts from those weights."
             )
 
     def best_score(self) -> float | None:

@@ -1,4 +1,4 @@
-"""A run's `config.yaml`, its loggers' first step, and its W&B id in checkpoints."""
+"""A run's `config.yaml`, its loggers' first step, and its W&B id and store's fingerprint in checkpoints."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ import yaml
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paracap.atomic import replacing
+from paracap.data.datamodule import store_of
 from paracap.training import wandb_run
 from paracap.training.loggers import set_logger_step
 
@@ -43,4 +44,4 @@ class RunMetadata(Callback):
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
         logger = wandb_run.find_logger(trainer.loggers)
-        checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version}
+        checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version, "store": store_of(trainer).fingerprint}

@@ -1,10 +1,15 @@
 """The whole way through on drawn scenes, whose paragraphs can be checked against the truth."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from paracap import outputs
+from paracap.atomic import replacing
 from paracap.data.scenes import SceneFiles, write_scenes
+from paracap.data.store import Store
+from paracap.errors import ParacapError
 from paracap.metrics.evaluation import METRICS
 from paracap.training.run_folder import RunFolder
 from paracap.workflows.caption import load
@@ -40,9 +45,10 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
     """Draw scenes, prepare a store, train a small Bypass network, describe the test scenes and report."""
     folder = Path(out).expanduser() if out else RunFolder.numbered(Path("runs", "demo")).path
     run, store = RunFolder(folder / "run"), folder / "store"
-    run.require_unused()
+    _take_over(folder, run, store)
     files = write_scenes(folder / "scenes", scenes)
-    prepare(files.annotations, files.features, splits=files.splits, out=store, tagger="textblob")
+    prepared = prepare(files.annotations, files.features, splits=files.splits, out=store, tagger="textblob")
+    _mark(folder, prepared.fingerprint)
     settings = {
         "model.dropout": 0.0,  # every scene is new, so there is little to learn by heart
         "trainer.max_epochs": epochs,
@@ -56,3 +62,29 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
     without_java = [name for name in METRICS if name != "meteor"]
     report(run.best, store, result.report, images=files.pictures, metrics=without_java, progress=False)
     return result
+
+
+def _take_over(folder: Path, run: RunFolder, store: Path) -> None:
+    """Clear an earlier demo's run, once nothing that the user has put in the folder since is in the way."""
+    outputs.DEMO.check(folder)
+    outputs.SCENES.check(folder / "scenes")
+    outputs.PREDICTIONS.check(folder / "predictions.json")
+    outputs.REPORT.check(folder / "report.html")
+    fingerprint = Store(store).fingerprint if Store.is_store(store) else None
+    if fingerprint and _marker(fingerprint) != (folder / outputs.DEMO.witness).read_bytes():
+        raise ParacapError(
+            f"{store} is not the earlier demo's store, so it is not replaced; "
+            "choose another place, or remove it yourself"
+        )
+    _mark(folder, fingerprint)
+    if run.path.exists():
+        run.clear()
+
+
+def _mark(folder: Path, fingerprint: str | None) -> None:
+    with replacing(folder / outputs.DEMO.witness) as file:
+        file.write(_marker(fingerprint))
+
+
+def _marker(fingerprint: str | None) -> bytes:
+    return json.dumps({"paracap_demo": {"store": fingerprint}}).encode()

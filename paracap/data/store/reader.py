@@ -85,6 +85,13 @@ class Store:
     def split_of(self, image_id: str | int) -> str:
         return self._split_of[self.find(image_id)]
 
+    def require_fingerprint(self, fingerprint: str) -> None:
+        """Refuse to go on where two openings of this path found different contents."""
+        if fingerprint != self.fingerprint:
+            raise ParacapError(
+                f"{self.path} was replaced by another store while in use; put the first back, or start again"
+            )
+
     def __len__(self) -> int:
         return sum(map(len, self.splits.values()))
 
@@ -118,8 +125,7 @@ class Store:
     def _environment(self) -> lmdb.Environment:
         if self._handle is None or not self._handle.is_usable:
             handle, manifest = self._open()
-            if manifest["fingerprint"] != self.fingerprint:
-                raise ParacapError(f"{self.path} was replaced by another store while in use; open it again")
+            self.require_fingerprint(manifest["fingerprint"])
             self._handle = handle
         return self._handle.environment
 
