@@ -9,3 +9,6 @@ PIXELS = 1_000_000_000  # Width times height.
 PHOTO_PIXELS = 250_000_000  # Of a photo that is to be decoded. Phones reach 200 million.
 JSON_DEPTH = 64
 TEXT_FILE_BYTES = 2 * 2**30  # An annotation, split or word file, unpacked.
+ROWS = 20_000_000  # That a Parquet or HDF5 file declares.
+RECIPE_DEPTH = 64
+RECIPE_VALUES = 100_000  # With each YAML alias counted as what it stands for.

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,14 @@ import yaml
 
 from paracap.errors import ParacapError
 from paracap.training.checkpoint_loading import StartingCheckpoint
-from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
+from paracap.training.recipes import find_recipe, read_recipe, read_yaml, shipped_recipes
 
 # jsonargparse's account of every type that it tried, around the line that says what is wrong.
 _NOISE = re.compile(
     r"Does not validate|Subtypes:|Errors:|Given value|Subclass types|- a "
     r"|- Expected a <class '(NoneType|list)'>$"
 )
+_NAMED_KEY = re.compile(r"""(?:key|option) ["'](?:[\w.]+\.)?(\w+)["']""")
 
 
 def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, list[str]]:
@@ -26,6 +27,7 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
     recipes: dict[Path, dict[str, Any]] = {}
     for index, argument in enumerate(typed):
         follows_flag = index > 0 and typed[index - 1] in ("-c", "--config")
+        _check_section_file(argument if argument.startswith("-") else f"{typed[index - 1]}={argument}")
         if follows_flag or argument.startswith(("-c=", "--config=")):
             path = find_recipe(argument if follows_flag else argument.partition("=")[2])
             recipes[path] = read_recipe(path)
@@ -55,10 +57,26 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
     return next((path.stem for path in recipes), "run"), [subcommand, *configs, *typed]
 
 
-def plain_message(error: Exception) -> str:
-    """A parser's error on one line."""
+def plain_message(error: Exception, args: Sequence[str] = ()) -> str:
+    """A parser's error on one line, after the recipe among `args` that has the key which it names."""
     lines = (line.strip() for line in str(error).splitlines())
-    return " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line)) + " (see --help)"
+    message = " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line))
+    if (key := _NAMED_KEY.search(message)) and not any(one.startswith("-") and key[1] in one for one in args):
+        for path in reversed([Path(one.removeprefix("--config=")) for one in args]):
+            if _is_yaml_file(path) and f"{key[1]}:" in yaml.safe_dump(read_yaml(path)):
+                return f"{path}: {message} (see --help)"
+    return f"{message} (see --help)"
+
+
+def _check_section_file(argument: str) -> None:
+    """The parser reads a file such as `--trainer=trainer.yaml` itself, and would lose a repeated key."""
+    flag, _, value = argument.partition("=")
+    if flag.startswith("--") and flag != "--config" and _is_yaml_file(Path(value)):
+        read_yaml(Path(value))
+
+
+def _is_yaml_file(path: Path) -> bool:
+    return path.suffix in (".yaml", ".yml") and path.is_file()
 
 
 def _as_config(path: Path, settings: dict[str, Any]) -> str:

@@ -43,7 +43,7 @@ def run_command(args: Sequence[str], default_store: Callable[[], Path]) -> Any:
         try:
             return _run(list(args), default_store)
         except ArgumentError as error:
-            raise ParacapError(plain_message(error)) from error
+            raise ParacapError(plain_message(error, args)) from error
 
 
 def _run(args: list[str], default_store: Callable[[], Path]) -> Any:

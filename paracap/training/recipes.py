@@ -7,6 +7,8 @@ import yaml
 
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError
+from paracap.text.display import first_line, printable
+from paracap.training.recipe_loader import RecipeLoader
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel has them inside the package, and a checkout beside it.
@@ -31,15 +33,23 @@ def find_recipe(name: str | Path) -> Path:
 
 
 def read_recipe(path: Path) -> dict[str, Any]:
-    try:
-        settings = yaml.safe_load(read_contents(path).text)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        problem = getattr(error, "problem", error)
-        raise ParacapError(
-            f"{place} is not YAML: {problem}. Indent with spaces, and close every quote."
-        ) from error
+    settings = read_yaml(path)
     if not isinstance(settings, dict):
         raise ParacapError(f"{path} holds no settings. A recipe has keys such as model: and trainer:.")
     return settings
+
+
+def read_yaml(path: Path) -> Any:
+    text = read_contents(path).text
+    try:
+        return yaml.load(text, RecipeLoader)
+    except ParacapError as error:
+        raise ParacapError(f"{path}, {error}") from None
+    except (yaml.YAMLError, ValueError) as error:  # The second for a date or number that cannot be.
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        parts = [getattr(error, part, None) for part in ("context", "problem")]
+        cause = printable(", ".join(filter(None, parts)) or first_line(error))
+        raise ParacapError(
+            f"{place} is not YAML: {cause}. Indent with spaces, and put odd values in closed quotes."
+        ) from error

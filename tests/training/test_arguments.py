@@ -54,11 +54,51 @@ def test_the_bypass_recipe_is_the_papers(settings):
     [
         (RECIPE.replace("  ", "\t"), "mine.yaml, line 4 is not YAML"),
         ("", "holds no settings"),
+        (
+            RECIPE + "trainer:\n  devices: 1\n",
+            r"mine.yaml, line \d+: the key 'trainer' comes twice, first at",
+        ),
+        ('{"data": {"max_words": 3,\n"max_words": 4}}', "line 2: the key 'max_words' comes twice"),
+        ("a: " + "[" * 5000 + "]" * 5000, "mine.yaml, line 1: nested over the limit of 64"),
+        (
+            "a0: &a0 1\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+            "100,000 values",
+        ),
+        ("a: &a [*a]", "inside its own anchor"),
+        ("out: 2024-13-45", "mine.yaml is not YAML: month must be"),
+        ("out: \x07", "mine.yaml is not YAML: unacceptable character"),
+        (RECIPE.replace("max_epochs: 70", "max_epochs: many"), "mine.yaml.*max_epochs"),
+        (RECIPE + "trainr:\n  devices: 1\n", "mine.yaml.*trainr"),
         (find_recipe("small").read_text(), "before any overlay"),
     ],
-    ids=["tabs", "empty", "an overlay alone"],
+    ids=[
+        "tabs",
+        "empty",
+        "twice",
+        "twice inside",
+        "deep",
+        "wide",
+        "circle",
+        "date",
+        "bell",
+        "type",
+        "typo",
+        "overlay",
+    ],
 )
 def test_a_bad_recipe_is_named(text, message, tmp_path):
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(ParacapError, match=message):
-        in_process(["fit", "-c", str(tmp_path / "mine.yaml")])
+        in_process(["fit", "-c", str(tmp_path / "mine.yaml"), "--data.path=absent"])
+
+
+def test_a_key_may_overrule_one_that_is_merged_in(settings, tmp_path):
+    (tmp_path / "mine.yaml").write_text("data: {<<: {max_words: 5, batch_size: 3}, max_words: 7}")
+    data = settings("-c", "bypass", "-c", tmp_path / "mine.yaml")["data"]
+    assert (data["max_words"], data["batch_size"]) == (7, 3)
+
+
+def test_the_file_of_one_section_is_held_to_the_same_rules(tmp_path):
+    (tmp_path / "trainer.yaml").write_text("devices: 1\ndevices: 2")
+    with pytest.raises(ParacapError, match=r"trainer\.yaml, line 2: the key 'devices' comes twice"):
+        in_process(["fit", "-c", "bypass", f"--trainer={tmp_path / 'trainer.yaml'}", "--print_config"])
