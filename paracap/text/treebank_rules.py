@@ -32,7 +32,17 @@ def _capitalised(words: str) -> str:
 _NOT_LETTERS = "²³¹¼-¾⁰⁴-⁹₀-₉⅐-ↂ①-⓿❶-➓\U00010000-\U0010ffff"
 _LETTER = rf"[^\W\d_{_NOT_LETTERS}]"
 _LETTER_OR_DIGIT = rf"[^\W_{_NOT_LETTERS}]"
-_ACCENT = r"(?:[\xad\u02c2-\u02c5\u02d2-\u02df\u02e5-\u036f]|&[aeiouAEIOU](?i:acute|grave|uml);)"
+# The marks that the toolkit keeps in a word. It drops others, such as those of Kannada, Sinhala and Khmer.
+MARKS = (
+    r"\u02c2-\u02c5\u02d2-\u02df\u02e5-\u036f\u0375\u0378-\u0379\u0384-\u0385\u03f6\u0483-\u0487"
+    r"\u055a-\u055f\u0591-\u05bd\u05bf\u05c1-\u05c2\u05c4-\u05c5\u05c7\u0615-\u061a\u064b-\u065e\u0670"
+    r"\u06d6-\u06e4\u06e7-\u06ed\u06fd-\u06fe\u070f\u0711\u0730-\u074c\u07a6-\u07b0\u07eb-\u07f3"
+    r"\u0900-\u0903\u093c\u093e-\u094e\u0951-\u0955\u0962-\u0963\u0981-\u0983\u09bc\u09be-\u09c4"
+    r"\u09c7-\u09c8\u09cb-\u09cd\u09d7\u09e2-\u09e3\u0a01-\u0a03\u0a3c\u0a3e-\u0a4f\u0a81-\u0a83\u0abc"
+    r"\u0abe-\u0acf\u0b82\u0bbe-\u0bc2\u0bc6-\u0bc8\u0bca-\u0bcd\u0c01-\u0c03\u0c3e-\u0c56\u0d3e-\u0d44"
+    r"\u0d46-\u0d48\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd"
+)
+_ACCENT = rf"(?:[\xad{MARKS}]|&[aeiouAEIOU](?i:acute|grave|uml);)"
 _WORD_PART = rf"(?:{_LETTER}|{_ACCENT})(?:{_LETTER_OR_DIGIT}|{_ACCENT})*"
 _WORD = rf"{_WORD_PART}(?:[.!?]{_WORD_PART})*"
 
@@ -104,7 +114,9 @@ PLAIN_WORD = (
 _SYMBOLS = (
     r"[%&+/<=>\\^|~\xa1\xa5-\xa9\xac\xae-\xb1\xb4\xb6-\xb8\xbf×÷\u2016\u2017\u2020-\u2023\u2030-\u2038\u203b"
     r"\u203e-\u2042\u2044\u207a-\u207e\u208a-\u208e\u20a4\u2100-\u214f\u2155-\u215e\u2190-\u2bff\u3001\u3002"
-    r"\u3012\u30fb\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65\uffe0\uffe1\uffe5\uffe6]"
+    r"\u3012\u30fb\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65\uffe0\uffe1\uffe5\uffe6"
+    r"\u037e\u0387\u0589\u05be\u05c0\u05c3\u05c6\u05f3\u05f4\u0600-\u0603\u0606-\u060c\u0614\u061b\u061e"
+    r"\u061f\u066a\u066d\u06d4\u0700-\u070d\u07f6-\u07f8\u0964\u0965\u0e3f\u0e4f\u1fbd]"
 )
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _SIGNS = {"¢": "cents", "£": "#", "¤": "$", "€": "$", "₠": "$", "\x80": "$", "&lt;": "<", "&gt;": ">"}
@@ -165,7 +177,7 @@ RULES = (
     Rule(f"{_CLITIC}|{_NOT}", before="[^A-Za-z]", spell=_plain_quotes),
     # Numbers.
     Rule(r"\d{1,2}[-/]\d{1,2}[-/]\d{2,4}"),
-    Rule(r"[-+]?(?:\d*(?:[.:,\xad]\d+)+|\d+)", spell=_without_soft_hyphens),
+    Rule(r"[-+]?(?:\d*(?:[.:,\xad\u066b\u066c]\d+)+|\d+)", spell=_without_soft_hyphens),
     Rule("[⁺⁻₊₋]?(?:[⁰¹²³⁴-⁹]+|[₀-₉]+)"),
     Rule(r"(?:\d{1,4}[- ])?\d{1,4}(?:\\?/|⁄)\d{1,4}"),
     Rule(

@@ -62,6 +62,30 @@ def test_agrees_with_java_on_generated_text():
     assert differences_from_java([*CASES, *generated_texts(seed=0, count=10_000)]) == []
 
 
+SCRIPTS = {
+    "Hindi": "एक बूढ़ा आदमी पेड़ के नीचे बैठा है। उसकी टोपी नीली-सफ़ेद है, और २ कुत्ते पास में हैं।",
+    "Tamil": "ஒரு பூனை மேசையின் மேல் தூங்குகிறது. அதன் வால் நீளமானது!",
+    "Thai": "แมวสีส้มนั่งอยู่บนโต๊ะไม้ ข้างๆ มีน้ำ ๒ แก้ว ราคา ฿20",
+    "Arabic": "قِطَّةٌ صَغِيرَةٌ تَجْلِسُ عَلَى الطَّاوِلَةِ، هَلْ هِيَ نَائِمَةٌ؟ وَزْنُهَا ٣٫٥ (٪٢)",
+    "Bengali": "একটি বিড়াল টেবিলের উপর ঘুমাচ্ছে।",
+    "Hebrew": "חָתוּל יוֹשֵׁב עַל־הַשֻּׁלְחָן.",
+}
+
+
+def test_combining_marks_stay_in_their_words():
+    assert tokenize("बूढ़ा आदमी बैठा है") == ["बूढ़ा", "आदमी", "बैठा", "है"]
+
+
+def test_agrees_with_java_on_other_scripts():
+    generator, texts = random.Random(0), list(SCRIPTS.values())
+    for text in SCRIPTS.values():
+        pieces = [*text, *text.split(), *" .,-'1a\u200c\u200d"]
+        texts += ["".join(generator.choices(pieces, k=6)) for _ in range(400)]
+    blocks = [(0x600, 0x700), (0x900, 0x978), (0xB80, 0xBF0), (0xE00, 0xE80)]
+    texts += [f"é{chr(code)}é {chr(code)} 1{chr(code)}1" for block in blocks for code in range(*block)]
+    assert differences_from_java(texts) == []
+
+
 def test_agrees_with_java_on_real_paragraphs(real_data):
     references = json.loads((real_data / "stanford-scored/references.json").read_text())["annotations"]
     paragraphs = json.loads((real_data / "stanford-boxes/paragraphs_v1.json").read_text())

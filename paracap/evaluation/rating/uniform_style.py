@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from paracap.text.display import counted, quoted
 from paracap.text.sentences import split_sentences
+from paracap.text.treebank_rules import MARKS
 from paracap.text.words import split_words
 
 # What captioning programs write for an unknown word, for padding and for a text's ends.
@@ -16,7 +17,7 @@ _MARKER = re.compile(
 _ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 _DOT_IN_LETTERS = re.compile(r"(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
-_WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
+_WORD = re.compile(rf"\d+(?:[.,:]\d+)+|[^\W_](?:[^\W_]|[{MARKS}])*")
 # Tokenizers leave "man's" as "man 's", "man ' s" or "man s", and "isn't" as "is n't" or "isn t".
 _CLITIC = re.compile(r" (?=(?:s|re|ve|ll|n t)\b)|(?<=n) (?=t\b(?! ?shirt))|(?<=\bi) (?=m\b)")
 
@@ -31,7 +32,7 @@ def in_one_style(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
             log.warning(
                 "%s: markers such as UNK are left out of %s.", quoted(source), counted(marked, "paragraph")
             )
-        if 2 * sum(not re.search("[.!?]", text) for text in own) > len(own):
+        if 2 * sum(not re.search("[.!?。।]", text) for text in own) > len(own):
             log.warning("%s writes no full stops, so no paragraph is divided into sentences.", quoted(source))
             run_on = True
     return {source: [_restyled(text, run_on) for text in own] for source, own in texts.items()}
