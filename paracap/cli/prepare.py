@@ -6,6 +6,7 @@ from typing import Any
 from paracap.cli.keywords import defaults_of, keywords_for
 from paracap.text.display import show
 from paracap.text.tagging import TAGGERS
+from paracap.text.word_rules import WORD_RULES
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.workflows.inspect import store_summary
 from paracap.workflows.prepare.job import prepare
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--annotations",
         required=True,
-        help="paragraphs as JSON, JSON Lines, CSV, TSV or xlsx, or a folder with a text file for each photo",
+        help="paragraphs as JSON, JSON Lines, CSV, TSV, xlsx or Parquet, or a folder of text files",
         **several,
     )
     source = parser.add_mutually_exclusive_group(required=True)
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=PARAGRAPH_CHOICES,
         help="keep all of an image's texts, only the first, or join them into one (default: %(default)s)",
     )
+    group.add_argument("--skip-empty", action="store_true", help="leave out texts that have no words")
 
     group = parser.add_argument_group("photos")
     group.add_argument(
@@ -71,6 +73,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--float16", action="store_true", help="store the features at half the size")
 
     group = parser.add_argument_group("words")
+    group.add_argument(
+        "--words",
+        choices=WORD_RULES,
+        help="the COCO toolkit's tokens, what stands between spaces, or single characters "
+        "(default: that of a --vocabulary store, or else ptb)",
+    )
     words = group.add_mutually_exclusive_group()
     words.add_argument(
         "--min-count",
@@ -82,7 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--tagger",
         choices=TAGGERS,
-        help="auto is NLTK's, or TextBlob's where that cannot be fetched (default: auto)",
+        help="auto is NLTK's, or TextBlob's where that cannot be fetched; both are English (default: auto)",
     )
 
     group = parser.add_argument_group("the draw, where no splits are given")

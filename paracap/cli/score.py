@@ -13,11 +13,14 @@ from paracap.evaluation.tables import STYLES, TableReport
 from paracap.metrics.evaluation import METRICS
 from paracap.outputs import IMAGE_SCORES
 from paracap.text import display
+from paracap.text.word_rules import WORD_RULES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "predictions", metavar="PREDICTIONS", help="one paragraph for each image: JSON, JSON Lines or CSV"
+        "predictions",
+        metavar="PREDICTIONS",
+        help="one paragraph for each image: JSON, JSON Lines, CSV or Parquet",
     )
     add_scoring_arguments(parser)
     parser.add_argument(
@@ -51,6 +54,12 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
     add_reference_arguments(parser)
     add = parser.add_argument
     add("--metrics", metavar="NAMES", help=f"some of {','.join(METRICS)} (default: all)")
+    add(
+        "--tokenizer",
+        choices=WORD_RULES,
+        help="the COCO toolkit's tokens, what stands between spaces, or single characters "
+        "(default: that of the references' store, or else ptb)",
+    )
     add("--first-reference", action="store_true", help="keep only each image's first reference")
     add(
         "--idf",

@@ -61,13 +61,20 @@ class ParagraphDataModule(LightningDataModule):
         self.start_method = start_method
         self.length_pool = length_pool
         # For loaders that are made without a Trainer. With one, its model's is used.
-        self.tokenizer: Tokenizer = WordTokenizer(self.store.vocabulary)
+        self.tokenizer: Tokenizer = WordTokenizer(self.store.vocabulary, self.store.word_rules)
 
     @property
     def spec(self) -> DataSpec:
         """The first argument of every architecture."""
         store = self.store
-        return DataSpec(store.vocabulary, store.feature_dim, self.caps, store.feature_source, store.tagger)
+        return DataSpec(
+            store.vocabulary,
+            store.feature_dim,
+            self.caps,
+            store.feature_source,
+            store.tagger,
+            store.word_rules.name,
+        )
 
     def train_dataloader(self) -> DataLoader:
         return self._loader("train", training=True)

@@ -8,10 +8,11 @@ from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
 from paracap.errors import ParacapError
 from paracap.text.tagging import TAGS
 from paracap.text.vocabulary import Vocabulary
+from paracap.text.word_rules import PTB, word_rules
 
 
 class DataSpec:
-    """The vocabulary, the features' size and origin, and the caps. A checkpoint keeps it."""
+    """The vocabulary and its word rules, the features' size and origin, and the caps. Checkpoints keep it."""
 
     def __init__(
         self,
@@ -20,12 +21,14 @@ class DataSpec:
         caps: Caps,
         feature_source: dict[str, Any] | None = None,
         tagger: str | None = None,
+        words: str = PTB.name,
     ) -> None:
         self.vocabulary = vocabulary
         self.feature_dim = feature_dim
         self.caps = caps
         self.feature_source = feature_source or {}
         self.tagger = tagger
+        self.word_rules = word_rules(words)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, which `torch.load(weights_only=True)` accepts."""
@@ -35,6 +38,7 @@ class DataSpec:
             "max_sentences": self.caps.sentences,
             "max_words": self.caps.words,
             "feature_source": self.feature_source,
+            "words": self.word_rules.name,
             "tagger": self.tagger,
             "tags": list(TAGS),
         }
@@ -43,7 +47,8 @@ class DataSpec:
     def from_dict(cls, saved: dict[str, Any]) -> "DataSpec":
         caps = Caps(saved["max_sentences"], saved["max_words"])
         vocabulary = Vocabulary(saved["vocabulary"])
-        return cls(vocabulary, saved["feature_dim"], caps, saved["feature_source"], saved["tagger"])
+        words = saved.get("words", PTB.name)
+        return cls(vocabulary, saved["feature_dim"], caps, saved["feature_source"], saved["tagger"], words)
 
     def check_features(self, feature_dim: int, origin: object) -> None:
         """Refuse features of another size; `origin` names them in the message."""
@@ -66,6 +71,11 @@ class DataSpec:
     def check_store(self, store: Store, tokenizer: Tokenizer) -> None:
         """Refuse a store that a model with this tokenizer cannot be trained or evaluated on."""
         self.check_extractor(store)
+        if store.word_rules != self.word_rules:
+            raise ParacapError(
+                f"{store.path} was prepared with --words {store.word_rules.name}, but the model was built "
+                f"for {self.word_rules.name}. Prepare it with --words {self.word_rules.name}."
+            )
         if isinstance(tokenizer, WordTokenizer) and store.vocabulary != self.vocabulary:
             raise ParacapError(
                 f"{store.path} numbers its words differently from the model. Prepare it with --vocabulary "

@@ -1,5 +1,6 @@
 """A model's tokens: from a stored paragraph to ids, and from ids back to text."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 from paracap.data.records import Paragraph
 from paracap.text.vocabulary import Vocabulary
-from paracap.text.words import split_words, write_sentence
+from paracap.text.word_rules import PTB, WordRules
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Caps:
 class Tokenizer(ABC):
     """Ids 0 and 1 are `END` and `UNKNOWN`, and a sentence's ids hold no END."""
 
+    rules: WordRules = PTB  # those of the store; a model sets them on the tokenizer that it is given
+
     @abstractmethod
     def __len__(self) -> int:
         """The number of ids, those two included."""
@@ -39,7 +42,11 @@ class Tokenizer(ABC):
 
     @abstractmethod
     def words(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
-        """Each sentence as the lower-case words that rewards and MBR compare."""
+        """Each sentence as the words that rewards and MBR compare."""
+
+    def join(self, sentences: Sequence[str]) -> str:
+        """A paragraph's text, from the sentences that `decode` gives."""
+        return self.rules.separator.join(sentences)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class WordTokenizer(Tokenizer):
     """One id for each of the store's words."""
 
     vocabulary: Vocabulary
+    rules: WordRules = PTB
 
     def __len__(self) -> int:
         return len(self.vocabulary)
@@ -55,7 +63,7 @@ class WordTokenizer(Tokenizer):
         return list(map(self.vocabulary.encode, caps.cut(paragraph.sentences)))
 
     def decode(self, sentences: Sequence[Sequence[int]]) -> list[str]:
-        return list(map(write_sentence, self.words(sentences)))
+        return list(map(self.rules.write, self.words(sentences)))
 
     def words(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
         return list(map(self.vocabulary.decode, sentences))
@@ -77,7 +85,10 @@ class SubwordTokenizer(Tokenizer):
         return len(self.pieces)
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and list(other.pieces) == list(self.pieces)
+        return type(other) is type(self) and (list(other.pieces), other.rules) == (
+            list(self.pieces),
+            self.rules,
+        )
 
     def encode(self, paragraph: Paragraph, caps: Caps) -> list[list[int]]:
         return [self._cut(ids, caps.words) for ids in self.split(paragraph.text)[: caps.sentences]]
@@ -86,7 +97,7 @@ class SubwordTokenizer(Tokenizer):
         return [" ".join("".join(self.pieces[token] for token in ids).split()) for ids in sentences]
 
     def words(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
-        return list(map(split_words, self.decode(sentences)))
+        return list(map(self.rules.words, self.decode(sentences)))
 
     def _cut(self, ids: list[int], most: int) -> list[int]:
         ids, words, between_words = ids[: most * self.tokens_per_word], 0, True
@@ -101,4 +112,8 @@ class SubwordTokenizer(Tokenizer):
 
 def letters_of(piece: str) -> str:
     """What a piece adds to its word: no case, space or punctuation. U+FFFD is a part of a letter's bytes."""
-    return "".join(letter for letter in piece.casefold() if letter.isalnum() or letter == "\ufffd")
+    return "".join(
+        letter
+        for letter in piece.casefold()
+        if unicodedata.category(letter)[0] in "LMN" or letter == "\ufffd"
+    )

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from paracap.data.readers.annotations import Annotation, parse_annotations, read_annotations, texts_by_id
+from paracap.data.readers.annotations.columns import Role, plain_name
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.readers.ids import IdIndex
 from paracap.data.readers.split_names import split_named
@@ -33,11 +34,12 @@ class Layout:
     text_column: str | None = None
     encoding: str | None = None
 
-    def read(self, source: Texts, name: str, allow_empty: bool) -> list[Annotation]:
-        columns: dict[str, Any] = {"id_column": self.id_column, "text_column": self.text_column}
+    def read(self, source: Texts, name: str, role: Role) -> list[Annotation]:
+        options: dict[str, Any] = {"id_column": self.id_column, "text_column": self.text_column}
+        options |= {"role": role, "allow_empty": role == "predictions"}
         if isinstance(source, str | os.PathLike):
-            return read_annotations(source, encoding=self.encoding, allow_empty=allow_empty, **columns)
-        return parse_annotations(source, name, allow_empty=allow_empty, **columns)
+            return read_annotations(source, encoding=self.encoding, **options)
+        return parse_annotations(source, name, **options)
 
 
 class References:
@@ -58,7 +60,9 @@ class References:
             texts = texts_by_id(annotations)
             self.splits = _named_splits(annotations) | {EVERY_SPLIT: list(texts)}
             self.texts_of = texts.__getitem__
-            self._id_of_file = {row.file: row.id for row in annotations if row.file}
+            self._id_of_file = {
+                file: row.id for row in annotations for file in (*row.views[::-1], row.file) if file
+            }
         self._ids = frozenset(self.splits[EVERY_SPLIT])
 
     def find(self, spelling: str) -> str | None:
@@ -66,6 +70,12 @@ class References:
         if spelling in self._ids:
             return spelling
         return self._id_index.find(spelling) or self._id_of_file.get(self._file_index.find(spelling) or "")
+
+    def find_by_file(self, file: str) -> str | None:
+        """Unlike `find`, this goes by the references' own file names wherever they have any."""
+        if not self._id_of_file:
+            return self.find(file)
+        return self._id_of_file.get(file if file in self._id_of_file else self._file_index.find(file) or "")
 
     def photo_names(self) -> dict[str, str]:
         """By id, where the references name the photos' files."""
@@ -137,7 +147,7 @@ def as_store(source: Texts) -> Store | None:
 
 def _read_references(source: Texts, name: str, layout: Layout) -> list[Annotation]:
     try:
-        return layout.read(source, name, allow_empty=False)
+        return layout.read(source, name, "references")
     except ParacapError as error:
         # The reader names the flags that here belong to the predictions.
         raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
@@ -149,11 +159,48 @@ def _predictions(source: Texts, name: str, references: References, layout: Layou
         ids = (image for split in store.splits.values() for image in split)
         source = {image: store.paragraphs(image)[0].text for image in ids}
         layout = Layout()
-    annotations = layout.read(source, name, allow_empty=True)
+    annotations = layout.read(source, name, "predictions")
     if empty := [row.name for row in annotations if not row.text.strip()]:
         log.warning("%s: %s will score 0: %s.", name, counted(len(empty), "empty paragraph"), listed(empty))
     with located(name):
-        return [(references.find(row.name) or row.name, row.text) for row in annotations]
+        ids = [references.find(row.name) for row in annotations]
+        _check_id_column(annotations, ids, references)
+        _check_text_column(annotations, ids, references)
+    return [(image or row.name, row.text) for image, row in zip(ids, annotations, strict=True)]
+
+
+def _check_id_column(rows: Sequence[Annotation], ids: Sequence[str | None], references: References) -> None:
+    """Some programs number their results from 1, beside the photos' names."""
+    try:
+        by_file = [references.find_by_file(row.file) if row.file else None for row in rows]
+    except ParacapError:  # The files do not tell the images apart.
+        return
+    if not (all(by_file) and len(set(by_file)) == len(rows)) and any(ids):
+        return
+    for row, by_id, image in zip(rows, ids, by_file, strict=True):
+        if image and image != by_id:
+            raise ParacapError(
+                f"the id {quoted(row.name)} stands beside the file {quoted(row.file)}, which is the image "
+                f"{quoted(image)} of {references.name}; pass "
+                f"--id-column {printable(row.file_column)} to go by the files, or name the ids' column"
+            )
+
+
+def _check_text_column(rows: Sequence[Annotation], ids: Sequence[str | None], references: References) -> None:
+    """A table of results often holds the references too, and a name such as `caption` may be either."""
+    rival = next((row.rival_column for row in rows if row.rival_column is not None), None)
+    if rival is None:
+        return
+    copies = [
+        plain_name(row.text) in map(plain_name, references.texts_of(image))
+        for row, image in zip(rows, ids, strict=True)
+        if image
+    ]
+    if 2 * sum(copies) > len(copies):
+        raise ParacapError(
+            f"the column that was read repeats the references, and {quoted(rival)} holds text too; "
+            "name the predictions' column with --text-column"
+        )
 
 
 def _named_splits(annotations: Iterable[Annotation]) -> dict[str, list[str]]:

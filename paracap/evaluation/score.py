@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,9 @@ from paracap.metrics.evaluation import (
 )
 from paracap.metrics.meteor import Meteor
 from paracap.outputs import IMAGE_SCORES
-from paracap.text.sentences import split_sentences
+from paracap.text.suitability import warn_if_unsuited
 from paracap.text.tagging import load_tagger
-from paracap.text.tokenizer import tokenize
-from paracap.text.words import split_words
+from paracap.text.word_rules import PTB, WordRules, word_rules
 from paracap.version import __version__
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,7 @@ class ScoringOptions:
         id_column, text_column: The predictions' columns, where they cannot be guessed.
         reference_id_column, reference_text_column: The same for the references.
         encoding: The files' encoding, where it cannot be guessed.
+        tokenizer: `ptb`, `spaces` or `characters`. By default that of the references' store, or else `ptb`.
     """
 
     metrics: str | Sequence[str] | None = None
@@ -71,6 +72,7 @@ class ScoringOptions:
     reference_id_column: str | None = None
     reference_text_column: str | None = None
     encoding: str | None = None
+    tokenizer: str | None = None
 
     @property
     def prediction_layout(self) -> Layout:
@@ -130,14 +132,21 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
     known = References(references, options.reference_layout)
     pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
     texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
+    rules = _word_rules(options.tokenizer, known, texts, dict(zip(runs, pairing.runs, strict=True)))
     evaluator = Evaluator(
-        texts, metrics, skip_absent_positions=options.skip_absent_positions, official=options.official
+        texts,
+        metrics,
+        skip_absent_positions=options.skip_absent_positions,
+        official=options.official,
+        rules=rules,
     )
     signature = _describe_corpus(pairing, known, texts) | {
-        "scorer": "pycocoevalcap" if options.official else "paracap"
+        "tok": rules.signature,
+        "scale": "100",
+        "scorer": "pycocoevalcap" if options.official else "paracap",
     }
     if "cider" in metrics:
-        evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts))
+        evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts), rules)
     if "sentence_level" in metrics:
         signature["absent-sentences"] = "skipped" if options.skip_absent_positions else "zero"
     with closing(Meteor()) as meteor:
@@ -145,10 +154,22 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
             meteor.start()  # it loads its tables while Python works
             evaluator.meteor, signature["meteor"] = meteor, "1.5"
         if "diagnostics" in metrics:
-            objects, origin = _objects(options.objects, known.store, texts)
+            objects, origin = _objects(options.objects, known.store, texts, rules)
             evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{_digest(objects)}"
         signed = "|".join(f"{key}:{value}" for key, value in signature.items())
         return [Scores(evaluator.evaluate(run), pairing.ids, run, signed) for run in pairing.runs]
+
+
+def _word_rules(
+    asked: str | None, known: References, references: list[list[str]], runs: Mapping[str, list[str]]
+) -> WordRules:
+    if asked is not None:
+        return word_rules(asked)
+    if known.store is not None and known.store.word_rules != PTB:
+        return known.store.word_rules
+    for name, texts in [(known.name, list(chain.from_iterable(references))), *runs.items()]:
+        warn_if_unsuited(texts, PTB.tokens, name, "--tokenizer")
+    return PTB
 
 
 def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]) -> dict[str, str]:
@@ -160,8 +181,6 @@ def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]
         "images": str(images) if images == whole_split else f"{images}-of-{whole_split}",
         "refs": str(most) if fewest == most else f"{fewest}-{most}",
         "data": _digest(" ".join(text.split()) for own in texts for text in own),
-        "tok": "ptb-3.4.1",
-        "scale": "100",
     }
 
 
@@ -170,7 +189,9 @@ def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256(json.dumps(sorted(texts)).encode()).hexdigest()[:8]
 
 
-def _frequencies(options: ScoringOptions, images: int) -> tuple[DocumentFrequencies | None, str]:
+def _frequencies(
+    options: ScoringOptions, images: int, rules: WordRules
+) -> tuple[DocumentFrequencies | None, str]:
     """Return CIDEr's document frequencies, None for those of the scored references, and their name."""
     if options.idf is None:
         if images == 1:
@@ -187,27 +208,27 @@ def _frequencies(options: ScoringOptions, images: int) -> tuple[DocumentFrequenc
         raise ParacapError(
             f"{other.name} has one image, which makes every IDF zero; pass --idf more references"
         )
-    frequencies = DocumentFrequencies.from_references([list(map(tokenize, own)) for own in texts])
+    frequencies = DocumentFrequencies.from_references([list(map(rules.tokens, own)) for own in texts])
     return frequencies, f"{len(texts)}-images-{_digest(text for own in texts for text in own)}"
 
 
 def _objects(
-    given: PathLike | Iterable[str] | None, store: Store | None, references: list[list[str]]
+    given: PathLike | Iterable[str] | None, store: Store | None, references: list[list[str]], rules: WordRules
 ) -> tuple[set[str], str]:
     """Return the words that count for coverage, and where they came from."""
     if given is not None:
         lines = [read_contents(existing(given)).text] if isinstance(given, str | os.PathLike) else given
-        objects = {word for line in lines for word in split_words(line.replace(",", " "))}
+        objects = {word for line in lines for word in rules.words(line.replace(",", " "))}
         if not objects:
             raise ParacapError(
                 f"{name_of(given, 'the list of objects')} holds no words; give one on each line"
             )
         return objects, "given"
-    if store is not None and store.splits.get("train"):
+    if store is not None and store.splits.get("train") and store.word_rules == rules:
         return set(training_objects(store)), "train"
     # This tagger needs no download, so every machine finds the same nouns.
     tagger = load_tagger("textblob")
     sentences = [
-        split_words(sentence) for own in references for text in own for sentence in split_sentences(text)
+        rules.words(sentence) for own in references for text in own for sentence in rules.sentences(text)
     ]
     return set(frequent_nouns((words, tagger.tag(words)) for words in sentences)), "references"

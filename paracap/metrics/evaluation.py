@@ -18,8 +18,8 @@ from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
 from paracap.text.display import quoted
-from paracap.text.sentences import split_sentences
-from paracap.text.tokenizer import corpus_tokens, split_joined, tokenize
+from paracap.text.tokenizer import split_joined
+from paracap.text.word_rules import PTB, WordRules
 
 TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
 METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
@@ -78,6 +78,7 @@ class Evaluator:
     frequencies: DocumentFrequencies | None = None
     skip_absent_positions: bool = False
     official: bool = False
+    rules: WordRules = PTB
 
     def evaluate(self, predictions: Sequence[str]) -> Evaluation:
         """Score one text for each image, in the order of the references."""
@@ -85,9 +86,9 @@ class Evaluator:
         if self.official:
             self._add_official(evaluation, predictions)
         elif set(TOOLKIT_METRICS) & set(self.metrics):
-            evaluation.add(self._paragraph_level(corpus_tokens(predictions)))
+            evaluation.add(self._paragraph_level(self.rules.corpus_tokens(predictions)))
         if {"sentence_level", "diagnostics"} & set(self.metrics):
-            paragraphs = [_tokenized_sentences(text) for text in predictions]
+            paragraphs = [self._tokenized_sentences(text) for text in predictions]
             if "sentence_level" in self.metrics:
                 self._add_sentence_level(evaluation, paragraphs)
             if "diagnostics" in self.metrics:
@@ -116,7 +117,7 @@ class Evaluator:
         from paracap.metrics.official import official_scores  # the toolkit is slow to import
 
         for key, (corpus, images) in official_scores(
-            predictions, self.references, self.metrics, self.meteor
+            predictions, self.references, self.metrics, self.meteor, self.rules
         ).items():
             evaluation.corpus[key], evaluation.per_image[key] = 100 * corpus, 100 * images
 
@@ -131,12 +132,12 @@ class Evaluator:
 
     @cached_property
     def _reference_tokens(self) -> list[list[list[str]]]:
-        tokens = iter(corpus_tokens([text for own in self.references for text in own]))
+        tokens = iter(self.rules.corpus_tokens([text for own in self.references for text in own]))
         return [[next(tokens) for _ in own] for own in self.references]
 
     @cached_property
     def _reference_sentences(self) -> list[list[Sentences]]:
-        return [[_tokenized_sentences(text) for text in own] for own in self.references]
+        return [[self._tokenized_sentences(text) for text in own] for own in self.references]
 
     @cached_property
     def _references_own_diagnostics(self) -> dict[str, float]:
@@ -146,6 +147,5 @@ class Evaluator:
         scores = {key: measure.corpus() for key, measure in measures.items()} | variety(firsts)
         return {f"reference_{key}": value for key, value in scores.items()}
 
-
-def _tokenized_sentences(text: str) -> Sentences:
-    return [words for words in map(tokenize, split_sentences(text)) if words]
+    def _tokenized_sentences(self, text: str) -> Sentences:
+        return [words for words in map(self.rules.tokens, self.rules.sentences(text)) if words]

@@ -14,6 +14,7 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_
 from paracap.errors import ParacapError
 from paracap.metrics.java import JavaError, Jvm, toolkit_jar
 from paracap.metrics.meteor import Meteor, without_separators
+from paracap.text.word_rules import PTB, WordRules
 
 Scored = tuple[float, np.ndarray]
 
@@ -23,10 +24,15 @@ def official_scores(
     references: Sequence[Sequence[str]],
     metrics: Collection[str],
     meteor: Meteor | None,
+    rules: WordRules = PTB,
 ) -> dict[str, Scored]:
     """Return the corpus score and the images' scores under each key, on the toolkit's scale."""
-    predicted = {image: [line] for image, line in enumerate(official_lines(predictions))}
-    lines = iter(official_lines(list(chain.from_iterable(references))))
+
+    def lines_of(texts: Sequence[str]) -> list[str]:
+        return official_lines(texts) if rules == PTB else list(map(" ".join, rules.corpus_tokens(texts)))
+
+    predicted = {image: [line] for image, line in enumerate(lines_of(predictions))}
+    lines = iter(lines_of(list(chain.from_iterable(references))))
     referenced = {image: list(islice(lines, len(texts))) for image, texts in enumerate(references)}
     if not any(map(any, referenced.values())):
         raise ParacapError("The references hold no words, which the toolkit cannot score. Check their text.")
@@ -43,9 +49,10 @@ def official_scores(
         jvm = meteor.start()
         scorer = _MeteorOn(jvm)
         cleaned = {image: list(map(without_separators, texts)) for image, texts in referenced.items()}
+        asked = {image: list(map(without_separators, texts)) for image, texts in predicted.items()}
         timeout = meteor.timeout + len(predictions)
         (scores["meteor"],) = jvm.converse(
-            lambda lines: scorer.compute_score(cleaned, lines), [predicted], timeout
+            lambda lines: scorer.compute_score(cleaned, lines), [asked], timeout
         )
     return {key: (float(corpus), np.asarray(images)) for key, (corpus, images) in scores.items()}
 

@@ -16,6 +16,7 @@ from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.evaluation import Evaluator, metric_names
 from paracap.metrics.java import JavaError
 from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.text.word_rules import PTB, word_rules
 
 # Validation and test share one JVM. Keeping it out of the metrics lets them be copied and pickled.
 _METEOR = Meteor()
@@ -36,6 +37,7 @@ class ParagraphScores(Metric):
         metrics: Names as for `paracap score --metrics`. Without Java, METEOR is left out with a warning.
         objects: The words that count for object coverage; without them it is left out.
         frequencies: CIDEr's document frequencies; without them they come from the collected references.
+        tokenizer: As for `paracap score --tokenizer`.
     """
 
     is_differentiable = False
@@ -47,6 +49,7 @@ class ParagraphScores(Metric):
         metrics: Sequence[str] = ("cider",),
         objects: Sequence[str] | None = None,
         frequencies: DocumentFrequencies | None = None,
+        tokenizer: str = PTB.name,
         **options: Any,
     ) -> None:
         # With a cached result, a rank that got no new data would leave the others waiting in the gather.
@@ -54,6 +57,7 @@ class ParagraphScores(Metric):
         self.metrics = metric_names(metrics)
         self.objects = None if objects is None else frozenset(objects)
         self.frequencies = frequencies
+        self.rules = word_rules(tokenizer)
         if "meteor" in self.metrics:
             try:
                 check_meteor()
@@ -91,7 +95,9 @@ class ParagraphScores(Metric):
             return {"images": 0}
         predictions, references = zip(*(images[image_id] for image_id in sorted(images)), strict=True)
         meteor = _METEOR if "meteor" in self.metrics else None
-        evaluator = Evaluator(references, self.metrics, meteor, self.objects, self.frequencies)
+        evaluator = Evaluator(
+            references, self.metrics, meteor, self.objects, self.frequencies, rules=self.rules
+        )
         try:
             return evaluator.evaluate(predictions).corpus | {"images": len(images)}
         except JavaError as error:  # a JVM's death should not cost a run its epoch

@@ -25,10 +25,11 @@ class Caption:
     photo: Image.Image | None = field(default=None, repr=False)
     # [sentences, width] each sentence's topic vector; None for an architecture without topics
     topics: np.ndarray | None = field(default=None, repr=False)
+    separator: str = field(default=" ", repr=False)  # between sentences; empty for a model of characters
 
     @property
     def text(self) -> str:
-        return " ".join(self.sentences)
+        return self.separator.join(self.sentences)
 
     def __str__(self) -> str:
         return self.text

@@ -9,6 +9,7 @@ from paracap.data.store import Store
 from paracap.errors import ParacapError, require
 from paracap.metrics.coverage import OBJECT_COUNT, object_coverage
 from paracap.rewards.paragraph import ParagraphReward
+from paracap.text.word_rules import PTB
 from paracap.text.words import run_on
 
 
@@ -29,7 +30,9 @@ class CoverageReward(ParagraphReward):
     def prepare(self, store: Store) -> None:
         super().prepare(store)
         named = training_objects(store, self.objects) if isinstance(self.objects, int) else self.objects
-        self.object_words = frozenset(word.strip().lower() for word in named)
+        self.object_words = frozenset(
+            word.strip().lower() if store.word_rules == PTB else word.strip() for word in named
+        )
         if not any(word in store.vocabulary for word in self.object_words):
             raise ParacapError(
                 f"None of the coverage reward's objects is a word of {store.path}. List single words."

@@ -10,7 +10,7 @@ from paracap.metrics.cider import cider_d
 from paracap.metrics.rouge import rouge_l
 from paracap.text.words import run_on
 
-# No word has a capital or a space, so this matches only itself.
+# No word has a space, so this matches only itself.
 SENTENCE_END = "END OF SENTENCE"
 
 

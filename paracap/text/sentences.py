@@ -22,30 +22,39 @@ _OPENERS = frozenset(
 )
 
 _BOUNDARY = re.compile(
-    r"""(?P<stop>[.!?…。！？](?:[ \t]*[.!?…])*)(?P<closing>["'”’)\]]*)|[\n\r\v\f\x85\u2028\u2029]\s*"""
+    r"""(?P<stop>[.!?…。！？।॥؟۔](?:[ \t]*[.!?…。！？])*)(?P<closing>["'”’)\]」』）]*)"""
+    r"|[\n\r\v\f\x85\u2028\u2029]\s*"
 )
 _WORD_BEFORE = re.compile(r"[\w.'’-]*\Z")
 _WORD_AFTER = re.compile(r"""[\s"'“‘(\[]*(\w*)""")
 _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 _DOMAIN = re.compile(r"(?:com|org|net|edu|gov|co\.uk|uk|jpg|png)\b", re.IGNORECASE)
 _COMMA_AFTER_STOP = re.compile(r"(?<=[.!?])[,;:]\Z")
+# "3.", "2.1.", "b." or "IV.", also inside Markdown's headings, bullets and emphasis.
+_LIST_NUMBER = re.compile(r"[\W_]*(?:\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}|[ivx]{2,4})[*_]*[.)][\W_]*")
+_NUMBERED_LINE = re.compile(r"#{1,6} |[*_]*\d{1,3}[*_]*[.)][*_]*\s")
 _LOOK_AROUND = 40
 
 
-def split_sentences(text: str) -> list[str]:
-    """Return the sentences as typed, with each run of white space as one space."""
+def split_sentences(text: str, keep_commas: bool = False) -> list[str]:
+    """Return the sentences as typed, with each run of white space as one space.
+
+    A stray comma after a sentence's full stop is dropped, unless `keep_commas`.
+    """
     sentences: list[str] = []
     start = 0
     for boundary in _BOUNDARY.finditer(text):
         end = _sentence_end(text, start, boundary)
-        if end is not None and _has_word(text[start:end]):
+        if end is not None and _has_word(text[start:end]) and not _LIST_NUMBER.fullmatch(text, start, end):
             sentences.append(text[start:end])
             start = end
-    if _has_word(text[start:]):
+    # A text that was cut off may end in the number of its next item.
+    if _has_word(text[start:]) and not (sentences and _LIST_NUMBER.fullmatch(text, start)):
         sentences.append(text[start:])
     elif sentences:
         sentences[-1] += text[start:]
-    return [_COMMA_AFTER_STOP.sub("", " ".join(sentence.split())) for sentence in sentences]
+    sentences = [" ".join(sentence.split()) for sentence in sentences]
+    return sentences if keep_commas else [_COMMA_AFTER_STOP.sub("", sentence) for sentence in sentences]
 
 
 def _has_word(text: str) -> bool:
@@ -76,7 +85,8 @@ def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     is_blank_line = len(gap.splitlines()) > 1 and gap != "\r\r\n" and gap.count("\n") != 1
     if is_blank_line or after.startswith(("- ", "* ", "•")):
         return True
-    return _first_word(after)[:1].isupper() and not _is_unfinished(before)
+    opens = _first_word(after.lstrip("*_"))[:1].isupper() or _NUMBERED_LINE.match(after)
+    return bool(opens) and not _is_unfinished(before)
 
 
 def _is_unfinished(line: str) -> bool:
@@ -90,8 +100,6 @@ def _full_stop_ends_sentence(before: str, after: str) -> bool:
     if after[:1].isalnum() and _is_inside_word(word, after):
         return False
     if word in _TITLES or (word == "no" and _first_word(after).isdigit()):
-        return False
-    if word.isdigit() and len(word) <= 2 and before.strip() == word:  # The number of a list item.
         return False
     is_initial = len(word) == 1 and before[-1].isupper()
     if word in _ABBREVIATIONS or is_initial or _DOTTED.fullmatch(word):

@@ -44,12 +44,10 @@ class Tagger:
 
     def tag(self, words: Sequence[str], sentence: str = "") -> list[str]:
         """One class for each word. The sentence as typed, if given, lends its capitals and commas."""
-        tokens = _as_typed(words, sentence)
-        tagged = zip(tokens, self.penn_tags(tokens), strict=True)
+        tokens, places = _as_typed(words, sentence)
+        tags = self.penn_tags(tokens)
         # TextBlob's lexicon gives a few words a choice of tags, as in "NN|JJ".
-        return [
-            CLASS_OF_PENN_TAG.get(tag.partition("|")[0], "OTHER") for token, tag in tagged if token != ","
-        ]
+        return [CLASS_OF_PENN_TAG.get(tags[place].partition("|")[0], "OTHER") for place in places]
 
 
 def load_tagger(name: str = "auto") -> Tagger:
@@ -80,15 +78,15 @@ def _textblob_tagger() -> Tagger:
     return Tagger("textblob", lambda tokens: [tag for _, tag in parser.find_tags(tokens)])
 
 
-def _as_typed(words: Sequence[str], sentence: str) -> list[str]:
-    """Give words back the capitals and commas that taggers were trained on.
+def _as_typed(words: Sequence[str], sentence: str) -> tuple[list[str], list[int]]:
+    """Give words back the capitals and commas that taggers were trained on, and say where each word is.
 
     The first word and shouted or title-cased sentences stay in lower case, or they would be taken for names.
     """
     lowered = sentence.lower()
     keep_case = len(lowered) == len(sentence) and any(word.islower() for word in sentence.split())
     tokens: list[str] = []
-    cursor = 0
+    places, cursor = [], 0
     for word in words:
         start = lowered.find(word, cursor)
         if start >= 0:
@@ -97,5 +95,6 @@ def _as_typed(words: Sequence[str], sentence: str) -> list[str]:
             cursor = start + len(word)
             if tokens and keep_case:
                 word = sentence[start:cursor]
+        places.append(len(tokens))
         tokens.append("I" if word == "i" else word)
-    return tokens
+    return tokens, places

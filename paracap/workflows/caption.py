@@ -171,7 +171,9 @@ class Captioner:
     def _texts(self, images: Iterable[ImageRegions], decoding: Mapping[str, Any]) -> Iterator[str]:
         settings = self.generator.decoding.changed(**decoding)
         for group in self._groups(images):
-            yield from map(" ".join, self.generator.prose(self._generate(group, settings)[1]))
+            yield from map(
+                self.generator.tokenizer.join, self.generator.prose(self._generate(group, settings)[1])
+            )
 
     def _groups(self, images: Iterable[Item]) -> Iterator[list[Item]]:
         require("at least 1", batch_size=self.batch_size)
@@ -191,7 +193,8 @@ class Captioner:
             image, photo = images[row]
             attention = _by_sentence(traced.attention, paragraphs, row, len(image.features))
             topics = _by_sentence(traced.topics, paragraphs, row)
-            captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics))
+            separator = self.generator.tokenizer.rules.separator
+            captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics, separator))
         return captions
 
     def _see(self, images: Sequence[Any]) -> list[Extracted | ParacapError]:

@@ -20,6 +20,7 @@ def describe_store(store: Store) -> dict[str, Any]:
         "feature_dtype": store.feature_dtype,
         "feature_source": store.feature_source,
         "vocabulary_size": len(store.vocabulary),
+        "words": store.word_rules.name,
         "tagger": store.tagger,
         **store.statistics,
     }
@@ -62,6 +63,7 @@ def store_summary(store: Store) -> str:
             f"{counted(len(store.vocabulary.words), 'word')} and 2 special tokens; "
             f"{facts['unknown_word_share']:.1%} of the training text is outside it",
         ),
+        ("Words", store.word_rules.name),
         ("Tagger", store.tagger),
     )
 

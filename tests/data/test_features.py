@@ -192,6 +192,22 @@ def test_densecap_rows_follow_a_list_and_its_boxes_become_corners(tmp_path):
     assert_reads(path, expected)
 
 
+def test_a_stack_may_hold_its_own_ids(tmp_path):
+    expected = {image: ImageRegions(random_regions(3, seed=int(image)).features) for image in ("9", "4")}
+    features = np.stack([regions.features for regions in expected.values()])
+    for ids in ([9, 4], [b"9.jpg", b"4.jpg"]):
+        assert_reads(write_hdf5(tmp_path / "a.h5", {"features": features, "ids": ids}), expected)
+
+
+@pytest.mark.parametrize("rows", [2, 10**10])
+def test_ids_that_are_only_declared_are_refused_unread(tmp_path, rows):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("features", (rows, 2, 3), "f4", chunks=True)
+        file.create_dataset("ids", (10**10,), "i8", chunks=True)
+    with pytest.raises(ParacapError, match=r"a\.h5: it declares 10,000,000,000 images, over the limit"):
+        list(read_features(tmp_path / "a.h5"))
+
+
 def with_value(value):
     regions = random_regions(3)
     regions.features[1, 2] = value
@@ -235,6 +251,11 @@ BAD = [
     ("a.npz", npz(boxes=ONES, vectors=ONES), "none of the arrays 'boxes', 'vectors'"),
     ("a.npz", npz(features=ONES, boxes=np.ones((3, 4))), r"2 regions have boxes of shape \(3, 4\)"),
     ("a.npz", npz(features=ONES[None], ids=[7]), "stacks many images"),
+    *(
+        (name, b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer")
+        for name in ("a.npz", "a.tsv")
+    ),
+    ("a.tsv", gzip.compress(b"\n" * 200_000), "over the limit for lines that hold no features"),
     ("a.h5", b"\x89HDF\r\n\x1a\n\0\0", "cut off or damaged HDF5"),
 ]
 

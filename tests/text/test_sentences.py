@@ -37,6 +37,11 @@ CASES = [
     "A man looks at the\nEiffel Tower.",
     "Things seen:\n|- a dog\n|- a cat",
     "1. A dog runs.| 2. A cat sleeps.",
+    "## View\n\n|**1. Left:** A barn.\n|**2.** A pond.\n|### 3. Sky\n|It is grey.",
+    "Things seen:\n|1. a dog\n|2) a cat\n|10. a bird",
+    "- 1. A dog runs.| (b.) The cat sleeps.| IV. Birds fly.| 2.1. Fish swim. 3.",
+    "कुत्ता दौड़ता है।| वह भूरा है।",
+    "狗在跑。|牌子上写着「停！」|天很蓝",
     "A dog is on the sidewalk .| There is a tree .",
     "... A dog runs. . .",
 ]

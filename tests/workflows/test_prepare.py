@@ -110,6 +110,35 @@ def test_images_on_one_side_only_are_told_of(tmp_path, caplog):
     assert "1 image came without boxes: '285721'" in caplog.text
 
 
+def test_empty_texts_are_counted_and_left_out_on_request(tmp_path, caplog):
+    rows = [*ROWS[:2], ROWS[2] | {"paragraph": float("nan")}, ROWS[3] | {"paragraph": " . "}]
+    with pytest.raises(ParacapError, match=r"entry 3: .* 2 empty texts .*--skip-empty"):
+        prepare_sample(tmp_path, rows)
+    assert len(prepare_sample(tmp_path, rows, skip_empty=True)) == 2
+    assert "Left out 2 empty texts" in caplog.text
+
+
+STUDIES = [{"id": n, "report": "No change.", "image_path": [f"{n}/1.png", f"{n}/2.png"]} for n in (1, 2)]
+VIEWS = {name: random_regions(n) for n, name in enumerate(["1/2.png", "2/1.png", "2/2.png", "1/1.png"], 1)}
+
+
+def test_a_study_has_the_regions_of_its_views_in_their_order(tmp_path):
+    splits = write(tmp_path / "splits.json", {"train": [1], "test": [2]})
+    store = prepare_sample(tmp_path, STUDIES, VIEWS, splits=splits)
+    assert store.splits == {"train": ["1"], "val": [], "test": ["2"]}
+    for study in STUDIES:
+        features = np.concatenate([VIEWS[view].features for view in study["image_path"]])
+        assert_same_regions(store.regions(study["id"]), (features, None, None, None))
+
+
+def test_a_study_needs_every_view_unless_its_features_go_by_its_id(tmp_path, caplog):
+    with pytest.raises(ParacapError, match="no features for 1 image: '1'"):
+        prepare_sample(tmp_path, STUDIES, dict(list(VIEWS.items())[:3]))
+    assert "1 view did not come: '1/1'" in caplog.text
+    store = prepare_sample(tmp_path, STUDIES, {"1": REGIONS["17"], "2.npy": REGIONS["285721"]})
+    assert_same_regions(store.regions(2), REGIONS["285721"])
+
+
 def scaled(factor):
     return REGIONS | {"2354019": REGIONS["2354019"]._replace(features=REGIONS["2354019"].features * factor)}
 

@@ -1,5 +1,6 @@
 """HDF5 files: a dataset or group for each image, or DenseCap's one stack of them all."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from paracap import limits
 from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.readers.formats.text_files import read_contents
+from paracap.data.readers.ids import spell_id
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+_ID_KEYS = ("ids", "image_ids", "image_id")
 _CHUNK_CACHE_BYTES = 64 * 2**20  # A compressed chunk may span many images, and should be unpacked once.
 
 
@@ -86,7 +90,8 @@ def _read_stack(
                 f"{stack.name} should be images × regions × values, and /boxes images × regions × 4"
             )
         check_array(stack.shape[1:], stack.dtype)
-    for row, image in enumerate(_row_names(path, len(stack), image_list)):
+        _check_count(len(stack))
+    for row, image in enumerate(_row_names(file, path, len(stack), image_list)):
         place = f"{printable(path)}, row {row + 1}"
         with located(f"{place}, image {quoted(image)}"):
             if not wanted(image):
@@ -98,7 +103,28 @@ def _read_stack(
         yield NamedRegions(image, regions, place)
 
 
-def _row_names(path: Path, rows: int, image_list: Path | None) -> list[str]:
+def _check_count(images: int) -> None:
+    if images > limits.ROWS:
+        raise ParacapError(f"it declares {images:,} images, over the limit of {limits.ROWS:,}; split it up")
+
+
+def _own_names(ids: Any, rows: int) -> list[str]:
+    count = getattr(ids, "size", None) or 0
+    _check_count(count)
+    if count != rows:
+        raise ParacapError(
+            f"{ids.name} has {counted(count, 'id')} for {counted(rows, 'row')}; give each row one"
+        )
+    if ids.nbytes > limits.IMAGE_BYTES:
+        raise ParacapError(f"{ids.name} takes {ids.nbytes:,} bytes; is it the ids?")
+    return [spell_id(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(ids[()])]
+
+
+def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:
+    """From the list that the user named, or else the file's own ids, or else the list beside it."""
+    if image_list is None and (own := [file[key] for key in _ID_KEYS if key in file]):
+        with located(printable(path)):
+            return _own_names(own[0], rows)
     source = image_list or path.with_suffix(".txt")
     if not source.exists():
         raise ParacapError(

@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, ZIP_MAGIC
+from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, HEAD_BYTES, ZIP_MAGIC, refuse_lfs_pointer
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store.lmdb_handles import open_handle
 from paracap.errors import ParacapError, located
@@ -30,7 +30,8 @@ class _Arrays:
     """The arrays of an `.npz` by key; that of an `.npy` is `arr_0`. Each is checked before it is read."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        magic = file.read(len(NPY_MAGIC))
+        magic = file.read(HEAD_BYTES)
+        refuse_lfs_pointer(magic)
         if not magic.startswith((ZIP_MAGIC, NPY_MAGIC)):
             raise ParacapError(
                 "this is not a NumPy array, and pickles are never loaded; save it with numpy.savez"

@@ -11,10 +11,10 @@ from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
 from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
-from paracap.data.readers.formats.text_files import ZIP_MAGIC
+from paracap.data.readers.formats.text_files import HEAD_BYTES, ZIP_MAGIC, refuse_lfs_pointer
 from paracap.data.records import NamedRegions
 from paracap.data.store import Store
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.text.display import printable, quoted
 
 _NUMPY_ENDINGS = (".npz", ".npy")
@@ -90,7 +90,9 @@ class FeatureFiles:
         head = b""
         if file.is_file():  # A pipe can be read only once, so it has to be a TSV.
             with file.open("rb") as stream:
-                head = stream.read(32)
+                head = stream.read(HEAD_BYTES)
+        with located(printable(file)):
+            refuse_lfs_pointer(head)
         ending = file.suffix.lower()
         if ending in _PICKLE_ENDINGS or re.match(rb"\x80[\x02-\x05]", head):
             raise ParacapError(

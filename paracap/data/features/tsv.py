@@ -32,13 +32,19 @@ _HEADINGS = {
     "features": "features",
 }
 _LONGEST_LINE = limits.IMAGE_BYTES * 3 // 2  # Base64 takes four characters for three bytes.
+_SHORT_LINE = 100
+_MOST_IDLE = 10**7
 _CUT_OFF = "the line is cut off or damaged, so copy the file again"
 
 
 def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     separator = ""
     layout: Sequence[str] = ()
+    idle = 0  # what has been read since the last image, in characters; a short line counts as a long one
     for place, line in _lines(path):
+        if idle > _MOST_IDLE:
+            raise ParacapError(f"{place}: over the limit for lines that hold no features; is it a TSV?")
+        idle += max(len(line), _SHORT_LINE)
         if not line.strip(' \t,;|"\x1a\0'):
             continue
         line_separator = separator or max("\t,;|", key=line.count)
@@ -49,6 +55,7 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
             continue
         if not layout and len(cells) < 4 and len(line) < 200 and "\0" not in line:  # A title.
             continue
+        idle = 0
         with located(place):
             separator, layout = line_separator, layout or _layout_of(cells)
             if len(cells) != len(layout):

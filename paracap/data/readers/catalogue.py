@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from paracap.data.readers.annotations import Annotation
-from paracap.data.readers.ids import IdIndex, canonical_id, canonical_ids, folder_of
+from paracap.data.readers.ids import IdIndex, canonical_id, canonical_ids, folder_of, spell_id
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
 
@@ -18,8 +18,25 @@ class Catalogue:
         self._by_id = IdIndex(self.ids)
         self._id_of_file = _ids_by_file(annotations)
         self._by_file = IdIndex(self._id_of_file)
+        self.views = _views_by_id(annotations)
+        """The photos of each image that lists its own, as a radiology study does."""
+        self._id_of_view = {view: image_id for image_id, views in self.views.items() for view in views}
+        self._by_view = IdIndex(self._id_of_view)
+
+    def find_view(self, spelling: object) -> str | None:
+        """One of `views`. A bare id is that of a whole image, though a view be called `2/1.png`."""
+        if not self.views:
+            return None
+        may_be_id = spell_id(spelling) == canonical_id(spelling) or (
+            not folder_of(spelling) and "/" in next(iter(self._id_of_view))
+        )
+        if may_be_id and self._by_id.find(spelling):
+            return None
+        return self._by_view.find(spelling)
 
     def find(self, spelling: object) -> str | None:
+        if view := self.find_view(spelling):
+            return self._id_of_view[view]
         by_id = self._by_id.find(spelling)
         if by_id and self._is_in_another_folder(spelling, by_id):
             by_id = None
@@ -36,6 +53,17 @@ class Catalogue:
         """`dogs/1.npz` is not `cats/1.jpg`, even where no `dogs/1.jpg` is annotated."""
         own = self._folder_of[image_id]
         return bool(own) and (folder := folder_of(spelling)) in self._folders and folder != own
+
+
+def _views_by_id(annotations: Sequence[Annotation]) -> dict[str, list[str]]:
+    """Empty if a photo is listed for two images, since it then stands for neither."""
+    ids = [annotation.id for annotation in annotations for _ in annotation.views]
+    listed = canonical_ids(view for annotation in annotations for view in annotation.views)
+    pairs = dict.fromkeys(zip(ids, listed, strict=True))
+    views: dict[str, list[str]] = {}
+    for image_id, view in pairs:
+        views.setdefault(image_id, []).append(view)
+    return views if len(pairs) == len(set(listed)) else {}
 
 
 def _ids_by_file(annotations: Sequence[Annotation]) -> dict[str, str]:

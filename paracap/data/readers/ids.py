@@ -21,11 +21,11 @@ PHOTO_ENDINGS = (
     *(".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm"),
 )
 
-# Flickr's caption files number an image's captions "x.jpg#0"; features and texts may be named "x.jpg.npz".
-_ENDINGS = re.compile(
-    rf"(?<=.)(?:(?P<photo>{'|'.join(map(re.escape, PHOTO_ENDINGS))})(?:#\d+)?|\.np[yz]|\.txt|\.caption)*\Z",
-    re.IGNORECASE,
-)
+_PHOTO_ENDING = "|".join(map(re.escape, PHOTO_ENDINGS))
+# Features and texts may be named "x.jpg.npz".
+_ENDINGS = re.compile(rf"(?<=.)(?:(?P<photo>{_PHOTO_ENDING})|\.np[yz]|\.txt|\.caption)*\Z", re.IGNORECASE)
+# Flickr's caption files number an image's captions: "x.jpg#0", "x.jpg#enc#0", and once "x.jpg.1#0".
+_CAPTION_NUMBER = re.compile(rf"((?:{_PHOTO_ENDING})(?:\.\d+)?)(?:#[a-z]+)?#\d+(?=\.|\Z)", re.IGNORECASE)
 _COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?([0-9]{12})")
 # A spreadsheet shows 2354019 as 2354019.0, 2,354,019, 2.354.019 or 2.354019E+06.
 _WHOLE_DECIMAL = re.compile(r"([0-9]+)[.,]0{1,2}")
@@ -140,7 +140,7 @@ def _parse(raw: object) -> _Name:
     address = text.partition("?")[0]
     path = address if "://" in address and address.lower().endswith(PHOTO_ENDINGS) else text
     *folders, file = [part for part in re.split(r"[/\\]", path) if part.strip() not in ("", ".")] or [path]
-    endings = _ENDINGS.search(file.strip())
+    endings = _ENDINGS.search(_CAPTION_NUMBER.sub(r"\1", file.strip()))
     assert endings is not None  # Every part of the pattern is optional.
     stem = endings.string[: endings.start()].strip()
     coco = _COCO_STEM.fullmatch(stem)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from paracap.data.readers.annotations.columns import Columns
 from paracap.data.readers.formats.json_files import read_json
+from paracap.data.readers.formats.parquet import is_parquet, read_parquet
 from paracap.data.readers.formats.paths import Paths, all_existing, is_system_file
 from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank, read_tables
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.readers.split_names import split_in_file_name, split_named
-from paracap.errors import ParacapError
-from paracap.text.display import listed, quoted
+from paracap.errors import ParacapError, located
+from paracap.text.display import listed, printable, quoted
 
 _LIST_ENDINGS = (".json", ".jsonl", ".txt", ".csv", ".tsv", ".xlsx", ".lst", ".list", ".ids", "")
 _COLUMNS = Columns()
@@ -54,15 +55,16 @@ def _lists_in(folder: Path) -> list[Path]:
 
 
 def _read_file(file: Path, encoding: str | None) -> Iterator[Assignment]:
-    contents = read_contents(file, encoding)
-    if contents.is_json:
+    if is_parquet(file):
+        found = _from_json(read_parquet(file), printable(file))
+    elif (contents := read_contents(file, encoding)).is_json:
         found = _from_json(read_json(contents), contents.name)
     else:
         sheets = read_tables(contents, _has_header, lambda top: all(len(row.cells) > 1 for row in top))
         found = _from_rows([row for rows in sheets.values() for row in rows])
     assignments = list(found)
     if not assignments:
-        log.warning("%s names no images.", contents.name)
+        log.warning("%s names no images.", printable(file))
     default = split_in_file_name(file)
     for assignment in assignments:
         split = default if is_blank(assignment.split) else assignment.split
@@ -84,7 +86,7 @@ def _from_json(document: Any, name: str, split: str | None = None) -> Iterator[A
         by_split = any(split_in_file_name(Path(key)) for key, _ in lists)
         images = [(key, value) for key, value in lists if key == "images"]  # COCO's and Karpathy's files.
         for key, value in lists if by_split else images or lists:
-            # Beside keys that name splits, one that does not is passed on, to be refused by name.
+            # Beside keys that name splits, one that does not is passed on, to be counted by name.
             named = split_in_file_name(Path(key)) or (key if by_split else None)
             yield from _from_json(value, f"{name}, {quoted(key)}", named)
     else:
@@ -101,7 +103,8 @@ def _from_item(item: Any, place: str, split: str | None) -> Assignment:
     )
     if id_key is None:
         raise ParacapError(f"{place}: there is no image_id among {listed(names)}; add one")
-    return Assignment(place, item[id_key], item.get(_COLUMNS.split_key(names), split))
+    with located(place):
+        return Assignment(place, item[id_key], _COLUMNS.split_keys(names).split_in(item) or split)
 
 
 def _has_header(top: Sequence[Row]) -> bool:
@@ -110,12 +113,14 @@ def _has_header(top: Sequence[Row]) -> bool:
 
 def _from_rows(rows: list[Row]) -> Iterator[Assignment]:
     for position, header in enumerate(rows[:HEADER_ROWS]):
-        id_key, split_key = _COLUMNS.id_key(header.cells), _COLUMNS.split_key(header.cells)
+        id_key, keys = _COLUMNS.id_key(header.cells), _COLUMNS.split_keys(header.cells)
         if id_key is not None:
             for row in rows[position + 1 :]:
                 if row.cells != header.cells:
                     named = dict(zip(header.cells, row.cells, strict=False))
-                    yield Assignment(row.place, named.get(id_key, ""), split_key and named.get(split_key))
+                    with located(row.place):
+                        split = keys.split_in(named)
+                    yield Assignment(row.place, named.get(id_key, ""), split)
             return
     for row in rows:
         cells = [cell for cell in row.cells if not is_blank(cell)]

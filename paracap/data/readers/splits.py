@@ -2,14 +2,18 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from paracap.data.readers.annotations import Annotation
 from paracap.data.readers.catalogue import Catalogue
 from paracap.data.readers.split_files import Assignment
 from paracap.data.readers.split_names import split_named
+from paracap.data.records import SPLITS
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, listed, quoted
+
+_MOST_SHOWN = 5
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +41,8 @@ def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -
             "Left out %s in the split files without a paragraph: %s (the first is at %s).",
             *(counted(len(unknown), "id"), listed(extra_ids), unknown[0].place),
         )
-    if unsplit := [image_id for image_id in catalogue.ids if image_id not in split_of]:
+    named = {assignment.image for assignment in known}
+    if unsplit := [image_id for image_id in catalogue.ids if image_id not in named]:
         log.warning(
             "Left out %s that no split file names: %s.", counted(len(unsplit), "image"), listed(unsplit)
         )
@@ -45,14 +50,15 @@ def splits_from_files(assignments: Sequence[Assignment], catalogue: Catalogue) -
 
 
 def splits_from_column(annotations: Sequence[Annotation]) -> dict[str, str]:
-    split_of = _one_split_each(Assignment(row.place, row.id, row.split) for row in annotations if row.split)
+    assignments = [Assignment(row.place, row.id, row.split) for row in annotations if row.split]
+    named = {assignment.image for assignment in assignments}
     for row in annotations:
-        if row.id not in split_of:
+        if row.id not in named:
             raise ParacapError(
                 f"{row.place}: image {quoted(row.id)} has no split, though others do; "
                 "fill it in, or pass --splits"
             )
-    return split_of
+    return _one_split_each(assignments)
 
 
 def check_fractions(val_fraction: float, test_fraction: float) -> None:
@@ -78,15 +84,25 @@ def draw_splits(ids: Collection[str], seed: int, val_fraction: float, test_fract
 
 
 def _one_split_each(assignments: Iterable[Assignment]) -> dict[str, str]:
+    """Images of a split other than the three are left out, and counted."""
     first: dict[str, Assignment] = {}
     for place, image_id, name in assignments:
-        split = split_named(name)
-        if split is None:
-            raise ParacapError(f"{place}: {quoted(name)} is not a split; write train, val or test")
+        split = split_named(name) or quoted(name)
         earlier = first.setdefault(image_id, Assignment(place, image_id, split))
         if earlier.split != split:
             raise ParacapError(
                 f"image {quoted(image_id)} is in two splits, {earlier.split} ({earlier.place}) "
                 f"and {split} ({place}); keep it in one"
             )
-    return {image_id: assignment.split for image_id, assignment in first.items()}
+    others = [one for one in first.values() if one.split not in SPLITS]
+    if len(others) == len(first):
+        raise ParacapError(f"{others[0].place}: {others[0].split} is not a split; write train, val or test")
+    if others:
+        counts = Counter(one.split for one in others).most_common(_MOST_SHOWN)
+        log.warning(
+            "Left out %s of splits other than train, val and test: %s (the first is at %s).",
+            counted(len(others), "image"),
+            ", ".join(f"{count:,} of {split}" for split, count in counts),
+            others[0].place,
+        )
+    return {image_id: one.split for image_id, one in first.items() if one.split in SPLITS}

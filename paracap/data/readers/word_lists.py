@@ -10,18 +10,19 @@ from paracap.data.readers.formats.text_files import Contents, read_contents
 from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, quoted
 from paracap.text.vocabulary import Vocabulary
-from paracap.text.words import split_words
+from paracap.text.word_rules import PTB, WordRules
 
 _SECOND_CELL = re.compile(r'[\s,;|]"?\w')
+_SPECIAL_TOKEN = re.compile(r"<.*>|\[.*\]|# ")
 
 log = logging.getLogger(__name__)
 
 
-def read_vocabulary(path: PathLike, encoding: str | None = None) -> Vocabulary:
+def read_vocabulary(path: PathLike, encoding: str | None = None, rules: WordRules = PTB) -> Vocabulary:
     """The words of a list in text or JSON, in their order."""
     contents = read_contents(existing(path), encoding)
     entries = _from_json(contents) if contents.is_json else _from_text(contents)
-    words = {entry: _as_word(entry) for entry in map(str.strip, entries) if entry}
+    words = {entry: _as_word(entry, rules) for entry in map(str.strip, entries) if entry}
     if not any(words.values()):
         raise ParacapError(f"{contents.name} holds no words; write one on each line")
     if others := [entry for entry, word in words.items() if word is None]:
@@ -32,11 +33,11 @@ def read_vocabulary(path: PathLike, encoding: str | None = None) -> Vocabulary:
     return Vocabulary(list(dict.fromkeys(filter(None, words.values()))))
 
 
-def _as_word(entry: str) -> str | None:
+def _as_word(entry: str, rules: WordRules) -> str | None:
     """None for a phrase, for punctuation, and for another program's special token such as `<pad>`."""
-    if entry.startswith(("<", "[", "# ")) or entry == "UNK":
+    if entry == "UNK" or _SPECIAL_TOKEN.match(entry):
         return None
-    words = split_words(unicodedata.normalize("NFC", entry))
+    words = rules.words(unicodedata.normalize("NFC", entry))
     return words[0] if len(words) == 1 else None
 
 

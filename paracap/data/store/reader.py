@@ -17,6 +17,7 @@ from paracap.data.store.lmdb_handles import Handle, open_handle
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
 from paracap.text.vocabulary import Vocabulary
+from paracap.text.word_rules import PTB, word_rules
 
 Value = TypeVar("Value")
 
@@ -36,6 +37,7 @@ class Store:
         self.feature_dtype: str = manifest["feature_dtype"]
         self.feature_source: dict[str, Any] = manifest["feature_source"]
         self.vocabulary = Vocabulary(manifest["vocabulary"])
+        self.word_rules = word_rules(manifest.get("words", PTB.name))
         self.tagger: str = manifest["tagger"]
         self.statistics: dict[str, Any] = manifest["statistics"]
         self._paragraph_counts: dict[str, list[int]] = manifest["paragraph_counts"]

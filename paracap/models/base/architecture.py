@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -63,10 +64,22 @@ class Architecture(LightningModule, ABC):
     def __init__(self, spec: DataSpec, decoding: Decoding | None = None) -> None:
         super().__init__()
         self.spec = spec
-        self.tokenizer: Tokenizer = WordTokenizer(spec.vocabulary)
+        self.tokenizer = WordTokenizer(spec.vocabulary, spec.word_rules)
         self.decoding = decoding or Decoding()
         self.loss_weights = {"words": 1.0, "stop": 1.0}  # an architecture adds those of its own losses
         self.frequencies: DocumentFrequencies | None = None  # of the training split, for MBR
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """An architecture may set its own, which then follows the spec's word rules."""
+        return self._tokenizer
+
+    @tokenizer.setter
+    def tokenizer(self, tokenizer: Tokenizer) -> None:
+        if tokenizer.rules != self.spec.word_rules:
+            tokenizer = copy(tokenizer)  # another model may share it
+            object.__setattr__(tokenizer, "rules", self.spec.word_rules)  # it may be a frozen dataclass
+        self._tokenizer = tokenizer
 
     @abstractmethod
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:

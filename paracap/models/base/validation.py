@@ -40,14 +40,14 @@ class EpochEvaluation:
     def prepare(self, store: Store) -> None:
         self.store = store
         objects = training_objects(store) if "diagnostics" in self.metrics else None
-        self.scores = ParagraphScores(self.metrics, objects)
+        self.scores = ParagraphScores(self.metrics, objects, tokenizer=store.word_rules.name)
 
     def update(self, model: Architecture, batch: Batch) -> list[str]:
         """Count a batch, and return its paragraphs."""
         for name, value in loss_sums(model, batch).items():
             self.sums[name] += value.float() * (batch.weight > 0)
 
-        texts = [" ".join(sentences) for sentences in model.prose(model.generate(batch.regions))]
+        texts = list(map(model.tokenizer.join, model.prose(model.generate(batch.regions))))
         references = [
             [paragraph.text for paragraph in self.store.paragraphs(image)] for image in batch.image_ids
         ]

@@ -15,6 +15,7 @@ from paracap.errors import ParacapError, located
 from paracap.progress import progress_bar
 from paracap.text.display import counted, listed, quoted
 from paracap.text.vocabulary import Vocabulary
+from paracap.workflows.prepare.views import whole_images
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def copy_regions(
         return image_id in needed and image_id not in resumed
 
     with progress_bar("Regions", len(needed), done=len(resumed), shown=progress) as advance:
-        for name, regions, place in source.read(wanted):
+        for name, regions, place in whole_images(source.read(wanted), catalogue):
             with located(f"{place}, image {quoted(name)}"):
                 image_id = catalogue.find(name)
                 if image_id is None or image_id not in needed or image_id in resumed:
@@ -53,7 +54,7 @@ def copy_regions(
                 if image_id not in place_of:
                     writer.add_regions(image_id, regions)
                     place_of[image_id] = place
-                    if regions.boxes is None:
+                    if regions.boxes is None and len(catalogue.views.get(image_id, ())) < 2:
                         boxless.append(name)
                     advance()
                 elif writer.holds(image_id, regions):

@@ -6,7 +6,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import pairwise
+from itertools import combinations
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,12 +24,14 @@ from paracap.data.store.writer import StoreWriter
 from paracap.errors import ParacapError
 from paracap.progress import progress_bar
 from paracap.text.display import counted, listed, printable, quoted
+from paracap.text.suitability import warn_if_unsuited
 from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
+from paracap.text.word_rules import PTB, WordRules, word_rules
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.source import PhotoFiles
 from paracap.workflows.prepare.filling import TextTally, copy_regions
-from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, check_has_words, make_paragraphs
+from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, make_paragraphs, with_words
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,9 @@ def prepare(
     paragraphs: str = "all",
     image_list: PathLike | None = None,
     skip_missing: bool = False,
+    skip_empty: bool = False,
     float16: bool = False,
+    words: str | None = None,
     min_count: int = 4,
     vocabulary: Vocabulary | PathLike | None = None,
     tagger: str = "auto",
@@ -74,7 +78,9 @@ def prepare(
         paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
         image_list: The images of a DenseCap HDF5 file, a line for each row.
         skip_missing: Leave out images that have no photo or features, instead of stopping.
+        skip_empty: Leave out texts that have no words, instead of stopping.
         float16: Store the features at half the size.
+        words: `ptb`, `spaces` or `characters`. By default that of a `vocabulary` store, or else `ptb`.
         min_count: How often a word must occur in the training split to enter the vocabulary.
         vocabulary: One to reuse instead: itself, a store or a word list.
         tagger: `auto`, `nltk` or `textblob`.
@@ -84,9 +90,7 @@ def prepare(
     _check_settings(paragraphs, min_count, splits, split_column)
     check_fractions(val_fraction, test_fraction)
     source = _source(features, image_list, images, extractor, regions, device)
-    if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
-        path = existing(vocabulary)
-        vocabulary = Store(path).vocabulary if path.is_dir() else read_vocabulary(path, encoding)
+    rules, vocabulary = _rules_and_vocabulary(words, vocabulary, encoding)
 
     # Whatever can be refused quickly is checked before the features, which may take hours.
     rows = read_annotations(
@@ -95,7 +99,11 @@ def prepare(
         text_column=text_column,
         split_column=split_column,
         encoding=encoding,
+        allow_empty=True,
     )
+    rows = with_words(rows, rules, skip_empty)
+    if words is None and rules == PTB:
+        warn_if_unsuited((row.text for row in rows), PTB.words, "The annotations", "--words")
     rows_of = _by_image(rows)
     catalogue = Catalogue(rows)
     split_of = _given_splits(rows, catalogue, splits, encoding)
@@ -120,7 +128,7 @@ def prepare(
         tally = TextTally()
         with progress_bar("Paragraphs", len(ids), shown=progress) as advance:
             for image_id in ids:
-                made = make_paragraphs(rows_of[image_id], paragraphs, chosen_tagger)
+                made = make_paragraphs(rows_of[image_id], paragraphs, rules, chosen_tagger)
                 writer.add_paragraphs(image_id, made)
                 tally.add(image_id, made, is_training=split_of[image_id] == "train")
                 advance()
@@ -140,6 +148,7 @@ def prepare(
                 "feature_dtype": "float16" if float16 else "float32",
                 "feature_source": description,
                 "vocabulary": vocabulary.words,
+                "words": rules.name,
                 "tagger": chosen_tagger.name,
                 "tags": TAGS,
                 "statistics": tally.statistics(vocabulary, [count for count, _ in writer.shapes.values()]),
@@ -178,10 +187,27 @@ def _source(
     return features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
 
 
+def _rules_and_vocabulary(
+    words: str | None, vocabulary: Vocabulary | PathLike | None, encoding: str | None
+) -> tuple[WordRules, Vocabulary | None]:
+    rules = PTB if words is None else word_rules(words)
+    if vocabulary is None or isinstance(vocabulary, Vocabulary):
+        return rules, vocabulary
+    path = existing(vocabulary)
+    if not path.is_dir():
+        return rules, read_vocabulary(path, encoding, rules)
+    store = Store(path)
+    if words is not None and rules != store.word_rules:
+        raise ParacapError(
+            f"the vocabulary of {path} was made with --words {store.word_rules.name}, not {words}; "
+            "drop --words or --vocabulary"
+        )
+    return store.word_rules, store.vocabulary
+
+
 def _by_image(rows: Sequence[Annotation]) -> dict[str, list[Annotation]]:
     rows_of = defaultdict(list)
     for row in rows:
-        check_has_words(row)
         rows_of[row.id].append(row)
     return dict(rows_of)
 
@@ -213,11 +239,12 @@ def _check_has_photos(
     if missing and (not skip_missing or len(missing) == len(wanted)):
         _refuse_missing(missing, [photo.name for photo in photos_of[None]], source)
     for row in wanted:
-        for one, other in pairwise(photo.path for photo in photos_of[row.id]):
-            if not filecmp.cmp(one, other, shallow=False):
+        for one, other in combinations(photos_of[row.id], 2):
+            is_same_view = catalogue.find_view(one.name) == catalogue.find_view(other.name)
+            if is_same_view and not filecmp.cmp(one.path, other.path, shallow=False):
                 raise ParacapError(
-                    f"{row.place}: the image {quoted(row.name)} could be {printable(one)} or "
-                    f"{printable(other)}; remove one, or name only the other's folder with --images"
+                    f"{row.place}: the image {quoted(row.name)} could be {printable(one.path)} or "
+                    f"{printable(other.path)}; remove one, or name only the other's folder with --images"
                 )
 
 

@@ -9,6 +9,8 @@ import zipfile
 from contextlib import suppress
 
 import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,6 +55,19 @@ def lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
+def parquet(records):
+    data = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), data)
+    return data.getvalue()
+
+
+def chat(text):
+    question = [{"type": "image"}, {"type": "text", "text": "What is this?"}]
+    answer = [{"type": "text", "text": text}]
+    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n"
 CSV = table([HEADER, *CELLS])
 FORMS = {
     "stanford.json": [{"url": f"https://example.org/{row['image_id']}.jpg"} | row for row in ROWS],
@@ -104,6 +119,25 @@ FORMS = {
     "spaced.csv": "image_id, paragraph\n" + "".join(f"{i}, {table([[t]], quoting=1)}" for i, t in CELLS),
     "joined.csv": table([HEADER, *CELLS[:2]]) + "\ufeff" + table([HEADER, *CELLS[2:]]),
     "flickr.token.txt": table([[f"{image}.jpg#0", text] for image, text in CELLS], delimiter="\t"),
+    "numbered.token": table([[f"{image}#zhc#0", text] for image, text in CELLS], delimiter="\t"),
+    "llava.json": [
+        {
+            "id": n,
+            "image": f"{image}.jpg",
+            "conversations": [{"from": "human", "value": "<image> Well?"}, {"from": "gpt", "value": text}],
+        }
+        for n, (image, text) in enumerate(CELLS)
+    ],
+    "chats.jsonl": lines({"images": [f"{image}.jpg"], "messages": chat(text)} for image, text in CELLS),
+    "regions.json": [{"id": image, "regions": [{"id": 5, "phrase": text}]} for image, text in CELLS],
+    "regions-with-ids.json": [{"regions": [{"image_id": image, "phrase": text}]} for image, text in CELLS],
+    "plain.parquet": parquet([row | {"embedding": [0.5, 1.0]} for row in ROWS]),
+    "photos.parquet": parquet(
+        [{"image": {"bytes": b"\xff", "path": f"{image}.jpg"}, "caption": [text]} for image, text in CELLS]
+    ),
+    "unnamed-photos.parquet": parquet(
+        [{"image": {"bytes": b"\xff", "path": None}, "id": image, "text": text} for image, text in CELLS]
+    ),
     "headerless.xlsx": workbook(Data=CELLS, Empty=[]),
     "book.xlsx": workbook(Notes=[["Read me"]], Data=[["Round two"], [], HEADER, *CELLS]),
 }
@@ -119,6 +153,10 @@ def test_every_form_gives_the_same_texts(tmp_path, name):
     [
         [{"image_id": 1, "caption": "A dog."}, {"image_id": "1.jpg", "caption": "It's a cat."}],
         [{"image_id": 1, "captions": ["A dog.", "It's a cat."]}],
+        "1.jpg#enc#0 A dog.\n1.jpg#enc#1 It's a cat.\n",
+        "1#0 A dog.\n\n1#1\tIt's a cat.\n",
+        [{"id": 1, "regions": [{"phrase": "A dog."}, {"phrase": "It's a cat."}]}],
+        {"image": "1.jpg", "messages": chat("A dog.") + chat("It's a cat.")},
         "image,caption_1,caption_2,caption_3\n1.jpg,A dog.,It's a cat.,\n",
         table([["image", "captions"], [1, ["A dog.", "It's a cat."]]]),
         table([["image", "captions"], [1, "['A dog.'\n \"It's a cat.\"]"]]),
@@ -180,6 +218,54 @@ def test_a_folder_of_other_files_is_not_taken_for_texts(tmp_path):
     write(tmp_path / "paragraphs.json", ROWS)
     with pytest.raises(ParacapError, match=r"name a file in it: 'paragraphs\.json'"):
         read_annotations(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content", ["1.jpg#0\tA dog.\n2.jpg#0\tA cat.", "image,caption\na.png,A dog.\nb.png,A cat.", "1|A.\n2|B."]
+)
+def test_a_table_in_a_folder_is_not_taken_for_a_paragraph(tmp_path, content):
+    write(tmp_path / "captions.txt", content)
+    with pytest.raises(ParacapError, match=r"name the table itself, such as .*captions\.txt"):
+        read_annotations(tmp_path)
+
+
+def test_a_paragraph_with_a_list_is_not_taken_for_a_table(tmp_path):
+    write(tmp_path / "7.txt", "1. A dog.\n2. A cat.\n3 birds, all red.")
+    assert list(texts_by_id(read_annotations(tmp_path))) == ["7"]
+
+
+def test_parquet_shards_give_their_splits(tmp_path):
+    for image, name in enumerate(
+        ["train-00000-of-00002", "train-00001-of-00002", "validation-00000-of-00001"]
+    ):
+        write(tmp_path / f"data/{name}.parquet", parquet([{"id": image, "text": "A dog."}]))
+    write(tmp_path / "README.md", "Mine")
+    assert [row.split for row in read_annotations(tmp_path)] == ["train", "train", "val"]
+
+
+@pytest.mark.parametrize(
+    ("content", "splits"),
+    [
+        (
+            "id,text,train,test,val\n1,A.,True,False,False\n2,B.,FALSE,TRUE,FALSE\n3,C.,0,0,1",
+            "train test val",
+        ),
+        ("id,text,is_val,is_test\n1,A.,,\n2,B.,x,\n3,C.,no,yes", "train val test"),
+        ([{"id": 1, "text": "A.", "test": True}, {"id": 2, "text": "B.", "test": False}], "test train"),
+        ("id,text,test\n1,A.,CT\n2,B.,", "None None"),
+        ("id,text,valid\n1,A.,True", "None"),
+        ("id,text,split,train\n1,A.,test,True", "test"),
+    ],
+)
+def test_true_or_false_columns_give_the_splits(tmp_path, content, splits):
+    assert [str(row.split) for row in read_annotations(write(tmp_path / "file", content))] == splits.split()
+
+
+@pytest.mark.parametrize("column", ["conversations", "value"])
+def test_whatever_key_is_named_a_chats_text_is_the_assistants(column):
+    turns = [{"from": "human", "value": "Well?"}, {"from": "gpt", "value": "A dog."}]
+    rows = parse_annotations([{"id": 1, "conversations": turns}], text_column=column)
+    assert [row.text for row in rows] == ["A dog."]
 
 
 def test_hugging_face_folders_keep_equal_file_names_apart(tmp_path):
@@ -246,6 +332,12 @@ BAD = [
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(16) + b">", "save it as JSON, CSV or .xlsx"),
     ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "damaged workbook"),
     ("a.zip", zipped({"a.json": "[]", "b.json": "[]"}), "holds 'a.json', 'b.json'"),
+    ("a.csv", "id,text,train,test\n1,A.,1,1\n", "line 2: the image is in two splits"),
+    ("a.csv", "id,text,train,test\n1,A.,WAHR,0\n", "line 2: 'train' is 'WAHR'; write True or False"),
+    ("a.json", [{"id": 1, "regions": []}], "entry 1: the paragraph of image '1' is empty"),
+    ("a.json", POINTER, "Git LFS pointer"),
+    ("a.parquet", POINTER, "git lfs pull"),
+    ("a.parquet", parquet(ROWS)[:-20], "cut off or damaged Parquet"),
     ("a.zip", zipped({"a.json": "[]"})[:40], "damaged"),
 ]
 
@@ -292,7 +384,7 @@ def test_any_json_is_read_or_refused_without_a_crash(data):
 
 def test_the_reader_imports_nothing_heavy():
     code = "import sys, paracap.data.readers.annotations"
-    code += "; print(*{'torch', 'nltk', 'openpyxl'} & set(sys.modules))"
+    code += "; print(*{'torch', 'nltk', 'openpyxl', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

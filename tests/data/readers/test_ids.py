@@ -13,6 +13,7 @@ SPELLINGS = [
     *(" 132417 ", "132417.0", "132,417", "1.32417E+05", "１３２４１７", "0132417"),
     *("132417.JPG", "132417.jpg.npz", "132417.jpg#3", "000000132417.png", "COCO_train2014_000000132417"),
     *("./train2014/COCO_train2014_000000132417.jpg", "C:\\My photos\\132417.jpeg"),
+    *("132417.jpg#enc#0", "132417.jpg#0.npy"),
     "https://example.org/VG_100K/132417.jpg?size=2",
 ]
 
@@ -32,6 +33,7 @@ def test_spellings_of_one_image(spelling):
         (["all/cats/1.jpg", "all/dogs/1.jpg", "all/dogs/2.jpg"], ["cats/1", "dogs/1", "dogs/2"]),
         (["1.jpg", "dogs/1.jpg"], ["1", "dogs/1"]),
         (["a.jpg", "a.png", "b.png"], ["a.jpg", "a.png", "b"]),
+        (["a.jpg.1#0", "a.jpg.1#1", "a.jpg#0", "b#1"], ["a.jpg.1", "a.jpg.1", "a", "b#1"]),
         (["007", "7", "08"], ["007", "7", "8"]),
     ],
 )

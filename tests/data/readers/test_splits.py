@@ -27,6 +27,10 @@ FORMS = {
     "column": {
         "splits.csv": "Mine\nSplit;Image\n" + "".join(f"{s.title()};{i}.jpg\n" for i, s in SPLIT_OF.items())
     },
+    "flags": {
+        "splits.csv": "id,train,val,test\n"
+        + "".join(f"{i},{s == 'train'},{s == 'val'},{s == 'test'}\n" for i, s in SPLIT_OF.items())
+    },
     "headless": {"split.txt": "".join(f"{image}\t{split}\n" for image, split in SPLIT_OF.items())},
     "karpathy": {
         "karpathy_split.json": {
@@ -90,6 +94,17 @@ def test_bad_splits_are_refused(tmp_path, files, message):
 def test_a_bad_split_column_is_refused(tmp_path, extra, message):
     with pytest.raises(ParacapError, match=message):
         prepare_sample(tmp_path, [*ROWS, extra])
+
+
+def test_other_splits_are_left_out_and_counted(tmp_path, caplog):
+    rows = [*ROWS[:2], *(row | {"split": "extra"} for row in ROWS[2:])]
+    stores = [
+        prepare_sample(tmp_path / "column", rows),
+        prepare_sample(tmp_path / "keys", {"train": UNSPLIT[:2], "extra": UNSPLIT[2:]}),
+        prepare_with(tmp_path, {"splits.json": {"train": [17, 285721], "extra": [1159367, 2354019]}}),
+    ]
+    assert [store.splits for store in stores] == [{"train": ["17", "285721"], "val": [], "test": []}] * 3
+    assert caplog.text.count("Left out 2 images of splits other than train, val and test: 2 of 'extra'") == 3
 
 
 def test_without_splits_a_draw_is_announced(tmp_path, caplog):

@@ -1,12 +1,15 @@
 """Finding the id, text and split among a table's columns or a record's keys."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from paracap.data.readers.split_names import split_flagged, split_named
 from paracap.errors import ParacapError
 from paracap.text.display import listed, quoted
+
+Role = Literal["paragraphs", "predictions", "references"]
 
 # Names are compared without case, spaces or punctuation. Within a tuple, the earlier wins.
 _IMAGE_IDS = ("imageid", "cocoid", "imgid", "photoid", "pictureid", "imageids")
@@ -14,58 +17,97 @@ _FILES = (
     *("filename", "imagefilename", "imagename", "imagefile", "imagepath", "imgname", "imgpath"),
     *("image", "img", "photo", "picture", "file", "filepath", "path"),
 )
-_GENERIC_IDS = ("id", "ids", "key", "url", "imageurl", "name")
-_TEXTS = (
-    ("paragraph",),
-    ("caption", "text", "description", "prediction", "reference", "hypothesis", "generatedtext"),
-    ("raw", "sentence", "comment", "annotation", "output", "pred", "ref", "desc"),
-)
+_FILE_LISTS = ("images", "imagepaths", "imagefiles", "filenames")
+_GENERIC_IDS = ("id", "ids", "key", "url", "imageurl", "name", "studyid")
 _SPLITS = ("split", "subset", "set", "partition")
+
+# Patterns for a text's name without its number and plural. Two names that fit the same one are rivals.
+_NOUN = "(?:caption|text|paragraph|description|sentence|report)?"
+_VAGUE = "output|gen|generation"
+_PREDICTED = (
+    f"(?!(?:{_VAGUE})$)(?:model|system)?{_NOUN}"
+    f"(?:pred|predict(?:ed|ion)?|hypo?|hypothes[ie]|generated|candidate|{_VAGUE}){_NOUN}"
+)
+_REFERENCED = f"{_NOUN}(?:ref(?!$)|reference|gt|groundtruth|gold){_NOUN}|(?:true|target)(?!$){_NOUN}"
+_USUAL = "caption|text|description"
+_RARE = "raw|sentence|comment|annotation|desc"
+_RAREST = "report|phrase|conversation|message"
+_TEXTS: dict[Role, tuple[str, ...]] = {
+    "paragraphs": (
+        *("paragraph", f"{_USUAL}|prediction|reference|generatedtext", f"{_RARE}|output|pred|ref"),
+        *(_RAREST, f"{_REFERENCED}|{_PREDICTED}"),
+    ),
+    "predictions": (_PREDICTED, f"paragraph|{_USUAL}|{_VAGUE}", _RARE, _RAREST, f"{_REFERENCED}|ref"),
+    "references": (_REFERENCED, "paragraph", f"{_USUAL}|ref", _RARE, _RAREST, f"{_PREDICTED}|{_VAGUE}"),
+}
 
 
 class Keys(NamedTuple):
     """Where one table or record keeps each thing."""
 
     image: Any
-    texts: list[Any]
+    texts: Sequence[Any]
     split: Any = None
     file: Any = None
+    views: Any = None  # may list several photos
+    flags: Sequence[Any] = ()  # true-or-false columns that are named after splits
+    generic_id: Any = None  # beside an `image` that names files
+    rivals: Sequence[Any] = ()  # might hold the predictions, where `texts` is not named as such
+
+    def split_in(self, record: Mapping[Any, Any]) -> Any:
+        if self.flags:
+            return split_flagged({name: record.get(name) for name in self.flags})
+        return None if self.split is None else record.get(self.split)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The names that the user gave. What is None is found by its usual names."""
+    """The names that the user gave. What is None is found by its usual names, which depend on the role."""
 
     id: str | None = None
     text: str | None = None
     split: str | None = None
+    role: Role = "paragraphs"
 
     def find(self, names: Sequence[Any]) -> Keys | None:
         """None unless both an id and a text are there."""
         image = self.id_key(names)
-        texts = self.text_keys([name for name in names if name != image]) if image is not None else []
+        others = [name for name in names if name != image]
+        texts = self.text_keys(others) if image is not None else []
         if not texts:
             return None
-        file = None if self.id else file_key([name for name in names if name != image])
-        return Keys(image, texts, self.split_key(names), file)
+        keys = self.split_keys(names)._replace(image=image, texts=texts)
+        if self.role == "predictions" and not (self.text or _fits(_PREDICTED, texts[0])):
+            keys = keys._replace(
+                rivals=[name for name in others if not (name in texts or _fits(_REFERENCED, name))]
+            )
+        file = file_key(others)
+        if self.id:
+            return keys._replace(views=file)
+        return keys._replace(file=file, views=file, generic_id=_first(others, _GENERIC_IDS))
 
     def id_key(self, names: Sequence[Any]) -> Any:
-        return _first(names, [self.id] if self.id else [*_IMAGE_IDS, *_FILES, *_GENERIC_IDS])
+        return _first(names, [self.id] if self.id else [*_IMAGE_IDS, *_FILES, *_GENERIC_IDS, *_FILE_LISTS])
 
-    def split_key(self, names: Sequence[Any]) -> Any:
+    def split_keys(self, names: Sequence[Any]) -> Keys:
+        """With only `split` or `flags` filled in."""
         found = _first(names, [self.split] if self.split else _SPLITS)
         if self.split and found is None:
             raise ParacapError(
                 f"there is no {quoted(self.split)} among {listed(names, 12)}; mend --split-column"
             )
-        return found
+        if found is not None or self.role == "predictions":
+            return Keys(None, (), found)
+        flags = [name for name in names if split_named(name, as_flag=True)]
+        # Alone, this may as well say that the row is sound.
+        return Keys(None, (), flags=[] if list(map(plain_name, flags)) in (["valid"], ["isvalid"]) else flags)
 
     def text_keys(self, names: Sequence[Any]) -> list[Any]:
         """One column, or a numbered family of them such as `caption_1` to `caption_5`."""
         if self.text:
             return [name for name in names if plain_name(name) == plain_name(self.text)]
-        for usual in _TEXTS:
-            found = [name for name in names if _base_name(name) in usual]
+        for usual in _TEXTS[self.role]:
+            found = [name for name in names if _fits(usual, name)]
             if len({_base_name(name) for name in found}) > 1:
                 raise ParacapError(f"any of {listed(found)} could be the text; choose one with --text-column")
             if found:
@@ -81,7 +123,7 @@ class Columns:
 
 
 def file_key(names: Sequence[Any]) -> Any:
-    return _first(names, _FILES)
+    return _first(names, [*_FILES, *_FILE_LISTS])
 
 
 def plain_name(name: object) -> str:
@@ -90,6 +132,10 @@ def plain_name(name: object) -> str:
 
 def _base_name(name: object) -> str:
     return plain_name(name).rstrip("0123456789").removesuffix("s")
+
+
+def _fits(pattern: str, name: object) -> bool:
+    return re.fullmatch(pattern, _base_name(name)) is not None
 
 
 def _first(names: Sequence[Any], wanted: Sequence[str]) -> Any:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from paracap.data.readers.annotations.columns import Columns, Keys, file_key
+from paracap.data.readers.annotations.conversations import is_turn
 from paracap.data.readers.annotations.entries import Entry
 from paracap.data.readers.formats.tables import is_blank
 from paracap.data.readers.ids import spell_id
@@ -30,55 +31,87 @@ def _mapping_entries(document: Mapping[Any, Any], name: str, columns: Columns) -
         return _coco_entries(document, name, columns)
     if "images" in lists and "sentences" in lists["images"][0]:
         return _karpathy_entries(lists["images"], name, columns)
-    if lists and all(split_named(key) for key in lists):
+    of_images = {
+        key: records for key, records in lists.items() if columns.id_key(list(records[0])) is not None
+    }
+    if any(map(split_named, lists)):
         return [
             entry._replace(split=key)
             for key, records in lists.items()
+            if key in of_images or split_named(key)
             for entry in _record_entries(records, f"{name}, {quoted(key)}", columns)
         ]
     with located(name):
         is_one_record = columns.find(list(document)) is not None
     if is_one_record:
-        return [record_entry(document, name, columns)]
+        return record_entries(document, name, columns)
     # A wrapper, as in {"model": "...", "results": [...]}. A mapping from ids has ids for keys.
-    wrapped = [key for key in lists if str(key).isalpha() and columns.id_key(list(lists[key][0])) is not None]
+    wrapped = [key for key in of_images if str(key).isalpha()]
     if len(wrapped) == 1:
         return _record_entries(lists[wrapped[0]], name, columns)
-    return [_keyed_entry(key, value, name, columns) for key, value in document.items()]
+    return [entry for key, value in document.items() for entry in _keyed_entries(key, value, name, columns)]
 
 
 def _record_entries(records: Iterable[Any], name: str, columns: Columns) -> Iterator[Entry]:
     for number, record in enumerate(records, start=1):
-        yield record_entry(record, f"{name}, entry {number}", columns)
+        yield from record_entries(record, f"{name}, entry {number}", columns)
 
 
-def record_entry(record: Any, place: str, columns: Columns) -> Entry:
+def record_entries(record: Any, place: str, columns: Columns) -> list[Entry]:
+    """One entry; or one for each of the records inside that hold the texts, as Visual Genome's regions do."""
     with located(place):
         if isinstance(record, list | tuple) and len(record) == 2:
-            return Entry(place, *record)
+            return [Entry(place, *record)]
         if not isinstance(record, Mapping):
             raise ParacapError(f'{quoted(record)} is no record; write {{"image_id": ..., "caption": ...}}')
         keys = _keys_of(tuple(record), columns)
+        nested = [] if keys else _nested(record, columns)
+    if keys is None:
+        return [entry for inner in nested for entry in record_entries(inner, place, columns)]
     texts = [record[key] for key in keys.texts]
     text = texts[0] if len(texts) == 1 else [text for text in texts if not is_blank(text)]
-    return Entry(place, record[keys.image], text, record.get(keys.split), record.get(keys.file))
+    return [Entry.of(record, keys, text, place)]
 
 
 @lru_cache(maxsize=64)
-def _keys_of(names: tuple[Any, ...], columns: Columns) -> Keys:
-    keys = columns.find(names)
-    if keys is None:
-        raise ParacapError(columns.missing_column_message(names))
-    return keys
+def _keys_of(names: tuple[Any, ...], columns: Columns) -> Keys | None:
+    return columns.find(names)
 
 
-def _keyed_entry(key: Any, value: Any, name: str, columns: Columns) -> Entry:
+def _nested(record: Mapping[Any, Any], columns: Columns) -> list[Mapping[Any, Any]]:
+    """The inner records that hold its texts, each made into a whole record."""
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    outer = {key: value for key, value in record.items() if not _is_records(value)}
+    has_id = columns.id_key(list(outer)) is not None
+    holders = [
+        value for value in lists.values() if _is_records(value) and _text_keys(tuple(value[0]), columns)
+    ]
+    if has_id and not holders and list(lists.values()) == [[]]:
+        return [{**outer, columns.text or "paragraph": None}]
+    if len(holders) != 1:
+        raise ParacapError(columns.missing_column_message(list(record)))
+    if columns.text and is_turn(holders[0][0]):  # Not every turn's text is wanted.
+        return [{**outer, columns.text: holders[0]}]
+    if not all(isinstance(inner, Mapping) for inner in holders[0]):
+        raise ParacapError(f"{quoted(holders[0])} mixes records with other values; mend it")
+    if not has_id:
+        return [{**inner, **outer} for inner in holders[0]]
+    # An inner "id" may be the region's own.
+    return [outer | {key: inner[key] for key in _text_keys(tuple(inner), columns)} for inner in holders[0]]
+
+
+@lru_cache(maxsize=64)
+def _text_keys(names: tuple[Any, ...], columns: Columns) -> list[Any]:
+    return columns.text_keys(names)
+
+
+def _keyed_entries(key: Any, value: Any, name: str, columns: Columns) -> list[Entry]:
     place = f"{name}, key {quoted(key)}"
     if not isinstance(value, Mapping):
-        return Entry(place, key, value)
+        return [Entry(place, key, value)]
     # A record's own id wins: pandas keys its records by row number.
     has_id = Columns(columns.id or "image_id").id_key(list(value)) is not None
-    return record_entry(value if has_id else {**value, "image_id": key}, place, columns)
+    return record_entries(value if has_id else {**value, "image_id": key}, place, columns)
 
 
 def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> Iterator[Entry]:
@@ -89,26 +122,30 @@ def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> I
             spell_id(image["id"]): image for image in images if isinstance(image, Mapping) and "id" in image
         }
     for entry in _record_entries(
-        document["annotations"], name, Columns(text=columns.text) if by_id else columns
+        document["annotations"], name, Columns(text=columns.text, role=columns.role) if by_id else columns
     ):
         with located(entry.place):
             image = by_id.get(spell_id(entry.image))
             if image is not None:
-                split, file, id_key = _image_keys(tuple(image), columns)
-                own_id = image.get(id_key, entry.image)
-                entry = Entry(entry.place, own_id, entry.text, image.get(split, entry.split), image.get(file))
+                keys = _image_keys(tuple(image), columns)
+                entry = entry._replace(
+                    image=image.get(keys.image, entry.image),
+                    split=keys.split_in(image) or entry.split,
+                    file=image.get(keys.file),
+                    file_column=keys.file,
+                )
         yield entry
 
 
 @lru_cache(maxsize=64)
-def _image_keys(names: tuple[Any, ...], columns: Columns) -> tuple[Any, Any, Any]:
+def _image_keys(names: tuple[Any, ...], columns: Columns) -> Keys:
     """Where a COCO image keeps its split, its file, and the id that the user asked for."""
     if not columns.id:
-        return columns.split_key(names), file_key(names), None
+        return columns.split_keys(names)._replace(file=file_key(names))
     id_key = columns.id_key([*names, "image_id"])
     if id_key is None:
         raise ParacapError(columns.missing_column_message(names))
-    return columns.split_key(names), None, id_key
+    return columns.split_keys(names)._replace(image=id_key)
 
 
 def _karpathy_entries(images: list[Any], name: str, columns: Columns) -> Iterator[Entry]:
@@ -117,10 +154,9 @@ def _karpathy_entries(images: list[Any], name: str, columns: Columns) -> Iterato
         (key for key in ("cocoid", "image_id", "id", "filename") if key in images[0]), None
     )
     for number, image in enumerate(images, start=1):
-        entry = record_entry(image, f"{name}, entry {number}", replace(columns, id=id_key))
-        if not columns.id and isinstance(image, Mapping):
-            entry = entry._replace(file=image.get("filename"))
-        yield entry
+        for entry in record_entries(image, f"{name}, entry {number}", replace(columns, id=id_key)):
+            is_filed = not columns.id and isinstance(image, Mapping)
+            yield entry._replace(file=image.get("filename"), file_column="filename") if is_filed else entry
 
 
 def _is_records(value: Any) -> bool:

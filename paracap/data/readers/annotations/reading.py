@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from paracap.data.readers.annotations.columns import Columns
-from paracap.data.readers.annotations.documents import document_entries, record_entry
+from paracap.data.readers.annotations.columns import Columns, Role
+from paracap.data.readers.annotations.documents import document_entries, record_entries
 from paracap.data.readers.annotations.entries import Annotation, Entry, check_entries
-from paracap.data.readers.annotations.sheets import table_entries
+from paracap.data.readers.annotations.sheets import holds_table, table_entries
 from paracap.data.readers.formats.json_files import parse_json
+from paracap.data.readers.formats.parquet import is_parquet, read_parquet
 from paracap.data.readers.formats.paths import Paths, all_existing, walk
-from paracap.data.readers.formats.text_files import read_contents
+from paracap.data.readers.formats.text_files import Contents, read_contents
 from paracap.data.readers.ids import PHOTO_ENDINGS
 from paracap.data.readers.split_names import split_in_file_name, split_named
 from paracap.errors import ParacapError
-from paracap.text.display import counted, listed
+from paracap.text.display import counted, listed, printable
 
-_METADATA_FILES = ("metadata.jsonl", "metadata.csv")
-_TABLE_ENDINGS = (".json", ".jsonl", ".csv", ".xlsx", ".zip")
+_METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
+_TABLE_ENDINGS = (".json", ".jsonl", ".jsonlines", ".csv", ".tsv", ".xlsx", ".zip", ".token", ".parquet")
 _SIDECAR_ENDINGS = (".txt", ".caption")
 
 log = logging.getLogger(__name__)
@@ -32,16 +33,20 @@ def read_annotations(
     split_column: str | None = None,
     encoding: str | None = None,
     allow_empty: bool = False,
+    role: Role = "paragraphs",
 ) -> list[Annotation]:
-    """Every text of one or more files or folders, in their order. An id recurs for each text that it has."""
-    columns = Columns(id_column, text_column, split_column)
+    """Every text of one or more files or folders, in their order. An id recurs for each text that it has.
+
+    `role` says which column is meant where a file has both predictions and references.
+    """
+    columns = Columns(id_column, text_column, split_column, role)
     entries: list[Entry] = []
     sources = all_existing(paths)
     for source, split in zip(sources, _splits_of_files(sources), strict=True):
         read = _folder_entries if source.is_dir() else _file_entries
         found = _at_least_one(read(source, columns, encoding), str(source))
         entries += [entry._replace(split=entry.split or split) for entry in found] if split else found
-    return check_entries(entries, allow_empty)
+    return check_entries(entries, columns, allow_empty)
 
 
 def parse_annotations(
@@ -51,10 +56,11 @@ def parse_annotations(
     id_column: str | None = None,
     text_column: str | None = None,
     allow_empty: bool = False,
+    role: Role = "paragraphs",
 ) -> list[Annotation]:
     """The same for lists and dicts in any of the JSON shapes. Messages call them `name`."""
-    entries = document_entries(data, name, Columns(id_column, text_column))
-    return check_entries(_at_least_one(entries, name), allow_empty)
+    columns = Columns(id_column, text_column, role=role)
+    return check_entries(_at_least_one(document_entries(data, name, columns), name), columns, allow_empty)
 
 
 def texts_by_id(annotations: Iterable[Annotation]) -> dict[str, list[str]]:
@@ -78,17 +84,23 @@ def _at_least_one(entries: Iterable[Entry], name: str) -> list[Entry]:
 
 
 def _file_entries(path: Path, columns: Columns, encoding: str | None) -> Iterable[Entry]:
+    if is_parquet(path):
+        return document_entries(read_parquet(path), printable(path), columns)
     contents = read_contents(path, encoding)
     if not contents.is_json:
         return table_entries(contents, columns)
     documents = parse_json(contents)
     if len(documents) == 1:
         return document_entries(documents[0][1], contents.name, columns)
-    return (record_entry(record, f"{contents.name}, line {line}", columns) for line, record in documents)
+    return (
+        entry
+        for line, record in documents
+        for entry in record_entries(record, f"{contents.name}, line {line}", columns)
+    )
 
 
 def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Iterator[Entry]:
-    """Hugging Face metadata files, or else a text file for each photo."""
+    """Hugging Face metadata files or Parquet shards, or else a text file for each photo."""
     files = list(walk(folder))
     metadata = [file for file in files if file.name.lower() in _METADATA_FILES]
     for file in metadata:
@@ -97,15 +109,23 @@ def _folder_entries(folder: Path, columns: Columns, encoding: str | None) -> Ite
             is_file = isinstance(entry.image, str) and entry.image.lower().endswith(PHOTO_ENDINGS)
             image = (below / entry.image).as_posix() if is_file else entry.image
             yield entry._replace(image=image, split=entry.split or _split_of_folder(below))
-    if not metadata:
-        for file in _sidecars(folder, files):
-            below = file.relative_to(folder)
-            contents = read_contents(file, encoding)
-            text = contents.text.strip()
-            yield Entry(contents.name, below.as_posix(), text, _split_of_folder(below.parent))
+    if metadata:
+        return
+    shards = [file for file in files if file.suffix.lower() == ".parquet"]
+    if shards and not any(file.suffix.lower() in PHOTO_ENDINGS for file in files):
+        splits = [
+            _split_of_folder(file.parent.relative_to(folder)) or split_in_file_name(file) for file in shards
+        ]
+        for file, split in zip(shards, splits, strict=True):
+            for entry in _file_entries(file, columns, encoding):
+                yield entry._replace(split=entry.split or split) if len(set(splits)) > 1 else entry
+        return
+    for file, contents in _sidecars(folder, files, encoding).items():
+        below = file.relative_to(folder)
+        yield Entry(contents.name, below.as_posix(), contents.text.strip(), _split_of_folder(below.parent))
 
 
-def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
+def _sidecars(folder: Path, files: list[Path], encoding: str | None) -> dict[Path, Contents]:
     texts = [file for file in files if file.suffix.lower() in _SIDECAR_ENDINGS]
     photos = [file for file in files if file.suffix.lower() in PHOTO_ENDINGS]
     photo_names = {*photos, *(photo.with_suffix("") for photo in photos)}
@@ -119,6 +139,13 @@ def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
         raise ParacapError(
             f"{folder} has no metadata.jsonl and no .txt file for each photo; name the annotation file"
         )
+    read = {file: read_contents(file, encoding) for file in chosen}
+    if not beside and (listings := [file for file in chosen if holds_table(read[file])]):
+        largest = max(listings, key=lambda file: len(read[file].data))
+        raise ParacapError(
+            f"{folder} holds a table about many images, not a text file for each photo; "
+            f"name the table itself, such as {printable(largest)}"
+        )
     if strays := sorted(file.name for file in set(texts) - set(chosen)):
         count = counted(len(strays), "text file")
         log.warning("%s: passed over %s beside no photo: %s.", folder, count, listed(strays))
@@ -127,7 +154,7 @@ def _sidecars(folder: Path, files: list[Path]) -> list[Path]:
     if beside and bare:
         count = counted(len(bare), "photo")
         log.warning("%s: passed over %s without a text file: %s.", folder, count, listed(bare))
-    return chosen
+    return read
 
 
 def _split_of_folder(below: Path) -> str | None:

@@ -11,11 +11,17 @@ from paracap.data.readers.annotations.columns import Columns, Keys
 from paracap.data.readers.annotations.entries import Entry
 from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank, read_tables
 from paracap.data.readers.formats.text_files import Contents
+from paracap.data.readers.ids import PHOTO_ENDINGS
 from paracap.data.readers.split_names import split_named
 from paracap.errors import ParacapError, located
 from paracap.text.display import quoted
 
 _LOOKS_LIKE_ID = re.compile(r"\S*(?:\d|\.[A-Za-z]{3,4}$)\S*")
+_CAPTION_LINE = re.compile(r"\S+ +[^\s,;|]")
+_NUMBERED_CAPTION = re.compile(r"([^#]+)(?:#[A-Za-z]+)?#([0-9]+)")
+_ROW_START = re.compile(
+    rf"\S+(?:{'|'.join(map(re.escape, PHOTO_ENDINGS))}|#\d+)\b|[\w-]*\d[\w-]*(?:\t|[,;|]\s*\D)", re.IGNORECASE
+)
 _STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
 _LIST_IN_CELL = re.compile(rf"\[\s*+(?:(?:{_STRING.pattern})[\s,]*+)++\]")
 
@@ -24,6 +30,10 @@ log = logging.getLogger(__name__)
 
 def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     """From every sheet that has the columns. A sheet named after a split gives its rows that split."""
+    is_unnamed = columns == Columns(role=columns.role)
+    if is_unnamed and not contents.is_workbook and (lines := _caption_lines(contents)):
+        yield from _entries(_with_header(lines), columns, None)
+        return
     sheets = read_tables(
         contents,
         lambda top: bool(_from_header(top, columns)),
@@ -34,9 +44,9 @@ def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     headed = sum(map(bool, tables.values()))
     if not headed:
         first = next(filter(None, sheets.values()), [])
-        if len(tables) > 1 or columns != Columns() or not _is_headerless(first):
+        if len(tables) > 1 or not is_unnamed or not _is_headerless(first):
             raise _no_header(first, contents.name, columns)
-        tables = {"": [Row(contents.name, ["id", "text"]), *first]}
+        tables = {"": _with_header(first)}
     for title, rows in tables.items():
         if rows:
             yield from _entries(rows, columns, split_named(title) if headed > 1 else None)
@@ -81,12 +91,13 @@ def _entry(row: Row, names: list[str], keys: Keys, sheet_split: str | None) -> E
         )
     texts = [_cell_text(cell) for name, cell in cells if name in keys.texts and not is_blank(cell)]
     text = texts[0] if len(texts) == 1 else texts
-    split = by_name.get(keys.split) or sheet_split
-    return Entry(row.place, by_name.get(keys.image), text, split, by_name.get(keys.file))
+    by_name |= {key: _cell_text(by_name[key]) for key in (keys.image, keys.views) if key in by_name}
+    entry = Entry.of(by_name, keys, text, row.place)
+    return entry if entry.split else entry._replace(split=sheet_split)
 
 
 def _cell_text(cell: Any) -> Any:
-    """pandas writes several captions into one cell, as Python or NumPy would print their list."""
+    """pandas writes several captions or files into one cell, as Python or NumPy would print their list."""
     if isinstance(cell, str) and _LIST_IN_CELL.fullmatch(cell):
         with suppress(SyntaxError, ValueError):
             return [ast.literal_eval(string) for string in _STRING.findall(cell)]
@@ -99,6 +110,35 @@ def _is_headerless(rows: Sequence[Row]) -> bool:
         return False
     image, text = rows[0].names[:2]
     return bool(_LOOKS_LIKE_ID.fullmatch(image)) and " " in text
+
+
+def _caption_lines(contents: Contents) -> list[Row] | None:
+    """Every line as an id, a space and a text, if the file is of that form."""
+    if not _CAPTION_LINE.match(contents.text.lstrip()):
+        return None
+    rows = []
+    for number, line in enumerate(contents.text.split("\n"), start=1):
+        if line := line.strip():
+            image, *text = line.split(maxsplit=1)
+            if not _LOOKS_LIKE_ID.fullmatch(image) or re.search(r'[,;|"]', image) or "\t" in "".join(text):
+                return None
+            rows.append(Row(f"{contents.name}, line {number}", [image, "".join(text)]))
+    return rows
+
+
+def _with_header(rows: Sequence[Row]) -> list[Row]:
+    """For a caption file, whose ids may all number their captions: `17#0`, `17#1`."""
+    found = [_NUMBERED_CAPTION.fullmatch(row.names[0]) for row in rows]
+    numbered = [one for one in found if one]
+    if len(numbered) == len(rows) and any(one[2] == "0" for one in numbered):
+        rows = [Row(row.place, [one[1], *row.cells[1:]]) for row, one in zip(rows, numbered, strict=True)]
+    return [Row(rows[0].place, ["id", "text"]), *rows]
+
+
+def holds_table(contents: Contents) -> bool:
+    """Whether a text file is about many images, rather than one image's paragraph."""
+    lines = [line.strip() for line in contents.text.lstrip().split("\n", HEADER_ROWS)[:HEADER_ROWS]]
+    return sum(bool(_ROW_START.match(line)) for line in lines) > max(1, sum(map(bool, lines)) / 2)
 
 
 def _no_header(rows: Sequence[Row], name: str, columns: Columns) -> ParacapError:

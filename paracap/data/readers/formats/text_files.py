@@ -14,16 +14,18 @@ from typing import IO
 
 from paracap import limits
 from paracap.data.readers.formats.paths import is_system_file
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.text.display import listed, printable, quoted
 
 ZIP_MAGIC = b"PK\x03\x04"
 GZIP_MAGIC = b"\x1f\x8b"
+_LFS_POINTER = b"version https://git-lfs."
+HEAD_BYTES = 32  # enough to tell a file's kind
 ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 # Around text that was copied from a chat or a web page.
 _CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
-_JSON_NAME = re.compile(r".*\.(?:json|jsonl|ndjson)(?:\.gz)?", re.IGNORECASE)
+_JSON_NAME = re.compile(r".*\.(?:json|jsonl|jsonlines|ndjson)(?:\.gz)?", re.IGNORECASE)
 _JSON_START = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"'\d-]|\Z))""")  # but not a word list's "[PAD]"
 
 log = logging.getLogger(__name__)
@@ -56,19 +58,26 @@ def read_contents(path: Path, encoding: str | None = None) -> Contents:
     name = printable(path)
     try:
         if path.stat().st_size > limits.TEXT_FILE_BYTES:
-            raise _too_large(name)
+            raise too_large(name)
         with path.open("rb") as file:
             data = _read_within_limit(file, name)
         if data.startswith(GZIP_MAGIC):
-            with gzip.open(io.BytesIO(data)) as unpacked:
-                data = _read_within_limit(unpacked, name)
+            data = _gunzip(name, data)
         elif data.startswith(ZIP_MAGIC):
             name, data = _unzip(name, data)
+        with located(name):
+            refuse_lfs_pointer(data)
         return Contents(name, data, encoding)
     except ARCHIVE_ERRORS as error:
         raise ParacapError(f"{name} is a damaged or locked archive ({error}); copy it again") from error
     except OSError as error:
         raise ParacapError(f"{name} cannot be read ({error.strerror}); check the path") from error
+
+
+def refuse_lfs_pointer(head: bytes) -> None:
+    """`head` is at least the file's first `HEAD_BYTES`."""
+    if head.startswith(_LFS_POINTER):
+        raise ParacapError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
 
 
 def _decode(name: str, data: bytes, encoding: str | None) -> str:
@@ -91,7 +100,7 @@ def _decode(name: str, data: bytes, encoding: str | None) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ParacapError(
             f"{name}, line {line}: a zero byte; remove it, or if this is a binary file "
-            "(.xls, Parquet, a pickle), save it as JSON, CSV or .xlsx"
+            "(.xls, Arrow, a pickle), save it as JSON, CSV or .xlsx"
         )
     # Joining files leaves byte-order marks in the middle.
     text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -109,10 +118,21 @@ def _utf8_or_windows(name: str, data: bytes) -> str:
     return "cp1252"
 
 
+def _gunzip(name: str, data: bytes) -> bytes:
+    with gzip.open(io.BytesIO(data)) as unpacked:
+        size = 0
+        while chunk := unpacked.read(2**20):  # Measured first, so that one over the limit takes no memory.
+            size += len(chunk)
+            if size > limits.TEXT_FILE_BYTES:
+                raise too_large(name)
+        unpacked.seek(0)
+        return unpacked.read(size)
+
+
 def _unzip(name: str, data: bytes) -> tuple[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.TEXT_FILE_BYTES:
-            raise _too_large(name)
+            raise too_large(name)
         if "xl/workbook.xml" in archive.namelist():
             return name, data
         members = [
@@ -127,16 +147,16 @@ def _unzip(name: str, data: bytes) -> tuple[str, bytes]:
         return f"{name}/{printable(members[0])}", archive.read(members[0])
 
 
-def _read_within_limit(file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+def _read_within_limit(file: IO[bytes], name: str) -> bytes:
     data = io.BytesIO()
     while chunk := file.read(2**20):
         if data.tell() + len(chunk) > limits.TEXT_FILE_BYTES:
-            raise _too_large(name)
+            raise too_large(name)
         data.write(chunk)
     return data.getvalue()
 
 
-def _too_large(name: str) -> ParacapError:
+def too_large(name: str) -> ParacapError:
     return ParacapError(
         f"{name} is over the limit of {limits.TEXT_FILE_BYTES // 2**20:,} MB of text; split it up"
     )

@@ -1,0 +1,106 @@
+"""What counts as a word, for `prepare --words` and `score --tokenizer`."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from paracap.errors import ParacapError
+from paracap.text.display import quoted
+from paracap.text.sentences import split_sentences
+from paracap.text.tokenizer import corpus_tokens, tokenize
+from paracap.text.words import split_words, write_sentence
+
+
+@dataclass(frozen=True)
+class WordRules(ABC):
+    """From text to sentences and words, and back. By default, text is kept as it is typed."""
+
+    name: ClassVar[str]
+    signature: ClassVar[str]  # in a score's signature
+    separator: ClassVar[str] = " "  # between words, and between sentences
+
+    @abstractmethod
+    def tokens(self, text: str) -> list[str]:
+        """What the scorers count."""
+
+    def corpus_tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        """The tokens of whole paragraphs that are scored together."""
+        return list(map(self.tokens, texts))
+
+    def words(self, sentence: str) -> list[str]:
+        """What a store holds, and rewards compare."""
+        return self.tokens(sentence)
+
+    def sentences(self, text: str) -> list[str]:
+        return split_sentences(text)
+
+    def write(self, words: Sequence[str]) -> str:
+        """A sentence that `words` turns into the same words."""
+        return self.separator.join(words)
+
+
+class Treebank(WordRules):
+    """The COCO toolkit's tokens: lower case, and no punctuation. Prose gets capitals and full stops back."""
+
+    name, signature = "ptb", "ptb-3.4.1"
+
+    def tokens(self, text: str) -> list[str]:
+        return tokenize(text)
+
+    def corpus_tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        return corpus_tokens(texts)
+
+    def words(self, sentence: str) -> list[str]:
+        return split_words(sentence)
+
+    def write(self, words: Sequence[str]) -> str:
+        return write_sentence(words)
+
+
+class Spaces(WordRules):
+    """Whatever stands between white space."""
+
+    name = signature = "spaces"
+
+    def tokens(self, text: str) -> list[str]:
+        return unicodedata.normalize("NFC", text).split()
+
+    def sentences(self, text: str) -> list[str]:
+        """None ends inside a word, as after the mark in "?pneumonia"."""
+        words = text.split()
+        letters, ends = 0, set()
+        for sentence in split_sentences(text, keep_commas=True):
+            letters += len(sentence.replace(" ", ""))
+            ends.add(letters)
+        sentences, start, letters = [], 0, 0
+        for count, word in enumerate(words, start=1):
+            letters += len(word)
+            if letters in ends or count == len(words):
+                sentences.append(" ".join(words[start:count]))
+                start = count
+        return sentences
+
+
+class Characters(WordRules):
+    """Every code point but white space."""
+
+    name = signature = "characters"
+    separator = ""
+
+    def tokens(self, text: str) -> list[str]:
+        return list("".join(unicodedata.normalize("NFC", text).split()))
+
+    def sentences(self, text: str) -> list[str]:
+        return split_sentences(text, keep_commas=True) or [text]
+
+
+PTB = Treebank()
+WORD_RULES = {rules.name: rules for rules in (PTB, Spaces(), Characters())}
+
+
+def word_rules(name: str) -> WordRules:
+    if name not in WORD_RULES:
+        raise ParacapError(f"{quoted(name)} is no way to split words; choose one of {', '.join(WORD_RULES)}")
+    return WORD_RULES[name]
