@@ -1,6 +1,8 @@
 import json
 import multiprocessing
+import os
 import pickle
+import shutil
 from concurrent.futures import ProcessPoolExecutor
 
 import lmdb
@@ -49,6 +51,8 @@ def test_unknown_images_and_splits_are_named(store):
 
 def test_a_store_opens_twice_and_under_another_name(store, tmp_path):
     (tmp_path / "link").symlink_to(store.path)
+    shutil.copytree(store.path, tmp_path / "hard", copy_function=os.link)
+    assert_same_regions(Store(tmp_path / "hard").regions("17"), REGIONS["17"])
     for other in (Store(store.path), Store(tmp_path / "link"), pickle.loads(pickle.dumps(store)), store):
         assert_same_regions(other.regions("17"), REGIONS["17"])
 
@@ -139,3 +143,30 @@ def test_float16_rounds_the_features_but_not_the_boxes(tmp_path):
 def test_two_writers_cannot_share_a_place(tmp_path):
     with StoreWriter(tmp_path / "store"), pytest.raises(ParacapError, match="another prepare is writing"):
         prepare_sample(tmp_path)
+
+
+def test_a_flipped_bit_in_any_key_or_value_is_refused(store, tmp_path):
+    def read_all(path):
+        opened = Store(path)
+        return [(opened.regions(image), opened.paragraphs(image)) for image in TEXTS]
+
+    data = (store.path / "data.mdb").read_bytes()
+    shutil.copytree(store.path, tmp_path / "copy")
+    with lmdb.open(str(tmp_path / "copy"), readonly=True) as environment, environment.begin() as transaction:
+        entries = [(data.index(key + value), len(key + value)) for key, value in transaction.cursor()]
+    assert len(entries) == 10
+    for first, length in entries:
+        for place in range(first, first + length, 3):
+            damaged = bytearray(data)
+            damaged[place] ^= 1 << place % 8
+            write(tmp_path / f"damaged{place}/data.mdb", bytes(damaged))
+            with pytest.raises(ParacapError, match=f"damaged{place} is (.*damaged|a store of format)"):
+                read_all(tmp_path / f"damaged{place}")
+
+
+def test_a_damaged_store_can_be_prepared_again(store, tmp_path):
+    data = (store.path / "data.mdb").read_bytes()
+    write(tmp_path / "new", data.replace(b'"splits":', b'"splits";')).replace(store.path / "data.mdb")
+    with pytest.raises(ParacapError, match="damaged in its manifest"):
+        Store(store.path)
+    assert prepare_sample(tmp_path).fingerprint == store.fingerprint

@@ -24,7 +24,7 @@ def inspect(capsys, *arguments):
 
 def test_a_store_as_json(store, capsys):
     facts = json.loads(inspect(capsys, store.path, "--json"))
-    assert (facts["format"], facts["feature_dim"], facts["paragraphs"], facts["most_regions"]) == (1, 5, 5, 7)
+    assert (facts["format"], facts["feature_dim"], facts["paragraphs"], facts["most_regions"]) == (2, 5, 5, 7)
     assert facts["splits"] == {"train": 2, "val": 1, "test": 1}
     assert facts["vocabulary_size"] == len(store.vocabulary)
 

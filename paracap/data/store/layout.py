@@ -2,6 +2,7 @@
 
 import json
 import struct
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from paracap.data.records import ImageRegions, Paragraph
 
-FORMAT = 1
+FORMAT = 2  # 1 has no checksums
 DATA_FILE = "data.mdb"
 MANIFEST_KEY = b"manifest"
+# Apart from the manifest, which stays plain JSON so that every release can read its format.
+MANIFEST_CHECKSUM_KEY = b"manifest.crc"
 REGIONS_PREFIX = b"regions/"
 TEXT_PREFIX = b"text/"
 
@@ -21,6 +24,18 @@ _HEADER = struct.Struct("<IIIIH??")
 
 def key(prefix: bytes, image_id: str) -> bytes:
     return prefix + image_id.encode(errors="surrogatepass")
+
+
+def checksum(key: bytes, contents: bytes | memoryview) -> bytes:
+    """It covers the key too, since a damaged key would give one image another's record."""
+    return zlib.crc32(key, zlib.crc32(contents)).to_bytes(4, "little")
+
+
+def verified(key: bytes, record: memoryview) -> memoryview:
+    """A record's contents, without the checksum that ends it."""
+    if checksum(key, record[:-4]) != record[-4:]:
+        raise ValueError("its checksum is wrong")
+    return record[:-4]
 
 
 def pack_regions(regions: ImageRegions) -> bytes:

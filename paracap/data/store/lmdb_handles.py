@@ -1,6 +1,6 @@
-"""Read-only LMDB handles, one for each process and resolved path.
+"""Read-only LMDB handles, one for each process and file.
 
-The lmdb package refuses to open a path twice, and a handle must not be used across a fork.
+The lmdb package refuses to open a file twice, and a handle must not be used across a fork.
 """
 
 import os
@@ -52,11 +52,12 @@ def open_handle(file: Path) -> Handle:
     """The handle on what is at this path now. One on a file that it has replaced is closed."""
     file = file.resolve()
     with _opening:
-        handle = _handles.get(file)
-        if handle is not None:
-            if handle.is_usable and handle.identity == _identity(file):
+        identity = _identity(file)
+        for path, handle in list(_handles.items()):
+            if handle.is_usable and handle.identity == identity:  # perhaps moved, or linked, from elsewhere
                 return handle
-            handle.close()
+            if path == file or handle.identity[:2] == identity[:2]:
+                handle.close()
         handle = _handles[file] = Handle(file)
         return handle
 

@@ -47,7 +47,7 @@ class Store:
         """Whether this is a store of any format, rather than another folder or another program's LMDB."""
         file = Path(path).expanduser() / layout.DATA_FILE
         try:
-            return file.is_file() and _read_manifest(open_handle(file)) is not None
+            return file.is_file() and _holds_store(*_manifest_and_checksum(open_handle(file)))
         except (ParacapError, lmdb.Error):
             return False
 
@@ -115,13 +115,15 @@ class Store:
     def _read(self, prefix: bytes, image_id: str | int, unpack: Callable[[memoryview], Value]) -> Value:
         try:
             with self._environment().begin(buffers=True) as transaction:
-                record = transaction.get(layout.key(prefix, str(image_id)))
+                record = transaction.get(key := layout.key(prefix, str(image_id)))
                 if record is None:
-                    record = transaction.get(layout.key(prefix, self.find(image_id)))
-                return unpack(record or memoryview(b""))
+                    record = transaction.get(key := layout.key(prefix, self.find(image_id)))
+                if record is None:
+                    raise ValueError("its record is missing")
+                return unpack(layout.verified(key, record) if self.format > 1 else record)
         except (lmdb.Error, struct.error, TypeError, ValueError) as error:
             raise ParacapError(
-                f"{self.path} is damaged at image {quoted(image_id)} ({error}); prepare it again"
+                f"{self.path} is damaged at image {quoted(image_id)} ({error}); copy or prepare it again"
             ) from error
 
     def _environment(self) -> lmdb.Environment:
@@ -137,21 +139,40 @@ class Store:
                 f"{self.path} does not exist; check the path, or make it with `paracap prepare`"
             )
         handle = open_handle(self._file) if self._file.is_file() else None
-        manifest = None if handle is None else _read_manifest(handle)
-        if handle is None or manifest is None:
-            raise ParacapError(f"{self.path} is not a paracap store; make one with `paracap prepare`")
-        if manifest["format"] > layout.FORMAT:
+        try:
+            text, checksum = _manifest_and_checksum(handle) if handle else (b"", None)
+        except lmdb.Error as error:
+            raise ParacapError(f"{self.path} is damaged ({error}); copy or prepare it again") from error
+        if handle is None or not _holds_store(text, checksum):
+            cause = "not a paracap store, or is damaged" if handle else "not a paracap store"
+            raise ParacapError(f"{self.path} is {cause}; make one with `paracap prepare`")
+        manifest = _parsed(text)
+        if manifest and manifest["format"] > layout.FORMAT:
             raise ParacapError(
                 f"{self.path} is a store of format {manifest['format']}, newer than this paracap reads "
                 f"({layout.FORMAT}); upgrade paracap, or prepare the store again"
             )
+        is_unchecked = manifest and manifest["format"] == 1 and checksum is None
+        if not (manifest and (is_unchecked or checksum == layout.checksum(layout.MANIFEST_KEY, text))):
+            raise ParacapError(
+                f"{self.path} is damaged in its manifest (its checksum is wrong); copy or prepare it again"
+            )
         return handle, manifest
 
 
-def _read_manifest(handle: Handle) -> dict[str, Any] | None:
+def _manifest_and_checksum(handle: Handle) -> tuple[bytes, bytes | None]:
+    with handle.environment.begin() as transaction:
+        return transaction.get(layout.MANIFEST_KEY, b""), transaction.get(layout.MANIFEST_CHECKSUM_KEY)
+
+
+def _holds_store(manifest: bytes, checksum: bytes | None) -> bool:
+    """A damaged one counts, so that `prepare` may replace it."""
+    return checksum is not None or _parsed(manifest) is not None
+
+
+def _parsed(text: bytes) -> dict[str, Any] | None:
     try:
-        with handle.environment.begin() as transaction:
-            manifest = json.loads(transaction.get(layout.MANIFEST_KEY, b"null"))
-    except (lmdb.Error, ValueError):
+        manifest = json.loads(text)
+    except ValueError:
         return None
     return manifest if isinstance(manifest, dict) and isinstance(manifest.get("format"), int) else None

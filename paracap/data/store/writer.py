@@ -7,13 +7,15 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import lmdb
 from filelock import FileLock, Timeout
 
+from paracap.atomic import reporting_failure
 from paracap.data.readers.formats.paths import is_system_file
 from paracap.data.records import ImageRegions, Paragraph
 from paracap.data.store import layout
@@ -38,7 +40,7 @@ class StoreWriter:
         _refuse_to_overwrite(out)
         self._name = out
         self._out = out.resolve()
-        self._resume_key = resume_key
+        self._resume_key = None if resume_key is None else f"{layout.FORMAT} {resume_key}"
         # A rename cannot cross file systems, as it would into a mounted volume.
         inside = self._out.is_dir() and (
             os.path.ismount(self._out) or not os.access(self._out.parent, os.W_OK)
@@ -53,17 +55,22 @@ class StoreWriter:
         """Regions and feature size of each image whose regions are in."""
 
     def __enter__(self) -> Self:
-        try:
+        with self._reporting_failure():
             self._scratch.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise ParacapError(
-                f"another prepare is writing {self._name}; wait, or choose another --out"
-            ) from None
-        except OSError as error:
-            raise ParacapError(
-                f"{self._name} cannot be written ({error.strerror}); choose another --out"
-            ) from error
+            try:
+                self._lock.acquire(blocking=False)
+            except Timeout:
+                raise ParacapError(
+                    f"another prepare is writing {self._name}; wait, or choose another --out"
+                ) from None
+            try:
+                self._open_draft()
+            except (OSError, lmdb.Error):
+                self._release(keep=(self._scratch / _RESUME_FILE).exists())
+                raise
+        return self
+
+    def _open_draft(self) -> None:
         resume_file, draft = self._scratch / _RESUME_FILE, self._scratch / _DRAFT_FILE
         if not (resume_file.is_file() and resume_file.read_text() == self._resume_key):
             resume_file.unlink(missing_ok=True)
@@ -79,7 +86,6 @@ class StoreWriter:
         self._recall_regions()
         if self._resume_key is not None:
             resume_file.write_text(self._resume_key)
-        return self
 
     def __exit__(self, *_: object) -> None:
         keep = self._resume_key is not None and not self._is_published
@@ -88,9 +94,12 @@ class StoreWriter:
                 self._commit()
         finally:
             self._environment.close()
-            if not keep:
-                shutil.rmtree(self._scratch, ignore_errors=True)
-            self._lock.release()
+            self._release(keep)
+
+    def _release(self, keep: bool) -> None:
+        if not keep:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._lock.release()
 
     def add_regions(self, image_id: str, regions: ImageRegions) -> None:
         self._put(layout.key(layout.REGIONS_PREFIX, image_id), layout.pack_regions(regions))
@@ -111,8 +120,15 @@ class StoreWriter:
         for key in sorted(self._checksums):
             digest.update(key + self._checksums[key].to_bytes(4))
         stamp = {"format": layout.FORMAT, "fingerprint": digest.hexdigest()[:16]}
-        self._put(layout.MANIFEST_KEY, layout.pack_json(stamp | manifest))
+        self._pending[layout.MANIFEST_KEY] = text = layout.pack_json(stamp | manifest)
+        self._pending[layout.MANIFEST_CHECKSUM_KEY] = layout.checksum(layout.MANIFEST_KEY, text)
         self._commit()
+        with self._reporting_failure():
+            self._move_into_place()
+        self._is_published = True
+        return Store(self._name)
+
+    def _move_into_place(self) -> None:
         size = used_bytes(self._environment)
         self._environment.close()
 
@@ -128,37 +144,43 @@ class StoreWriter:
             finished.mkdir(exist_ok=True)
             draft.replace(finished / layout.DATA_FILE)
             finished.rename(self._out)
-        self._is_published = True
-        return Store(self._name)
 
     def _recall_regions(self) -> None:
         with self._environment.begin(buffers=True) as transaction:
             for view, record in transaction.cursor():
                 if (key := bytes(view)).startswith(layout.REGIONS_PREFIX):
                     image_id = key.removeprefix(layout.REGIONS_PREFIX).decode(errors="surrogatepass")
-                    self.shapes[image_id] = layout.region_shape(record)
-                    self._checksums[key] = zlib.crc32(record)
+                    with suppress(ValueError):  # a damaged record is made again
+                        self._checksums[key] = zlib.crc32(layout.verified(key, record))
+                        self.shapes[image_id] = layout.region_shape(record)
 
     def _put(self, key: bytes, record: bytes) -> None:
-        self._pending[key] = record
+        self._pending[key] = record + layout.checksum(key, record)
         self._pending_bytes += len(record)
         self._checksums[key] = zlib.crc32(record)
         if self._pending_bytes >= _COMMIT_BYTES:
             self._commit()
 
     def _commit(self) -> None:
-        while self._pending:
-            try:
-                with self._environment.begin(write=True) as transaction:
-                    transaction.cursor().putmulti(self._pending.items())
-                self._pending, self._pending_bytes = {}, 0
-            except lmdb.MapFullError:
-                self._environment.set_mapsize(2 * self._environment.info()["map_size"])
-            except lmdb.Error as error:
-                raise ParacapError(
-                    f"{self._name} could not be written ({error}); "
-                    "if the disk is full, make room or pass --float16"
-                ) from error
+        with self._reporting_failure():
+            while self._pending:
+                try:
+                    with self._environment.begin(write=True) as transaction:
+                        transaction.cursor().putmulti(self._pending.items())
+                    self._pending, self._pending_bytes = {}, 0
+                except lmdb.MapFullError:
+                    self._environment.set_mapsize(2 * self._environment.info()["map_size"])
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            with reporting_failure(self._name):
+                yield
+        except lmdb.Error as error:
+            raise ParacapError(
+                f"{self._name} could not be written ({error}); "
+                "if the disk is full, make room or pass --float16"
+            ) from error
 
 
 def _refuse_to_overwrite(out: Path) -> None:
