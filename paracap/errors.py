@@ -1,5 +1,6 @@
 """The one exception that stands for a user's mistake."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line feed
 
 RANGES: dict[str, Callable[[float], bool]] = {
     "at least 0": lambda value: value >= 0,
+    "at least 0, or inf": lambda value: value >= 0,
     "at least 1": lambda value: value >= 1,
     "above 0": lambda value: value > 0,
     "from 0 to below 1": lambda value: 0 <= value < 1,
@@ -32,6 +34,15 @@ def require(allowed: str, **settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not RANGES[allowed](value):
             raise ParacapError(f"{name} must be {allowed}, not {value}.")
+        if value == math.inf and "inf" not in allowed:
+            raise ParacapError(f"{name} must be finite, not {value}.")
+
+
+def require_at_most(limit: float, **settings: float | None) -> None:
+    """Refuse a setting above one of the `limits`."""
+    for name, value in settings.items():
+        if value is not None and value > limit:
+            raise ParacapError(f"{name} is {value:,}, above the limit of {limit:,}. Choose a smaller one.")
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 from paracap.errors import ParacapError
+from paracap.text.display import first_line
 from paracap.version import __version__
 
 # Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
@@ -49,6 +51,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(141)
     except (ParacapError, OSError) as error:
         print(f"paracap: {error}", file=sys.stderr)
+        sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("allocate memory|out of memory", str(error)):
+            raise
+        print(
+            f"paracap: out of memory ({first_line(error)[-200:]}). Choose a smaller batch, beam or model, "
+            "or fewer samples.",
+            file=sys.stderr,
+        )
         sys.exit(1)
     except KeyboardInterrupt:
         print("paracap: interrupted", file=sys.stderr)

@@ -7,12 +7,13 @@ from typing import Any, Literal
 from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Subset
 
+from paracap import limits
 from paracap.data.dataset import SplitBatches
 from paracap.data.sampler import BatchDraws
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 
 
 class ParagraphDataModule(LightningDataModule):
@@ -50,6 +51,9 @@ class ParagraphDataModule(LightningDataModule):
             length_pool=length_pool,
         )
         require("at least 0", num_workers=num_workers)
+        require_at_most(limits.SENTENCES, max_sentences=max_sentences)
+        require_at_most(limits.SENTENCE_WORDS, max_words=max_words)
+        require_at_most(limits.WORKERS, num_workers=num_workers)
         path = path or os.environ.get("PARACAP_DATA")
         if not path:
             raise ParacapError("No store was named. Pass its path, or set $PARACAP_DATA.")

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.tokenizer import Caps, SubwordTokenizer, Tokenizer
 from paracap.decoding.beam import beam_search
@@ -60,11 +61,11 @@ class Generator:
                 f"This {type(self.policy).__name__} has {self.sentence_limit} topics, so it cannot write "
                 f"{sentences} sentences. Ask for fewer, or train it with a higher data.max_sentences."
             )
-        limits = (settings, sentences, settings.max_words or self.caps.words, device)
+        bounds = (settings, sentences, settings.max_words or self.caps.words, device)
         if not isinstance(self.tokenizer, SubwordTokenizer):
-            return Constraints(*limits)
+            return Constraints(*bounds)
         pieces = _pieces(tuple(self.tokenizer.pieces), device)
-        return Constraints(*limits, pieces=pieces, tokens_per_word=self.tokenizer.tokens_per_word)
+        return Constraints(*bounds, pieces=pieces, tokens_per_word=self.tokenizer.tokens_per_word)
 
     @torch.no_grad()
     def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
@@ -72,7 +73,14 @@ class Generator:
         constraints = self.constraints(decoding, regions.mask.device)
         settings, images = constraints.settings, torch.arange(len(regions.mask), device=constraints.device)
         width = {"beam": settings.beam_size, "mbr": settings.candidates}.get(settings.method, 1)
-        groups = images.split(max(self.most_rows // width, 1))
+        if width * constraints.max_steps > limits.TOKENS_AT_ONCE:
+            raise ParacapError(
+                f"An image may take {width * constraints.max_steps:,} tokens ({width:,} paragraphs of "
+                f"{constraints.max_sentences:,} sentences of {constraints.max_words:,} words), above the "
+                f"limit of {limits.TOKENS_AT_ONCE:,}. Lower one of the three."
+            )
+        rows = min(self.most_rows, limits.TOKENS_AT_ONCE // constraints.max_steps)
+        groups = images.split(max(rows // width, 1))
         with self.context():
             if len(groups) == 1:
                 return self._decode(regions, constraints, width).paragraphs()
@@ -92,8 +100,12 @@ class Generator:
         if method == "beam":
             return beam_search(policy, *start_rows(policy, regions, images), count, constraints)
         uniform, normal = _noise(regions, constraints, width, policy.noise_size)
-        sampler = Writer(len(images), constraints, Sampler(constraints.settings, uniform))
-        samples = write(policy, *start_rows(policy, regions, images, normal), sampler)
+        parts = []
+        # Unlike a beam, one image's samples need not be written together.
+        for rows in torch.arange(len(images), device=images.device).split(self.most_rows):
+            sampler = Writer(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
+            parts.append(write(policy, *start_rows(policy, regions, images[rows], normal[rows]), sampler))
+        samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
         if method == "sample":
             return samples
         texts = [run_on(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]

@@ -19,10 +19,10 @@ def agreement(candidates: Sequence[Words], frequencies: DocumentFrequencies | No
     similarity = np.zeros((len(candidates), len(candidates)))
     for rows, weight in zip(counts, weights, strict=True):
         norms = np.sqrt(np.bincount(rows.text, (rows.count * weight[rows.ngram]) ** 2, len(candidates)))
-        dense = np.zeros((len(candidates), len(weight)))
-        dense[rows.text, rows.ngram] = rows.count
         shared = np.bincount(rows.ngram, minlength=len(weight)) > 1
-        dense, squared = dense[:, shared], weight[shared] ** 2
+        kept, column, squared = shared[rows.ngram], shared.cumsum() - 1, weight[shared] ** 2
+        dense = np.zeros((len(candidates), len(squared)))
+        dense[rows.text[kept], column[rows.ngram[kept]]] = rows.count[kept]
         # min(a, b) is the number of levels that both counts reach, so clipping becomes matrix products.
         levels = range(1, int(dense.max(initial=0)) + 1)
         clipped = sum(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from paracap.errors import ParacapError, require
+from paracap import limits
+from paracap.errors import ParacapError, require, require_at_most
 
 # The options that only some methods read.
 METHOD_OPTIONS = {
@@ -70,12 +71,22 @@ class Decoding:
         require("at least 1", **{name: getattr(self, name) for name in counts})
         require(
             "at least 0",
-            trigram_penalty=self.trigram_penalty,
             length_penalty=self.length_penalty,
             min_paragraph_words=self.min_paragraph_words,
             seed=self.seed,
         )
+        require("at least 0, or inf", trigram_penalty=self.trigram_penalty)
         require("above 0", temperature=self.temperature)
+        require_at_most(limits.SENTENCES, min_sentences=self.min_sentences, max_sentences=self.max_sentences)
+        require_at_most(limits.SENTENCE_WORDS, max_words=self.max_words)
+        require_at_most(
+            limits.SENTENCES * limits.SENTENCE_WORDS,
+            min_paragraph_words=self.min_paragraph_words,
+            max_paragraph_words=self.max_paragraph_words,
+        )
+        require_at_most(limits.ROWS_FOR_AN_IMAGE, beam_size=self.beam_size, candidates=self.candidates)
+        require_at_most(limits.TEMPERATURE, temperature=self.temperature)
+        require_at_most(limits.LENGTH_PENALTY, length_penalty=self.length_penalty)
         require("above 0 and at most 1", top_p=self.top_p)
         require("above 0 and below 1", stop_threshold=self.stop_threshold)
         if self.max_sentences is not None and self.min_sentences > self.max_sentences:

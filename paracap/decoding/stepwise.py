@@ -54,7 +54,7 @@ class Sampler:
     def probabilities(self, token_scores: Tensor) -> Tensor:
         """[B, V] in proportion to each word's probability."""
         top_k, top_p = self.settings.top_k, self.settings.top_p
-        scores = token_scores / self.settings.temperature
+        scores = token_scores / max(self.settings.temperature, 1e-20)  # any colder would overflow
         if top_k is not None and top_k < scores.shape[1]:
             kept = scores.topk(top_k)
             scores = torch.full_like(scores, -math.inf).scatter(1, kept.indices, kept.values)

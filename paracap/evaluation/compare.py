@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from paracap.errors import ParacapError, require
+from paracap import limits
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.evaluation.labels import DIAGNOSTICS, LABELS
 from paracap.evaluation.pairing import Texts, name_of
 from paracap.evaluation.score import Scores, ScoringOptions, score_runs
@@ -49,6 +50,7 @@ def compare(
         raise ParacapError(
             f"{resamples} resamples are too few for a 95% interval; use {FEWEST_RESAMPLES} or more"
         )
+    require_at_most(limits.RESAMPLES, resamples=resamples)
     require("at least 0", seed=seed)
     if options.get("official"):
         raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")

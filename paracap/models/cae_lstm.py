@@ -5,10 +5,11 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.errors import require
+from paracap.errors import require, require_at_most
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.kernels.fused_lstms import fused_cae_lstm
@@ -91,6 +92,7 @@ class CaeLstm(ParagraphModel):
     ) -> None:
         super().__init__(spec, **training)
         require("at least 1", region_count=region_count, kernel=kernel, stride=stride)
+        require_at_most(limits.REGIONS, region_count=region_count)
         require("at least 0", reconstruction_weight=reconstruction_weight)
         self.loss_weights["reconstruction"] = reconstruction_weight
         size = self.hidden_size = hidden_size

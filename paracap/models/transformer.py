@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import Dropout, RegionEmbedding, tied_linear
@@ -58,6 +59,7 @@ class Transformer(ParagraphModel):
         super().__init__(spec, **training)
         require("at least 1", heads=heads, decoder_layers=decoder_layers)
         require("at least 0", encoder_layers=encoder_layers)
+        require_at_most(limits.LAYERS, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         if hidden_size % heads or hidden_size % 4:
             raise ParacapError(f"hidden_size ({hidden_size}) must be a multiple of 4 and of heads ({heads}).")
         size = self.hidden_size = hidden_size

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pytorch_lightning import Callback
 
-from paracap.errors import require
+from paracap import limits
+from paracap.errors import require, require_at_most
 
 
 class SelfCritical(Callback):
@@ -31,6 +32,7 @@ class SelfCritical(Callback):
         require("at least 0", epochs=epochs)
         require("above 0", learning_rate=learning_rate)
         require("at least 1", samples=samples)
+        require_at_most(limits.SAMPLES, samples=samples)
         require("from 0 to below 1", cross_entropy_share=cross_entropy_share)
         self.epochs = epochs
         self.learning_rate = learning_rate

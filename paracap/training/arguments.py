@@ -12,6 +12,7 @@ import yaml
 from paracap.errors import ParacapError
 from paracap.training.checkpoint_loading import StartingCheckpoint
 from paracap.training.recipes import find_recipe, read_recipe, read_yaml, shipped_recipes
+from paracap.training.untrusted_settings import checked_config
 
 # jsonargparse's account of every type that it tried, around the line that says what is wrong.
 _NOISE = re.compile(
@@ -50,7 +51,8 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
         own_config = Path(source).expanduser().with_name("config.yaml")
         if named.ckpt_path and not recipes and own_config.is_file():
             run = read_recipe(own_config)
-            defaults.insert(0, run if subcommand == "fit" else {"data": run.get("data", {})})
+            run = run if subcommand == "fit" else {"data": run.get("data", {})}
+            defaults.insert(0, checked_config(run, own_config))
     elif not (named.model or any("help" in one or one == "-h" for one in typed)):
         _require_model(recipes.values())
     configs = [f"--config={yaml.safe_dump(settings)}" for settings in defaults]

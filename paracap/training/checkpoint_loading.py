@@ -1,16 +1,17 @@
 """Loading `--ckpt_path` or `--init_from`. A flag overrides the checkpoint's setting, or is refused."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning.utilities import rank_zero_warn
 
-from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.models.base import checkpoint as checkpoints
 from paracap.training.run_metadata import RUN_KEY
+from paracap.training.untrusted_settings import check_arguments
 
 
 class StartingCheckpoint:
@@ -22,15 +23,20 @@ class StartingCheckpoint:
     def settings(self, path: Path) -> dict[str, Any]:
         """The checkpoint's settings as a configuration, for the user's files and flags to stack on."""
         self._cache[path.expanduser()] = checkpoint = checkpoints.read(path)
-        saved = checkpoint[checkpoints.KEY]
+        architecture = checkpoints.architecture_of(checkpoint, ParagraphModel, path)
+        spec, decoding = checkpoints.spec_and_decoding(checkpoint, path)
         arguments = {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in checkpoint["hyper_parameters"].items()
         }
+        try:
+            check_arguments(architecture, arguments, path.expanduser())
+        except ParacapError as error:
+            raise ParacapError(f"{path} {error}") from error.__cause__
         return {
-            "model": {"class_path": saved["architecture"], "init_args": arguments},
-            "decoding": saved["decoding"],
-            "data": {cap: saved["spec"][cap] for cap in ("max_sentences", "max_words")},
+            "model": {"class_path": checkpoints.class_path(architecture), "init_args": arguments},
+            "decoding": asdict(decoding),
+            "data": {"max_sentences": spec.caps.sentences, "max_words": spec.caps.words},
         }
 
     def take(self, path: Path) -> dict[str, Any]:
@@ -41,7 +47,7 @@ class StartingCheckpoint:
 
 def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], path: Path) -> None:
     """Give `model` the checkpoint's weights, provided that they fit it and the store."""
-    DataSpec.from_dict(checkpoint[checkpoints.KEY]["spec"]).check_store(store, model.tokenizer)
+    checkpoints.spec_and_decoding(checkpoint, path)[0].check_store(store, model.tokenizer)
     saved, given = checkpoint[checkpoints.KEY]["architecture"], checkpoints.class_path(type(model))
     if saved != given:
         raise ParacapError(

@@ -14,9 +14,10 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from PIL import Image
 
+from paracap import limits
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.fetching import Fetcher, FetchError, Unpack
 from paracap.outputs import MISSING_PHOTOS
 from paracap.progress import progress_bar
@@ -67,6 +68,7 @@ def download_stanford(
     """
     fetcher = fetcher or Fetcher()
     require("at least 1", workers=workers)
+    require_at_most(limits.WORKERS, workers=workers)
     require("at least 0", retries=fetcher.retries)
     require("above 0", timeout=fetcher.timeout)
     folder = Path(out).expanduser()

@@ -4,6 +4,7 @@ import torch
 import paracap
 from paracap import ParacapError
 from paracap.models import Bypass, UpDown
+from paracap.models.base.checkpoint import read
 
 
 class Trap:
@@ -61,3 +62,19 @@ def test_other_files_are_named_for_what_they_are(trained, tmp_path):
     ]:
         with pytest.raises(ParacapError, match=message):
             paracap.load(path)
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path):
+    own = {"format": 2, "architecture": "a.B", "spec": {}, "decoding": {}, "phase": "cross_entropy"}
+    saved = {"state_dict": {"weight": torch.arange(9.0) + 0.5}, "hyper_parameters": {}, "paracap": own}
+    torch.save(saved, path := tmp_path / "small.ckpt")
+    data, refusals = path.read_bytes(), []
+    for place in range(len(data)):
+        path.unlink()
+        path.write_bytes(data[:place] + bytes([data[place] ^ 0x10]) + data[place + 1 :])
+        try:
+            assert repr(read(path)) == repr(saved)
+        except ParacapError as error:
+            refusals.append(str(error))
+    assert len(refusals) > len(data) / 2
+    assert all("small.ckpt is" in message and "damaged" in message for message in refusals)

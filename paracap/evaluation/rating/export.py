@@ -6,12 +6,14 @@ import logging
 import os
 import random
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 
+from paracap import limits
 from paracap.atomic import replacing_files
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.evaluation.compare import named_runs
 from paracap.evaluation.pairing import Layout, References, Texts, pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
@@ -57,6 +59,7 @@ def export_rating(
             `score`.
     """
     require("at least 1", raters=raters, sample=sample)
+    require_at_most(limits.RATERS, raters=raters)
     folder = Path(out).expanduser()
     _require_unused(folder)
     named = _named(runs)
@@ -68,15 +71,15 @@ def export_rating(
     texts |= {name: [run[index] for index in drawn] for name, run in zip(named, pairing.runs, strict=True)}
 
     raters = raters or len(texts)
+    require_at_most(limits.RATED_PARAGRAPHS, **{"raters times sample": raters * len(ids)})
     key = _assign_to_raters(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
     sheets = [Path("sheets", f"rater-{number}.csv") for number in range(1, raters + 1)]
     photos = known.photo_names()
     with replacing_files(folder) as partial:
         key.write(partial / "key.json")
         (partial / "sheets").mkdir()
-        for number, sheet in enumerate(sheets, start=1):
-            items = {code: item for code, item in key.items.items() if item.sheet == number}
-            _write_sheet(partial / sheet, items, photos)
+        for number, items in groupby(key.items.items(), lambda pair: pair[1].sheet):
+            _write_sheet(partial / sheets[number - 1], dict(items), photos)
     return [folder / sheet for sheet in sheets]
 
 

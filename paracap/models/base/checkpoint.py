@@ -1,21 +1,27 @@
 """Reading checkpoints: Lightning's own, with one more entry that makes them enough to caption."""
 
+import stat
 import zipfile
-from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import nn
 
-from paracap.errors import ParacapError
+from paracap.data.spec import DataSpec
+from paracap.decoding import Decoding
+from paracap.errors import ParacapError, located
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.ngrams import NgramTable
 from paracap.models.base.architecture import BaseWeights
+from paracap.models.base.class_paths import find_class
+from paracap.text.display import first_line
 
 KEY = "paracap"
 FORMAT = 2  # 1 has no "base", and no weights of an objective
+_ENTRIES = {"state_dict": dict, "hyper_parameters": dict}
+_OWN_ENTRIES = {"format": int, "architecture": str, "spec": dict, "decoding": dict, "phase": str}
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -34,8 +40,7 @@ def read(path: str | Path) -> dict[str, Any]:
     if not path.is_file():
         hint = f"Did you mean {path / 'best.ckpt'}?" if (path / "best.ckpt").is_file() else "Check the path."
         raise ParacapError(f"{path} is not a checkpoint file. {hint}")
-    if not zipfile.is_zipfile(path):
-        raise ParacapError(f"{path} is not a checkpoint, or is cut off. Name a .ckpt file that `fit` wrote.")
+    _require_intact(path)
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch raises many kinds for a damaged or foreign archive
@@ -45,27 +50,58 @@ def read(path: str | Path) -> dict[str, Any]:
         ) from error
     if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get(KEY), dict):
         raise ParacapError(f"{path} was not written by paracap. Name a .ckpt file that `fit` wrote.")
-    if checkpoint[KEY]["format"] > FORMAT:
+    if isinstance(number := checkpoint[KEY].get("format"), int) and number > FORMAT:
         raise ParacapError(
-            f"{path} has checkpoint format {checkpoint[KEY]['format']}, and this paracap reads up to "
-            f"{FORMAT}. Upgrade paracap."
+            f"{path} has checkpoint format {number}, and this paracap reads up to {FORMAT}. Upgrade paracap."
         )
+    for entries, types in ((checkpoint, _ENTRIES), (checkpoint[KEY], _OWN_ENTRIES)):
+        if lacking := [name for name, kind in types.items() if not isinstance(entries.get(name), kind)]:
+            raise ParacapError(f"{path} has no valid {lacking[0]}. Name a .ckpt file that `fit` wrote.")
     return checkpoint
+
+
+def _require_intact(path: Path) -> None:
+    """Every member of the archive has a CRC, which `torch.load` does not check."""
+    with path.open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+        except Exception as error:  # zipfile, too, raises many kinds
+            raise ParacapError(
+                f"{path} is not a checkpoint, or is cut off or damaged. Name a .ckpt file that `fit` wrote."
+            ) from error
+        try:
+            members = archive.infolist()
+            if not any(member.CRC for member in members):  # saved with torch's CRCs switched off
+                return
+            for member in members:
+                # torch would leave the tensor of such a member unfilled.
+                if member.external_attr & stat.FILE_ATTRIBUTE_DIRECTORY and member.file_size:
+                    raise zipfile.BadZipFile(f"{member.filename!r} is marked as a folder")
+                with archive.open(member) as contents:
+                    while contents.read(2**20):
+                        pass
+        except Exception as error:
+            raise ParacapError(
+                f"{path} is damaged ({first_line(error)[:200]}). Copy it again, or use another checkpoint."
+            ) from error
 
 
 def architecture_of(checkpoint: dict[str, Any], base: type[Model], path: object) -> type[Model]:
     name = checkpoint[KEY]["architecture"]
-    module, _, attribute = name.rpartition(".")
     try:
-        architecture = getattr(import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
+        return cast("type[Model]", find_class(name, base, Path(str(path)).expanduser()))
+    except ParacapError as error:
+        raise ParacapError(f"{path} holds a {name[:200]}, which {error}") from error.__cause__
+
+
+def spec_and_decoding(checkpoint: dict[str, Any], path: object) -> tuple[DataSpec, Decoding]:
+    try:
+        with located(str(path)):
+            return DataSpec.from_dict(checkpoint[KEY]["spec"]), Decoding(**checkpoint[KEY]["decoding"])
+    except (AttributeError, KeyError, TypeError) as error:
         raise ParacapError(
-            f"{path} holds a {name}, which cannot be imported ({error}). "
-            "Install its package, or add it to PYTHONPATH."
+            f"{path} has settings that paracap did not write ({error!r}). Name a .ckpt file that `fit` wrote."
         ) from error
-    if not (isinstance(architecture, type) and issubclass(architecture, base)):
-        raise ParacapError(f"{path} holds a {name}, which is not a {base.__name__}.")
-    return architecture
 
 
 def load_weights(model: LightningModule, checkpoint: dict[str, Any], path: object) -> None:

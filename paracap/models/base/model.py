@@ -9,12 +9,13 @@ import torch
 from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor
 
+from paracap import limits
 from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
 from paracap.data.frequencies import training_frequencies
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import CrossEntropy, Objective
@@ -55,6 +56,8 @@ class ParagraphModel(Architecture):
         require("from 0 to below 1", label_smoothing=label_smoothing, dropout=self.hparams.get("dropout"))
         sizes = {name: value for name, value in self.hparams.items() if name.endswith("_size")}
         require("at least 1", lr_decay_epochs=lr_decay_epochs, **sizes)
+        widths = ("hidden_size", "embedding_size", "region_size")
+        require_at_most(limits.LAYER_WIDTH, **{name: sizes.get(name) for name in widths})
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
         self.evaluation = EpochEvaluation(["cider", *metrics])
         self._images_in_update: list[str] = []
@@ -172,9 +175,15 @@ class ParagraphModel(Architecture):
     def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
         """The checkpoint's own architecture, on the CPU by default. `changes` replace its arguments."""
         checkpoint = checkpoints.read(checkpoint_path)
-        saved = checkpoint[checkpoints.KEY]
-        arguments = {"spec": DataSpec.from_dict(saved["spec"]), "decoding": Decoding(**saved["decoding"])}
+        spec, decoding = checkpoints.spec_and_decoding(checkpoint, checkpoint_path)
         architecture = checkpoints.architecture_of(checkpoint, cls, checkpoint_path)
-        model = architecture(**checkpoint["hyper_parameters"] | arguments | changes)
+        arguments = checkpoint["hyper_parameters"] | {"spec": spec, "decoding": decoding} | changes
+        try:
+            model = architecture(**arguments)
+        except TypeError as error:
+            raise ParacapError(
+                f"The settings of {checkpoint_path} do not fit this {architecture.__name__} ({error}). "
+                "Use the version of it that was trained."
+            ) from error
         checkpoints.load_weights(model, checkpoint, checkpoint_path)
         return model.to(map_location or "cpu")

@@ -1,0 +1,200 @@
+"""A checkpoint from someone else runs no module but one that defines its architecture."""
+
+import json
+import shutil
+import sys
+
+import pytest
+import torch
+import yaml
+
+import paracap
+from paracap import ParacapError
+from tests.running import checkpoint, command, in_process, logged
+
+# Every module leaves a file beside itself when it runs.
+TRACE = "open(__file__ + '.ran', 'w').close()\n"
+MODEL = "from paracap.models import Bypass\nclass Model(Bypass): pass\n"
+MODULES = {
+    "script.py": "from paracap.models import Bypass\nclass Model(dict): pass\ndef hook(*_): pass\n",
+    "other/__init__.py": "",
+    "other/inner.py": "def make():\n  from paracap.models import Bypass\n  class Model(Bypass): pass\n",
+    "lab/__init__.py": "",
+    "lab/base.py": "import paracap.models as m\nBase = m.Bypass\n",
+    "lab/nets/deep.py": "try:\n  from ..base import *\nfinally:\n  class Model(Base): pass\n",
+    "lab/typed.py": "from typing import Any, Callable\nfrom paracap.models import Bypass\n"
+    "class Model(Bypass):\n"
+    "  def __init__(self, spec, act: Callable | None = None, extra: Any = None, note: str = '', **rest):\n"
+    "    super().__init__(spec, **rest)\n",
+    "lab/hooks.py": "import pytorch_lightning as pl\nclass Helper: pass\n"
+    "class Quiet(pl.Callback):\n  def __init__(self, helper: Helper): pass\n",
+    "moved.py": "from lab.nets.deep import Model\n",
+}
+
+
+@pytest.fixture
+def ran(tmp_path, monkeypatch):
+    """Puts the modules on the path. Returns a function that lists those that have run."""
+    site = tmp_path / "site"
+    for name, source in MODULES.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(TRACE + source)
+    monkeypatch.setattr(sys, "path", [*sys.path, str(site)])
+    yield lambda: {path.relative_to(site).as_posix().removesuffix(".py.ran") for path in site.rglob("*.ran")}
+    for name in [
+        name for name in sys.modules if name.partition(".")[0] in ("script", "other", "lab", "moved")
+    ]:
+        del sys.modules[name]
+
+
+@pytest.fixture
+def forge(trained, tmp_path):
+    def forged(architecture="paracap.models.Bypass", arguments=None, **entries):
+        saved = checkpoint(trained / "last.ckpt")
+        saved["paracap"] |= {"architecture": architecture, **entries}
+        saved["hyper_parameters"] |= arguments or {}
+        torch.save(saved, tmp_path / "last.ckpt")
+        return tmp_path / "last.ckpt"
+
+    return forged
+
+
+@pytest.fixture(params=["load", "ckpt_path", "init_from"])
+def open_it(request, scene_store, tmp_path):
+    settings = {
+        "trainer.max_epochs": 3,
+        "trainer.limit_train_batches": 1,
+        "trainer.accelerator": "cpu",
+        "trainer.logger": False,
+    }
+    settings |= {"trainer.default_root_dir": tmp_path, "trainer.limit_val_batches": 0}
+    if request.param == "load":
+        return paracap.load
+    return lambda path: paracap.fit(data=scene_store, settings=settings, **{request.param: path})
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["script.Model", "script.hook", "script.Absent", "other.inner.Model", "other.Model", "Model", "a b.c"],
+)
+def test_a_module_that_defines_no_architecture_is_never_run(name, open_it, forge, ran):
+    with pytest.raises(ParacapError, match=f"last.ckpt holds a {name}, which is no"):
+        open_it(forge(name))
+    assert not ran()
+
+
+def test_only_the_defining_module_is_run(forge, ran):
+    assert type(paracap.load(forge("script.Bypass")).model) is paracap.models.Bypass
+    assert not ran()
+    assert type(paracap.load(forge("moved.Model")).model).__module__ == "lab.nets.deep"
+    assert ran() == {"lab/__init__", "lab/base", "lab/nets/deep"}
+
+
+def test_a_users_architecture_opens(open_it, forge, ran):
+    open_it(forge("lab.typed.Model", {"note": "script.hook"}))
+    assert ran() == {"lab/__init__", "lab/typed"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"act": "script.hook"},
+        {"extra": {"class_path": "script.Model"}},
+        {"extra": [json.dumps({"class_path": "script.Model"}).replace("c", "\\u0063")]},
+        {"extra": {"class_path": "subprocess.Popen", "init_args": {"args": "true"}}},
+        {"extra.class_path": "script.Model"},
+        {"spec": "script.Model"},
+        {"decoding": {"class_path": "script.Model"}},
+    ],
+)
+def test_hyper_parameters_import_nothing(arguments, forge, ran, scene_store):
+    path = forge("lab.typed.Model", arguments)
+    with pytest.raises(ParacapError, match=r"last\.ckpt (names|has the key)"):
+        in_process(["test", f"--ckpt_path={path}", f"--data.path={scene_store.path}"])
+    assert ran() == {"lab/__init__", "lab/typed"}
+
+
+LAMBDA = {"class_path": "pytorch_lightning.callbacks.LambdaCallback", "init_args": {"setup": "script.hook"}}
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model": {"class_path": "script.Model"}},
+        {"reward": ["script.Model"]},
+        {"reward": "more"},
+        {"data": "more"},
+        {"trainer": {"callbacks": [{"class_path": "script.Model"}]}},
+        {"trainer": {"callbacks": [LAMBDA]}},
+        {"trainer": {"callbacks": [LAMBDA | {"class_path": "LambdaCallback"}]}},
+        {"trainer": {"strategy": "script.Model"}},
+        {"trainer": "{logger: script.Model}"},
+        {"trainer.profiler": "script.Model"},
+    ],
+)
+def test_the_config_beside_a_checkpoint_imports_only_parts_of_a_run(
+    config, forge, ran, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "more").write_text("class_path: script.Model")
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    with pytest.raises(ParacapError, match=r"config\.yaml .* name it with -c"):
+        paracap.fit(ckpt_path=forge())
+    assert not ran()
+
+
+def test_a_resume_keeps_the_users_callbacks_and_its_own_folder(trained, ran, tmp_path):
+    run = shutil.copytree(trained, tmp_path / "run")
+    config = yaml.safe_load((run / "config.yaml").read_text()) | {"out": str(tmp_path / "elsewhere")}
+    helper = {"helper": {"class_path": "lab.hooks.Helper"}}
+    config["trainer"] |= {
+        "max_epochs": 4,
+        "callbacks": [{"class_path": "lab.hooks.Quiet", "init_args": helper}],
+    }
+    (run / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    assert paracap.fit(ckpt_path=run / "last.ckpt") == run
+    assert (len(logged(run, "val/cider")), ran()) == (4, {"lab/__init__", "lab/hooks"})
+
+
+@pytest.mark.parametrize(
+    "entries", [{"spec": {}}, {"decoding": {"x": 1}}, {"format": "1"}, {"architecture": 3}]
+)
+def test_malformed_entries_are_refused(entries, open_it, forge):
+    with pytest.raises(ParacapError, match="file that `fit` wrote"):
+        open_it(forge(**entries))
+
+
+def test_escape_codes_are_spelled_out(open_it, forge):
+    for changes in (
+        {"architecture": "\x1b[2J.Model"},
+        {"arguments": {"\x1b[2J": 1}},
+        {"decoding": {"\x9b2J": 1}},
+    ):
+        with pytest.raises(ParacapError) as refusal:
+            open_it(forge(**changes))
+        assert str(refusal.value).isprintable()
+        assert "2J" in str(refusal.value)
+
+
+def test_a_module_in_the_working_folder_counts_only_on_pythonpath(forge, tmp_path, monkeypatch):
+    (tmp_path / "beside.py").write_text(TRACE + MODEL)
+    (tmp_path / "run").mkdir()
+    path = shutil.copy(forge("beside.Model"), tmp_path / "run")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr(sys.modules["__main__"], "__file__", raising=False)  # as in a notebook
+    monkeypatch.setattr(sys, "path", [*sys.path, ""])
+    for one in ("last.ckpt", path):
+        with pytest.raises(ParacapError, match="only lies beside"):
+            paracap.load(one)
+    assert not list(tmp_path.glob("*.ran"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert type(paracap.load(path).model).__module__ == "beside"
+    del sys.modules["beside"]
+
+
+def test_python_m_runs_no_file_beside_the_checkpoint(forge, scene_store, tmp_path):
+    for name in ("beside", "yaml", "dill"):
+        (tmp_path / f"{name}.py").write_text(TRACE + MODEL)
+    done = command("caption", forge("beside.Model").name, str(scene_store.path), cwd=tmp_path, check=False)
+    assert (done.returncode, list(tmp_path.glob("*.ran"))) == (1, [])
+    assert "only lies beside" in done.stderr
