@@ -156,8 +156,8 @@ def _read_references(source: Texts, name: str, layout: Layout) -> list[Annotatio
 def _predictions(source: Texts, name: str, references: References, layout: Layout) -> list[tuple[str, str]]:
     """Return (id, text) rows. An id that the references lack stays as it is spelt."""
     if store := as_store(source):
-        ids = (image for split in store.splits.values() for image in split)
-        source = {image: store.paragraphs(image)[0].text for image in ids}
+        stored = (image for split in store.splits.values() for image in split)
+        source = {image: store.paragraphs(image)[0].text for image in stored}
         layout = Layout()
     annotations = layout.read(source, name, "predictions")
     if empty := [row.name for row in annotations if not row.text.strip()]:

@@ -197,6 +197,13 @@ def test_prepare_names_an_unreadable_photo_and_goes_on(encoder, tmp_path, caplog
     assert re.search(r"photos.2\.jpg: this is no photo", caplog.text)
 
 
+def test_a_study_gets_the_regions_of_all_its_photos(encoder, store, tmp_path):
+    study = {"id": "visit", "report": "Two blots.", "image_path": ["trip/6.PNG", "1.jpg"]}
+    (write_album(tmp_path) / "texts.json").write_text(json.dumps([study]))
+    joined = prepare(tmp_path, tmp_path / "store", extractor=encoder, float16=True).regions("visit").features
+    np.testing.assert_allclose(joined, np.concatenate([store.regions(n).features for n in (6, 1)]), atol=0.01)
+
+
 def test_an_absent_photo_is_refused_before_the_extractor_is_loaded(encoder, tmp_path):
     (write_album(tmp_path) / "photos/2.jpg").unlink()
     with pytest.raises(ParacapError, match=r"for 1 image: '2\.jpg'.*--skip-missing"):

@@ -16,7 +16,8 @@ from numpy.lib import format as npy
 from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, HEAD_BYTES, ZIP_MAGIC, refuse_lfs_pointer
+from paracap.data.readers.formats.git_lfs import HEAD_BYTES, refuse_pointer
+from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, ZIP_MAGIC
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store.lmdb_handles import open_handle
 from paracap.errors import ParacapError, located
@@ -31,7 +32,7 @@ class _Arrays:
 
     def __init__(self, file: IO[bytes]) -> None:
         magic = file.read(HEAD_BYTES)
-        refuse_lfs_pointer(magic)
+        refuse_pointer(magic)
         if not magic.startswith((ZIP_MAGIC, NPY_MAGIC)):
             raise ParacapError(
                 "this is not a NumPy array, and pickles are never loaded; save it with numpy.savez"

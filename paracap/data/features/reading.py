@@ -10,8 +10,9 @@ from paracap.data.features.hdf5 import HDF5_MAGIC, read_hdf5
 from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
 from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
+from paracap.data.readers.formats.git_lfs import HEAD_BYTES, refuse_pointer
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
-from paracap.data.readers.formats.text_files import HEAD_BYTES, ZIP_MAGIC, refuse_lfs_pointer
+from paracap.data.readers.formats.text_files import ZIP_MAGIC
 from paracap.data.records import NamedRegions
 from paracap.data.store import Store
 from paracap.errors import ParacapError, located
@@ -92,7 +93,7 @@ class FeatureFiles:
             with file.open("rb") as stream:
                 head = stream.read(HEAD_BYTES)
         with located(printable(file)):
-            refuse_lfs_pointer(head)
+            refuse_pointer(head)
         ending = file.suffix.lower()
         if ending in _PICKLE_ENDINGS or re.match(rb"\x80[\x02-\x05]", head):
             raise ParacapError(

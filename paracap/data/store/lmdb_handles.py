@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import lmdb
 
+from paracap.data.readers.formats.git_lfs import refuse_pointer_at
 from paracap.errors import ParacapError
 
 
@@ -24,6 +25,8 @@ class Handle:
             # Without readahead, each 4 kB page of an image's features would be a disk read of its own.
             self.environment = lmdb.open(str(file), subdir=False, readonly=True, lock=False, readahead=True)
         except lmdb.Error as error:
+            if isinstance(error, lmdb.InvalidError):
+                refuse_pointer_at(file)
             raise ParacapError(f"{file} cannot be read as LMDB ({error}); copy or make it again") from error
         if file.stat().st_size < used_bytes(self.environment):
             self.close()  # Reading past the end of a mapped file would kill the process.

@@ -9,6 +9,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import nn
 
+from paracap.data.readers.formats.git_lfs import refuse_pointer_at
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, located
@@ -66,6 +67,7 @@ def _require_intact(path: Path) -> None:
         try:
             archive = zipfile.ZipFile(file)
         except Exception as error:  # zipfile, too, raises many kinds
+            refuse_pointer_at(path)
             raise ParacapError(
                 f"{path} is not a checkpoint, or is cut off or damaged. Name a .ckpt file that `fit` wrote."
             ) from error

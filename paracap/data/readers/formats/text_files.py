@@ -13,14 +13,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from paracap import limits
+from paracap.data.readers.formats.git_lfs import refuse_pointer
 from paracap.data.readers.formats.paths import is_system_file
 from paracap.errors import ParacapError, located
 from paracap.text.display import listed, printable, quoted
 
 ZIP_MAGIC = b"PK\x03\x04"
 GZIP_MAGIC = b"\x1f\x8b"
-_LFS_POINTER = b"version https://git-lfs."
-HEAD_BYTES = 32  # enough to tell a file's kind
 ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 # Around text that was copied from a chat or a web page.
@@ -66,18 +65,12 @@ def read_contents(path: Path, encoding: str | None = None) -> Contents:
         elif data.startswith(ZIP_MAGIC):
             name, data = _unzip(name, data)
         with located(name):
-            refuse_lfs_pointer(data)
+            refuse_pointer(data)
         return Contents(name, data, encoding)
     except ARCHIVE_ERRORS as error:
         raise ParacapError(f"{name} is a damaged or locked archive ({error}); copy it again") from error
     except OSError as error:
         raise ParacapError(f"{name} cannot be read ({error.strerror}); check the path") from error
-
-
-def refuse_lfs_pointer(head: bytes) -> None:
-    """`head` is at least the file's first `HEAD_BYTES`."""
-    if head.startswith(_LFS_POINTER):
-        raise ParacapError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
 
 
 def _decode(name: str, data: bytes, encoding: str | None) -> str:
