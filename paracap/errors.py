@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -36,6 +37,8 @@ def require(allowed: str, **settings: float | None) -> None:
             raise ParacapError(f"{name} must be {allowed}, not {value}.")
         if value == math.inf and "inf" not in allowed:
             raise ParacapError(f"{name} must be finite, not {value}.")
+    if allowed == "at least 1":  # a count, which has to fit a machine's integer
+        require_at_most(sys.maxsize, **settings)
 
 
 def require_at_most(limit: float, **settings: float | None) -> None:

@@ -36,6 +36,8 @@ RUNS = "{predictions} {predictions} --names a,b --references {store}"
         f"{FIT} bypass --model.hidden_size 10000000",
         f"{FIT} bypass --data.max_sentences 10000000",
         f"{FIT} bypass --data.num_workers 100000",
+        f"{CAPTION} --batch-size {10**30}",
+        f"{FIT} bypass --seed_everything {2**32}",
         f"{FIT} transformer --model.decoder_layers 10000000",
         f"{FIT} cae_lstm --model.region_count 10000000",
         f"compare {RUNS} --resamples 10000000000",
@@ -64,6 +66,14 @@ def test_wide_decoding_takes_fewer_rows_at_once_and_writes_the_same(settings, ro
     monkeypatch.setattr(model, "step", lambda *given: sizes.append(len(given[2])) or step(*given))
     in_parts = replace(model.generator, most_rows=10).generate(tiny.regions(), decoding)
     assert (in_parts.sentences(), max(sizes)) == (whole.sentences(), rows)
+
+
+def test_images_of_many_regions_are_searched_a_few_at_a_time(monkeypatch):
+    model, sizes = tiny.model(), []
+    step = model.step
+    monkeypatch.setattr(model, "step", lambda *given: sizes.append(len(given[2])) or step(*given))
+    model.generator.generate(tiny.regions([2000] * 3), Decoding("beam", beam_size=4, max_sentences=1))
+    assert max(sizes) == 8
 
 
 def test_the_coldest_sample_takes_the_likeliest_words():

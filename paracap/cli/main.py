@@ -1,6 +1,7 @@
 """The `paracap` and `lightning` commands. Only the chosen command's module is imported."""
 
 import argparse
+import logging
 import os
 import re
 import sys
@@ -9,7 +10,6 @@ from importlib import import_module
 from typing import Any
 
 from paracap.errors import ParacapError
-from paracap.text.display import first_line
 from paracap.version import __version__
 
 # Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
@@ -43,6 +43,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends it with a message and status 1."""
+    logging.raiseExceptions = False  # On a full disk, each line of W&B's own log would print a traceback.
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
@@ -52,13 +53,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     except (ParacapError, OSError) as error:
         print(f"paracap: {error}", file=sys.stderr)
         sys.exit(1)
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not re.search("allocate memory|out of memory", str(error)):
+    except (MemoryError, RuntimeError, ValueError) as error:  # as torch and jsonargparse pass it on
+        if not (isinstance(error, MemoryError) or re.search("allocate memory|out of memory", str(error))):
             raise
         print(
-            f"paracap: out of memory ({first_line(error)[-200:]}). Choose a smaller batch, beam or model, "
-            "or fewer samples.",
-            file=sys.stderr,
+            "paracap: out of memory; choose a smaller batch, beam or model, or fewer samples", file=sys.stderr
         )
         sys.exit(1)
     except KeyboardInterrupt:

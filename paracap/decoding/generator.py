@@ -26,6 +26,8 @@ from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.text.words import run_on
 
+_REGIONS_AT_ONCE = 512 * 36  # Each row of a beam has its own copy of its image's regions.
+
 
 @dataclass(frozen=True)
 class Generator:
@@ -80,18 +82,20 @@ class Generator:
                 f"limit of {limits.TOKENS_AT_ONCE:,}. Lower one of the three."
             )
         rows = min(self.most_rows, limits.TOKENS_AT_ONCE // constraints.max_steps)
+        if width > 1:
+            rows = min(rows, max(_REGIONS_AT_ONCE // regions.mask.shape[1], 1))
         groups = images.split(max(rows // width, 1))
         with self.context():
             if len(groups) == 1:
-                return self._decode(regions, constraints, width).paragraphs()
-            parts = [self._decode(take_rows(regions, group), constraints, width) for group in groups]
+                return self._decode(regions, constraints, width, rows).paragraphs()
+            parts = [self._decode(take_rows(regions, group), constraints, width, rows) for group in groups]
         return map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
 
     def prose(self, paragraphs: Paragraphs) -> list[list[str]]:
         """Each paragraph's sentences, with capitals and full stops."""
         return list(map(self.tokenizer.decode, paragraphs.sentences()))
 
-    def _decode(self, regions: Regions, constraints: Constraints, width: int) -> Hypotheses:
+    def _decode(self, regions: Regions, constraints: Constraints, width: int, most_rows: int) -> Hypotheses:
         """`width` is the number of rows that an image takes."""
         policy, method, count = self.policy, constraints.settings.method, len(regions.mask)
         if method == "greedy":
@@ -102,7 +106,7 @@ class Generator:
         uniform, normal = _noise(regions, constraints, width, policy.noise_size)
         parts = []
         # Unlike a beam, one image's samples need not be written together.
-        for rows in torch.arange(len(images), device=images.device).split(self.most_rows):
+        for rows in torch.arange(len(images), device=images.device).split(most_rows):
             sampler = Writer(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
             parts.append(write(policy, *start_rows(policy, regions, images[rows], normal[rows]), sampler))
         samples = map_tensors(lambda *rows: torch.cat(rows), *parts)

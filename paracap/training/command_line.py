@@ -14,7 +14,7 @@ from pytorch_lightning.cli import LightningArgumentParser
 
 from paracap.data.datamodule import ParagraphDataModule
 from paracap.decoding import Decoding
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.models import ParagraphModel
 from paracap.outputs import METRICS_LOG
 from paracap.rewards import Reward, SelfCritical
@@ -58,6 +58,8 @@ def _run(args: list[str], default_store: Callable[[], Path]) -> Any:
     if settings.wandb.images:
         settings.wandb.images = str(Path(settings.wandb.images).expanduser().absolute())
     if (seed := settings.seed_everything) is not False:
+        require("at least 0", seed_everything=seed)
+        require_at_most(2**32 - 1, seed_everything=seed)
         settings.seed_everything = seed_everything(None if seed is True else seed, workers=True)
     instantiate = partial(_instantiate, parser, settings)
     if command != "fit":

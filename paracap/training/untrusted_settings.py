@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import timedelta
 from inspect import signature
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-import yaml
 from pytorch_lightning import Callback, Trainer, plugins
 from pytorch_lightning.accelerators import Accelerator
 from pytorch_lightning.loggers import Logger
@@ -28,6 +26,9 @@ _PARTS = (
 )
 _PLAIN = (str, int, float, bool, type(None), list, tuple, dict, set, Path, timedelta, Any)
 _SECTIONS = ("data", "decoding", "self_critical", "wandb")  # of plain values alone
+_PATHS = ("init_from", "word_vectors")
+# The parser reads text as YAML, in which a quoted key may be spelled with escapes.
+_MAY_NAME_CLASS = re.compile(r'class_path|"[^"]*\\')
 _WORD = re.compile(r"[\w:-]*")
 
 
@@ -39,7 +40,7 @@ def checked_config(config: dict[str, Any], path: Path) -> dict[str, Any]:
             _require_name(key)
             if key == "trainer" and isinstance(value, dict):
                 check_arguments(Trainer, value, path)
-            elif key == "init_from" or (key in _SECTIONS and isinstance(value, dict)):
+            elif key in _PATHS or (key in _SECTIONS and isinstance(value, dict)):
                 _check_data(value, path)
             else:
                 _check_object(value, path)
@@ -66,9 +67,8 @@ def check_arguments(owner: type, arguments: Any, path: Path) -> None:
 def _check_data(value: Any, path: Path, package: str | None = None) -> None:
     """Where text is text, unless it spells out a class path."""
     if isinstance(value, str):
-        with suppress(yaml.YAMLError, ValueError):
-            if isinstance(parsed := yaml.safe_load(value), dict | list) and value not in parsed:
-                _check_data(parsed, path, package)
+        if _MAY_NAME_CLASS.search(value):
+            raise ParacapError(f"names a class, or may do so, inside the text {quoted(value)}.")
     elif isinstance(value, dict) and "class_path" in value:
         _check_object(value, path, package)
     elif isinstance(value, dict | list | tuple):

@@ -180,7 +180,7 @@ class ParagraphModel(Architecture):
         arguments = checkpoint["hyper_parameters"] | {"spec": spec, "decoding": decoding} | changes
         try:
             model = architecture(**arguments)
-        except TypeError as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise ParacapError(
                 f"The settings of {checkpoint_path} do not fit this {architecture.__name__} ({error}). "
                 "Use the version of it that was trained."
