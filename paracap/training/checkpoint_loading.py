@@ -23,7 +23,7 @@ class StartingCheckpoint:
     def settings(self, path: Path) -> dict[str, Any]:
         """The checkpoint's settings as a configuration, for the user's files and flags to stack on."""
         self._cache[path.expanduser()] = checkpoint = checkpoints.read(path)
-        architecture = checkpoints.architecture_of(checkpoint, ParagraphModel, path)
+        architecture = checkpoints.architecture_of(checkpoint, ParagraphModel, path)  # type: ignore[type-abstract]
         spec, decoding = checkpoints.spec_and_decoding(checkpoint, path)
         arguments = {
             name: list(value) if isinstance(value, tuple) else value
