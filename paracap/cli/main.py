@@ -51,7 +51,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (ParacapError, OSError) as error:
-        print(f"paracap: {error}", file=sys.stderr)
+        # A DataLoader puts its worker's traceback before the message.
+        message = str(error).rpartition("paracap.errors.ParacapError: ")[2].rstrip()
+        print(f"paracap: {message}", file=sys.stderr)
         sys.exit(1)
     except (MemoryError, RuntimeError, ValueError) as error:  # as torch and jsonargparse pass it on
         if not (isinstance(error, MemoryError) or re.search("allocate memory|out of memory", str(error))):

@@ -10,6 +10,7 @@ from pytorch_lightning.utilities import rank_zero_info
 from paracap.atomic import append
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
+from paracap.text.display import printable
 from paracap.training.wandb_table import ParagraphTable
 
 
@@ -42,5 +43,5 @@ class ExampleParagraphs(Callback):
             f"{when['phase'].replace('_', '-')} epoch {when['epoch']}: CIDEr {metrics['val/cider']:.2f}, "
             f"loss per word {metrics['val/loss_per_word']:.3f}, "
             f"grounding gap {metrics['val/grounding_gap']:.3f}\n"
-            f"  {rows[0]['paragraph']}"
+            f"  {printable(rows[0]['paragraph'])}"
         )

@@ -9,8 +9,10 @@ from pytorch_lightning import Callback
 
 import paracap
 from paracap import ParacapError
+from paracap.cli.main import main
+from paracap.data.store import Store
 from paracap.training.run_folder import RunFolder
-from tests.running import fit, logged
+from tests.running import arguments, fit, logged
 
 
 def test_a_folder_takes_one_run_at_a_time(trained, scene_store, tmp_path):
@@ -77,3 +79,15 @@ def test_a_store_that_is_prepared_anew_is_not_taken_for_the_first(scene_store, t
     assert not logged(tmp_path / "run", "train/reward")
     with pytest.warns(UserWarning, match="old has other contents than the store"):
         fit(old, tmp_path / "run", "bypass", f"--ckpt_path={tmp_path / 'run' / 'last.ckpt'}")
+
+
+def test_damage_that_a_loader_finds_ends_the_run_with_one_line(scene_store, tmp_path, capsys):
+    image = scene_store.splits["train"][0]
+    data = bytearray((scene_store.path / "data.mdb").read_bytes())
+    data[data.index(scene_store.regions(image).features.tobytes())] ^= 1
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store" / "data.mdb").write_bytes(data)
+    with pytest.raises(SystemExit):
+        main(arguments(Store(tmp_path / "store"), tmp_path / "run", "bypass_xe", "--data.num_workers=1"))
+    last_line = capsys.readouterr().err.splitlines()[-1]
+    assert last_line.startswith(f"paracap: {tmp_path / 'store'} is damaged at image '{image}'")
