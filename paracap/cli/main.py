@@ -31,6 +31,7 @@ TRAINER_COMMANDS = {
     "fit": "train a recipe",
     "validate": "evaluate a checkpoint on the validation split",
     "test": "evaluate a checkpoint on the test split",
+    "predict": "describe a split's images with a checkpoint, on any number of devices",
 }
 
 

@@ -1,6 +1,7 @@
 """The LightningDataModule over a store."""
 
 import os
+import signal
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,6 +29,7 @@ class ParagraphDataModule(LightningDataModule):
         num_workers: Loading processes for each device. 0 loads in the training process.
         start_method: How the workers start. The default is the platform's.
         length_pool: Bucket the paragraphs by length within this many batches, which saves time. 1 is off.
+        predict_split: The split that `predict` describes.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class ParagraphDataModule(LightningDataModule):
         num_workers: int = 0,
         start_method: Literal["fork", "spawn", "forkserver"] | None = None,
         length_pool: int = 50,
+        predict_split: str = "test",
     ) -> None:
         super().__init__()
         require(
@@ -64,6 +67,7 @@ class ParagraphDataModule(LightningDataModule):
         self.num_workers = num_workers
         self.start_method = start_method
         self.length_pool = length_pool
+        self.predict_split = predict_split
         # For loaders that are made without a Trainer. With one, its model's is used.
         self.tokenizer: Tokenizer = WordTokenizer(self.store.vocabulary, self.store.word_rules)
 
@@ -92,6 +96,9 @@ class ParagraphDataModule(LightningDataModule):
     def test_dataloader(self) -> DataLoader:
         return self._loader("test", training=False)
 
+    def predict_dataloader(self) -> DataLoader:
+        return self._loader(self.predict_split, training=False)
+
     def _loader(self, split: str, *, training: bool) -> DataLoader:
         tokenizer = getattr(self.trainer and self.trainer.lightning_module, "tokenizer", self.tokenizer)
         batches = SplitBatches(self.store, split, self.caps, tokenizer, training=training)
@@ -112,6 +119,9 @@ class ParagraphDataModule(LightningDataModule):
         )
         if training:
             draws.start_at(*self._next_batch())
+        # A running Trainer ends its workers itself. Those of other loaders need Python's SIGTERM at exit.
+        is_fitting = self.trainer is not None and self.trainer.state.fn == "fit"
+        is_running = self.trainer is not None and self.trainer.state.status == "running"
         return DataLoader(
             batches,
             batch_size=None,
@@ -119,6 +129,7 @@ class ParagraphDataModule(LightningDataModule):
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
             multiprocessing_context=self.start_method if self.num_workers else None,
+            worker_init_fn=_outlive_job_signals if is_fitting and is_running else None,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
         )
 
@@ -135,6 +146,13 @@ class ParagraphDataModule(LightningDataModule):
             )
         except AttributeError:
             return self.trainer.current_epoch, 0
+
+
+def _outlive_job_signals(worker: int) -> None:
+    """A cluster signals every process of a job, and the run needs its batches until it has a checkpoint."""
+    for name in ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
+        if hasattr(signal, name):  # Windows has only the first
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
 
 
 def run_seed() -> int:

@@ -1,4 +1,4 @@
-"""The command line of `fit`, `validate` and `test`, made ready for the parser."""
+"""The command line of `fit` and the other Trainer commands, made ready for the parser."""
 
 import argparse
 import re

@@ -66,22 +66,26 @@ def warn_of_another_store(store: Store, checkpoint: dict[str, Any], path: Path) 
         )
 
 
-def require_resumable(
-    model: ParagraphModel, checkpoint: dict[str, Any], path: Path, initial_rate: float
-) -> None:
+def require_resumable(checkpoint: dict[str, Any], path: Path, wanted: dict[str, Any]) -> None:
     """Refuse settings that the restored optimiser would silently overrule."""
     if "optimizer_states" not in checkpoint:
         raise ParacapError(
             f"{path} holds weights only. Resume from last.ckpt, or start from these weights with --init_from."
         )
-    group, schedule = checkpoint["optimizer_states"][0]["param_groups"][0], checkpoint["lr_schedulers"]
-    restored = {"learning_rate": group.get("initial_lr"), "weight_decay": group.get("weight_decay")}
-    if schedule:
-        restored |= {"lr_decay": schedule[0].get("gamma"), "lr_decay_epochs": schedule[0].get("step_size")}
-    wanted = dict(model.hparams) | {"learning_rate": initial_rate}
+    restored = checkpoint.get(RUN_KEY, {}).get("optimizer_settings") or _read_from_optimizer(checkpoint)
     for name, value in restored.items():
-        if value is not None and value != wanted[name]:
+        if value != wanted[name]:
             raise ParacapError(
                 f"{path} was trained with {name} {value}, and a resumed run cannot change it to "
                 f"{wanted[name]}. Keep it, or start a new run from these weights with --init_from."
             )
+
+
+def _read_from_optimizer(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """For a checkpoint that notes no settings, as those of other Trainers and of release 0.1.0."""
+    group, schedule = checkpoint["optimizer_states"][0]["param_groups"][0], checkpoint["lr_schedulers"]
+    found = {"learning_rate": group.get("initial_lr"), "weight_decay": group.get("weight_decay")}
+    if schedule:
+        found |= {"lr_decay": schedule[0].get("gamma"), "lr_decay_epochs": schedule[0].get("step_size")}
+    known = {name: value for name, value in found.items() if value is not None}
+    return {"optimizer": None, "lr_scheduler": None} | known

@@ -14,6 +14,11 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from paracap.atomic import replacing
+from paracap.training.slurm import SlurmJob
+
+
+class Stopped(SIGTERMException):
+    """Every process raises it at the same step, once `last.ckpt` is written."""
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -37,34 +42,52 @@ class RunCheckpoints(Checkpoint):
         folder: The run's folder.
         every_steps: `last.ckpt` is written this often, and after each epoch, and on SIGTERM.
         best_score: The CIDEr of a `best.ckpt` that is already there.
+        job: Its requeue signal stops the run as SIGTERM does.
     """
 
-    def __init__(self, folder: Path, every_steps: int = 500, best_score: float | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        every_steps: int = 500,
+        best_score: float | None = None,
+        job: SlurmJob | None = None,
+    ) -> None:
         self.best_model_path = str(folder / "best.ckpt")
         self.last_model_path = str(folder / "last.ckpt")
         self.every_steps = every_steps
         self.best_score = -math.inf if best_score is None else best_score
+        self.job = job
         self._step_before_batch = 0
         self._terminated = False  # this process got SIGTERM
         self._stopping = False  # some process did, and `last.ckpt` is written
 
+    def on_sanity_check_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._defer_sigterm()
+
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.best_score = trainer.strategy.broadcast(self.best_score)  # only the first rank reads the folder
+        self._defer_sigterm()
+
+    def _defer_sigterm(self) -> None:
         # Lightning would stop at once, even halfway through an accumulation or a validation. It restores
         # the earlier handler when the fit ends.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
 
+    def _any_is_asked_to_stop(self, trainer: Trainer) -> bool:
+        is_asked = self._terminated or bool(self.job and self.job.wants_requeue)
+        return trainer.strategy.reduce_boolean_decision(is_asked, all=False)
+
     def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if self._stopping:
-            raise SIGTERMException
+            raise Stopped
         self._step_before_batch = trainer.global_step
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         # A checkpoint holds no half-accumulated gradient, and the epoch's end writes its own.
         if trainer.global_step == self._step_before_batch or trainer.is_last_batch:
             return
-        self._stopping = trainer.strategy.reduce_boolean_decision(self._terminated, all=False)
+        self._stopping = self._any_is_asked_to_stop(trainer)
         ending = self._stopping or trainer.should_stop or trainer.global_step == trainer.max_steps
         if ending or trainer.global_step % self.every_steps == 0:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
@@ -81,8 +104,9 @@ class RunCheckpoints(Checkpoint):
         # Lightning also ends an epoch that was cut short, and a resume from there would skip its rest.
         if trainer.is_last_batch:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
-        if trainer.strategy.reduce_boolean_decision(self._terminated, all=False):
-            raise SIGTERMException
+        if self._any_is_asked_to_stop(trainer):
+            self.on_train_end(trainer, pl_module)  # a resume may have no epoch left
+            raise Stopped
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.best_score == -math.inf:

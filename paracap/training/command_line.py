@@ -1,4 +1,4 @@
-"""`fit`, `validate` and `test`: LightningCLI's flags, with recipes, run folders and two phases."""
+"""`fit`, `validate`, `test` and `predict`: LightningCLI's flags, with recipes, run folders and two phases."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -16,12 +16,12 @@ from paracap.data.datamodule import ParagraphDataModule
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require, require_at_most
 from paracap.models import ParagraphModel
-from paracap.outputs import METRICS_LOG
 from paracap.rewards import Reward, SelfCritical
 from paracap.training.arguments import plain_message, stacked_arguments
-from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
-from paracap.training.loggers import MetricsFile
-from paracap.training.phases import Run, make_trainer
+from paracap.training.checkpoint_loading import StartingCheckpoint
+from paracap.training.evaluating import evaluate
+from paracap.training.optimizers import take_optimizers_rate
+from paracap.training.phases import Run
 from paracap.training.wandb_run import WandbOptions
 
 # True in general, and not here: batches are light, and the sampler finds its place after a resume.
@@ -32,11 +32,12 @@ NEEDLESS_WARNINGS = (
     ".*isinstance\\(treespec, LeafSpec\\)",
 )
 # Arguments of the Trainer's methods that we supply, and so are not flags.
-_SUPPLIED = ("model", "train_dataloaders", "val_dataloaders", "dataloaders", "datamodule", "weights_only")
+_SUPPLIED = {"model", "train_dataloaders", "val_dataloaders", "dataloaders", "datamodule"}
+_SUPPLIED |= {"weights_only", "return_predictions"}
 
 
 def run_command(args: Sequence[str], default_store: Callable[[], Path]) -> Any:
-    """Run the command that `args` begins with. Returns the run's folder, or an evaluation's scores."""
+    """Run the command that `args` begins with. Returns the run's folder, scores, or `Predictions`."""
     with warnings.catch_warnings():
         for message in NEEDLESS_WARNINGS:
             warnings.filterwarnings("ignore", message)
@@ -55,16 +56,18 @@ def _run(args: list[str], default_store: Callable[[], Path]) -> Any:
     settings = program.parse_args(args)[command]
     # Absolute, so that a resume finds them from any folder.
     settings.data.path = str(Path(settings.data.path or default_store()).expanduser().absolute())
-    if settings.wandb.images:
-        settings.wandb.images = str(Path(settings.wandb.images).expanduser().absolute())
+    for key in ("wandb.images", "word_vectors"):
+        settings[key] = settings[key] and str(Path(settings[key]).expanduser().absolute())
     if (seed := settings.seed_everything) is not False:
         require("at least 0", seed_everything=seed)
         require_at_most(2**32 - 1, seed_everything=seed)
         settings.seed_everything = seed_everything(None if seed is True else seed, workers=True)
     instantiate = partial(_instantiate, parser, settings)
     if command != "fit":
-        return _evaluate(command, settings, instantiate, start)
+        return evaluate(command, settings, instantiate, start)
+    take_optimizers_rate(settings)
     config = yaml.safe_load(parser.dump(settings, skip_unset=False))
+    config = config | {key: config.get(key) for key in ("optimizer", "lr_scheduler")}
     return Run(instantiate, config, recipe_name, start).fit()
 
 
@@ -88,7 +91,13 @@ def _command_parser(command: str) -> LightningArgumentParser:
     parser.set_defaults({"trainer.log_every_n_steps": 10})
     parser.add_lightning_class_args(ParagraphModel, "model", subclass_mode=True)
     parser.add_lightning_class_args(ParagraphDataModule, "data")
-    add("--out", type=str | None, help="The run's folder. The default is a new one under runs/.")
+    out = "The run's folder. The default is a new one under runs/."
+    add("--out", type=str | None, help="A COCO results file to write." if command == "predict" else out)
+    add(
+        "--word_vectors",
+        type=str | None,
+        help="Start the word embeddings from a GloVe or word2vec text file.",
+    )
     add(
         "--init_from",
         type=str | None,
@@ -102,9 +111,11 @@ def _command_parser(command: str) -> LightningArgumentParser:
     parser.add_class_arguments(SelfCritical, "self_critical")
     parser.add_class_arguments(Decoding, "decoding")
     parser.add_class_arguments(WandbOptions, "wandb")
+    parser.add_optimizer_args()
+    parser.add_lr_scheduler_args()
     parser.link_arguments("data.spec", "model.init_args.spec", apply_on="instantiate")
     parser.link_arguments("decoding", "model.init_args.decoding", apply_on="instantiate")
-    parser.add_method_arguments(Trainer, command, skip=set(_SUPPLIED))
+    parser.add_method_arguments(Trainer, command, skip=_SUPPLIED)
     return parser
 
 
@@ -116,19 +127,3 @@ def _instantiate(parser: LightningArgumentParser, settings: Namespace) -> Namesp
         if isinstance(error.__cause__, ParacapError):
             raise error.__cause__ from None
         raise
-
-
-def _evaluate(
-    command: str, settings: Namespace, instantiate: Callable[[], Namespace], start: StartingCheckpoint
-) -> dict[str, float]:
-    if not settings.ckpt_path or settings.init_from:
-        raise ParacapError(f"`{command}` needs a trained model. Name it with --ckpt_path.")
-    path = Path(settings.ckpt_path)
-    checkpoint, parts = start.take(path), instantiate()
-    start_from(parts.model, parts.data.store, checkpoint, path)
-    options = dict(parts.trainer)
-    if options["logger"] in (None, True):
-        metrics = parts.out and METRICS_LOG.check(Path(parts.out, "metrics.csv"))
-        options["logger"] = bool(metrics) and MetricsFile(metrics.parent, command)
-    evaluate = getattr(make_trainer(options), command)
-    return dict(evaluate(parts.model, datamodule=parts.data, verbose=settings.verbose)[0])

@@ -39,7 +39,9 @@ class ExampleParagraphs(Callback):
         append(self.path, "".join(json.dumps(when | row) + "\n" for row in rows))
         self.table.log(trainer, [when | row for row in rows])
         metrics = trainer.callback_metrics
-        rank_zero_info(
+        bar = trainer.progress_bar_callback
+        # Only the bar itself can print above the bar.
+        (bar.print if bar and getattr(bar, "is_enabled", True) else rank_zero_info)(
             f"{when['phase'].replace('_', '-')} epoch {when['epoch']}: CIDEr {metrics['val/cider']:.2f}, "
             f"loss per word {metrics['val/loss_per_word']:.3f}, "
             f"grounding gap {metrics['val/grounding_gap']:.3f}\n"

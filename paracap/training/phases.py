@@ -2,21 +2,22 @@
 
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
-from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.io import TorchCheckpointIO
-from pytorch_lightning.utilities import rank_zero_info, rank_zero_only
-from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
+from pytorch_lightning.utilities import rank_zero_info
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from paracap.errors import ParacapError
 from paracap.models.base import checkpoint as checkpoints
+from paracap.models.base.gradients import DivergedError
 from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
+from paracap.text.display import counted
 from paracap.training import wandb_run
 from paracap.training.allocator import keep_freed_memory
 from paracap.training.checkpoint_loading import (
@@ -25,11 +26,15 @@ from paracap.training.checkpoint_loading import (
     start_from,
     warn_of_another_store,
 )
-from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints
+from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints, Stopped
 from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
+from paracap.training.optimizers import optimizer_settings, set_optimizers
 from paracap.training.run_folder import RunFolder
+from paracap.training.run_loggers import RunLoggers, as_list
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
+from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
+from paracap.training.trainers import is_first_process, make_trainer, refusals_explained
 from paracap.training.wandb_table import ParagraphTable
 
 
@@ -50,49 +55,87 @@ class Run:
         self.config = config
         self.name = name
         self.start = start
-        self.is_rank_zero = getattr(rank_zero_only, "rank", 0) == 0
         self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
-        self.wandb_id: str | None = None
-        self.loggers: list[Logger] | None = None
+        self.loggers = RunLoggers(config)
+        self.job = SlurmJob(config)
         self.held = ExitStack()  # the folder's lock
 
     def fit(self) -> Path:
-        """Train, and return the run's folder."""
+        """Train, and return the run's folder, on every process."""
         keep_freed_memory()
-        parts = self.instantiate()
-        rewards = _as_list(parts.reward)
+        parts = self._instantiate()
+        self.is_rank_zero = is_first_process(parts.trainer)
+        rewards = as_list(parts.reward)
         for reward in rewards:
             reward.check(parts.self_critical.samples)
+        restarted = self._folder_before_restart(parts)
+        if restarted and restarted.last.exists():
+            self.resumed = restarted.last
         phase = self._load_start(parts, bool(rewards))
         self.table = ParagraphTable(parts.wandb.images if self.is_rank_zero else None)
-        self.folder = self._choose_folder(parts)
-        if self.is_rank_zero and not parts.trainer.fast_dev_run:
-            resuming = (
-                self.resumed is not None and self.resumed.parent.resolve() == self.folder.path.resolve()
-            )
-            self.held.enter_context(self.folder.claimed(resuming=resuming))
-        try:
-            trainer = self._train(parts, phase, self.resumed, first_step=0)
+        self.folder = restarted or self._choose_folder(parts)
+        with self.held, self.job.listening(as_list(parts.trainer.plugins)), self._ending():
+            if self.is_rank_zero and not parts.trainer.fast_dev_run:
+                in_place = self.resumed and self.resumed.parent.resolve() == self.folder.path.resolve()
+                self.held.enter_context(self.folder.claimed(resuming=bool(restarted or in_place)))
+                self.job.mark(self.folder.path)
+            self._train(parts, phase, self.resumed, first_step=0)
             if phase == CrossEntropy.phase and rewards and parts.self_critical.epochs:
-                parts, steps = self._prepare_second_phase(parts, trainer)
-                trainer = self._train(parts, SelfCritical.phase, None, first_step=steps)
-            self._log_best()
-        except SIGTERMException:
+                parts, steps = self._prepare_second_phase(parts, self.trainer)
+                self._train(parts, SelfCritical.phase, None, first_step=steps)
+            last_line = self._log_best()
+        if last_line:
+            rank_zero_info(last_line)
+        return self.trainer.strategy.broadcast(self.folder.path)
+
+    @contextmanager
+    def _ending(self) -> Iterator[None]:
+        """Launchers kill the first process when another fails, so the others wait for its last upload."""
+        try:
+            try:
+                yield
+            finally:
+                self.loggers.finish()
+        except DivergedError:
+            self.trainer.strategy.barrier()
+            raise
+        except SIGTERMException as stop:
             if self.is_rank_zero and self.folder.last.exists():
-                rank_zero_info(f"Stopped by SIGTERM. Go on with: paracap fit --ckpt_path {self.folder.last}")
-            sys.exit(128 + signal.SIGTERM)  # Lightning would exit with status 0
-        finally:
-            with self.held:
-                self._finish_wandb()
-        if self.folder.best.exists():
-            rank_zero_info(f"The best checkpoint is {self.folder.best}")
-        return self.folder.path
+                cause = "SLURM's signal to requeue" if self.job.wants_requeue else "SIGTERM"
+                rank_zero_info(f"Stopped by {cause}. Go on with: paracap fit --ckpt_path {self.folder.last}")
+            try:
+                if self.is_rank_zero and self.job.wants_requeue:
+                    self.job.requeue()
+            finally:
+                if isinstance(stop, Stopped):
+                    self.trainer.strategy.barrier()
+            # Lightning would exit with 0. It watches a node's other processes, so they still do.
+            sys.exit(0 if self.trainer.local_rank else 128 + signal.SIGTERM)
+
+    def _instantiate(self) -> Any:
+        parts = self.instantiate()
+        set_optimizers(parts.model, self.config)
+        return parts
+
+    def _folder_before_restart(self, parts: Any) -> RunFolder | None:
+        named = Path(parts.out).expanduser() if parts.out else self.resumed and self.resumed.parent
+        found = self.job.folder_before_restart([named] if named else self._parent(parts).glob("*"))
+        return RunFolder(found) if found else None
+
+    def _parent(self, parts: Any) -> Path:
+        return Path(parts.trainer.default_root_dir or "runs") / self.name
 
     def _load_start(self, parts: Any, rewarded: bool) -> str:
         """Take the weights of --ckpt_path or --init_from, and return the phase to begin with."""
         path = self.resumed or (parts.init_from and Path(parts.init_from))
         if not path:
+            if parts.word_vectors:
+                count = parts.model.load_word_vectors(parts.word_vectors)
+                total = len(parts.model.spec.vocabulary.words)
+                rank_zero_info(f"{count:,} of the {total:,} words start from {parts.word_vectors}")
             return CrossEntropy.phase
+        if parts.word_vectors and not self.resumed:
+            raise ParacapError("--init_from brings its own word embeddings. Leave out --word_vectors.")
         checkpoint = self.start.take(path)
         start_from(parts.model, parts.data.store, checkpoint, path)
         if not self.resumed:
@@ -104,16 +147,16 @@ class Run:
             )
         rate = parts.model.objective.initial_rate(parts.model)
         rate = parts.self_critical.learning_rate if phase == SelfCritical.phase else rate
-        require_resumable(parts.model, checkpoint, path, rate)
+        require_resumable(checkpoint, path, optimizer_settings(self.config, parts.model, rate))
         warn_of_another_store(parts.data.store, checkpoint, path)
-        self.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
+        self.loggers.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
         return phase
 
     def _choose_folder(self, parts: Any) -> RunFolder:
         out = Path(parts.out).expanduser() if parts.out else None
         if self.resumed and (not out or out.resolve() == self.resumed.parent.resolve()):
             return RunFolder(self.resumed.parent)
-        parent = Path(parts.trainer.default_root_dir or "runs") / self.name
+        parent = self._parent(parts)
         folder = RunFolder(out or parent)
         if not self.is_rank_zero or parts.trainer.fast_dev_run:
             return folder
@@ -121,7 +164,7 @@ class Run:
 
     def _prepare_second_phase(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
         """The second phase's objects, with the first's best weights, and the steps so far."""
-        parts, steps = self.instantiate(), trainer.global_step
+        parts, steps = self._instantiate(), trainer.global_step
         parts.data.store.require_fingerprint(finished.data.store.fingerprint)
         parts.model.load_state_dict(finished.model.state_dict())
         # DDP hands the first process's weights to the others, so nodes need no shared disk.
@@ -132,73 +175,57 @@ class Run:
                 steps = checkpoints.read(self.folder.last)["global_step"]
         return parts, steps
 
-    def _train(self, parts: Any, phase: str, resumed: Path | None, first_step: int) -> Trainer:
+    def _train(self, parts: Any, phase: str, resumed: Path | None, first_step: int) -> None:
         options = dict(parts.trainer)
-        callbacks = _as_list(options["callbacks"])
+        callbacks = as_list(options["callbacks"])
         if phase == SelfCritical.phase:
-            callbacks += [parts.self_critical, *_as_list(parts.reward)]
+            callbacks += [parts.self_critical, *as_list(parts.reward)]
             options["max_epochs"] = parts.self_critical.epochs
             parts.data.length_pool = 1  # the samples' lengths set this phase's cost, not the references'
+            rewards = " and ".join(type(reward).__name__ for reward in as_list(parts.reward))
+            rank_zero_info(
+                f"Self-critical phase: {counted(parts.self_critical.epochs, 'epoch')} with {rewards}, "
+                f"at learning rate {parts.self_critical.learning_rate:g}"
+            )
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score() if self.is_rank_zero else None
-            callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score))
+            callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score, job=self.job))
         if not (options["fast_dev_run"] or options["barebones"]):
             callbacks.append(ExampleParagraphs(self.folder.path, self.table))
         logs = options["logger"] is not False and not (options["fast_dev_run"] or options["barebones"])
         if logs:
             options["logger"] = MetricsFile(self.folder.path, phase)
-        trainer = make_trainer(options | {"callbacks": callbacks, "default_root_dir": self.folder.path})
+        trainer = self.trainer = make_trainer(
+            options | {"callbacks": callbacks, "default_root_dir": self.folder.path}
+        )
         if logs:
-            trainer.loggers = [*trainer.loggers, *self._other_loggers(trainer, parts.trainer.logger)]
+            trainer.loggers = [
+                *trainer.loggers,
+                *self.loggers.start(trainer, parts.trainer.logger, self.folder.path),
+            ]
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the user's choice
             trainer.strategy.checkpoint_io = AtomicCheckpointIO()
-        with wandb_run.dir_for_spawn(trainer):
+        if not resumed:
+            set_lightnings_checkpoints_aside(self.folder.path)
+        with wandb_run.dir_for_spawn(trainer), refusals_explained():
             trainer.fit(parts.model, datamodule=parts.data, ckpt_path=resumed, weights_only=True)
-        return trainer
 
     def _keeps_checkpoints(self, parts: Any) -> bool:
         options = parts.trainer
         return not (options.fast_dev_run or options.barebones or options.enable_checkpointing is False)
 
-    def _other_loggers(self, trainer: Trainer, configured: Any) -> list[Logger]:
-        """The user's loggers, or else W&B. Both phases share them."""
-        if self.loggers is None:
-            offline = wandb_run.is_offline()
-            self.loggers = _as_list(configured)
-            if configured in (None, True):
-                self.loggers = [wandb_run.start_logger(trainer, self.folder.path, self.wandb_id)]
-            if offline and (logger := wandb_run.find_logger(self.loggers)):
-                rank_zero_info(
-                    f"W&B is offline. To upload the run: wandb sync {logger.save_dir}/wandb/offline-run-*"
-                )
-        return self.loggers
-
-    def _log_best(self) -> None:
-        logger = wandb_run.find_logger(self.loggers)
-        if logger and self.is_rank_zero and self.folder.best.exists():
-            # Lightning acts on a logger's own `log_model` only for its ModelCheckpoint.
-            specs = zip(self.loggers or [], _as_list(self.config["trainer"]["logger"]), strict=False)
-            own = [spec.get("init_args", {}) for one, spec in specs if one is logger and spec is not True]
-            upload = any(settings.get("log_model") for settings in (self.config["wandb"], *own))
-            wandb_run.log_best(logger, self.folder.best, upload)
-
-    def _finish_wandb(self) -> None:
-        """Otherwise the next run of this process would log into this one."""
-        wandb = sys.modules.get("wandb")
-        if wandb and wandb.run and wandb_run.find_logger(self.loggers):
-            wandb.finish(exit_code=int(sys.exception() is not None))
-
-
-def make_trainer(options: dict[str, Any]) -> Trainer:
-    try:
-        return Trainer(**options)
-    except (MisconfigurationException, ValueError) as error:
-        raise ParacapError(f"The trainer settings are refused: {error}") from error
-
-
-def _as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    def _log_best(self) -> str | None:
+        """Tell the loggers of `best.ckpt`, and return a line on it."""
+        if not (self.is_rank_zero and self.folder.best.exists()):
+            return None
+        best = checkpoints.read(self.folder.best)
+        saved = best[checkpoints.KEY]
+        self.loggers.log_best(self.folder.best, saved)
+        if saved["val_cider"] is None:
+            return f"No validation chose among the epochs. The last weights are in {self.folder.best}"
+        moment = f"{saved['phase'].replace('_', '-')} epoch {best['epoch']}"
+        return f"The best checkpoint, with CIDEr {saved['val_cider']:.2f} at {moment}, is {self.folder.best}"

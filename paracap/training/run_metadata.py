@@ -1,4 +1,4 @@
-"""A run's `config.yaml`, its loggers' first step, and its W&B id and store's fingerprint in checkpoints."""
+"""A run's `config.yaml`, its loggers' first step, and what a resume needs from its checkpoints."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,14 +9,17 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from paracap.atomic import replacing
 from paracap.data.datamodule import store_of
+from paracap.errors import ParacapError
+from paracap.models.base.gradients import from_every_process
 from paracap.training import wandb_run
 from paracap.training.loggers import set_logger_step
+from paracap.training.optimizers import optimizer_settings
 
 RUN_KEY = "paracap_run"
 
 
 class RunMetadata(Callback):
-    """Writes `config.yaml`, hands it to the loggers, and saves the W&B id for a resume.
+    """Writes `config.yaml`, hands it to the loggers, and saves what a resume must keep.
 
     Args:
         path: Where the configuration goes.
@@ -36,12 +39,19 @@ class RunMetadata(Callback):
         for logger in trainer.loggers:
             logger.log_hyperparams(dict(self.config))
 
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        if len(set(from_every_process(trainer, (pl_module.objective.phase, trainer.global_step)))) > 1:
+            raise ParacapError(
+                f"The processes start from different checkpoints. Every node must read {self.path.parent}."
+            )
         if trainer.global_step == 0:
             set_logger_step(trainer, trainer.strategy.broadcast(self.first_step))
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         logger = wandb_run.find_logger(trainer.loggers)
-        checkpoint[RUN_KEY] = {"wandb_id": logger and logger.version, "store": store_of(trainer).fingerprint}
+        settings = optimizer_settings(self.config, pl_module, pl_module.objective.initial_rate(pl_module))
+        checkpoint[RUN_KEY] = {
+            "wandb_id": logger and logger.version,
+            "store": store_of(trainer).fingerprint,
+            "optimizer_settings": settings,
+        }

@@ -1,18 +1,21 @@
 """Weights & Biases: one run through both phases and any resume."""
 
-import netrc
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
 
 from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.strategies import ParallelStrategy
+from pytorch_lightning.utilities import rank_zero_warn
 
-from paracap.models.base import checkpoint as checkpoints
+from paracap.errors import ParacapError
+
+_OFFLINE = ("offline", "dryrun")
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,22 @@ def find_logger(loggers: Iterable[Logger] | None) -> WandbLogger | None:
     return next((logger for logger in loggers or [] if isinstance(logger, WandbLogger)), None)
 
 
-def is_offline() -> bool:
-    """Whether W&B only writes to disk. Without a key it is told to, so that it never asks for one."""
-    if not _has_wandb_key() and os.environ.get("WANDB_MODE") != "disabled":
-        os.environ["WANDB_MODE"] = "offline"
-    return os.environ.get("WANDB_MODE") in ("offline", "dryrun")
+@contextmanager
+def offline_without_login() -> Iterator[None]:
+    """Keep W&B from asking for a key. A mode that the user has set stays."""
+    import wandb
+
+    mode = wandb.setup().settings.mode
+    if wandb.run or mode in (*_OFFLINE, "disabled") or wandb.login(prompt=False, verify=False):
+        yield
+        return
+    if os.environ.get("WANDB_MODE"):
+        raise ParacapError(f"WANDB_MODE is {mode}, but W&B has no key. Run `wandb login`, or unset it.")
+    wandb.setup(wandb.Settings(mode="offline"))
+    try:
+        yield
+    finally:
+        wandb.setup(wandb.Settings(mode=mode))  # a notebook may log in before its next run
 
 
 def start_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLogger:
@@ -46,18 +60,40 @@ def start_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
     project, run = os.environ.get("WANDB_PROJECT", "paracap"), wandb.run
     # WandbLogger would start it with arguments that W&B warns of: `anonymous`, and in a sweep the project.
     if run is None and trainer.is_global_zero:
-        in_sweep = os.environ.get("WANDB_SWEEP_ID")
+        in_sweep, is_offline = os.environ.get("WANDB_SWEEP_ID"), wandb.setup().settings.mode in _OFFLINE
         run = wandb.init(
             name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
             project=None if in_sweep else project,
             id=None if in_sweep else run_id or os.environ.get("WANDB_RUN_ID"),
             dir=folder,
             resume="allow",
-            settings=wandb.Settings(silent=is_offline(), console="off"),
+            settings=wandb.Settings(silent=is_offline, console="off"),
         )
         run.define_metric("trainer/global_step")
         run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
     return WandbLogger(experiment=run, project=project, save_dir=folder)
+
+
+def outlive_service(logger: WandbLogger) -> None:
+    """A SIGTERM to the whole job ends W&B's own process at once, and the run has a checkpoint to write."""
+    logger.log_metrics = partial(_log_metrics, logger)  # type: ignore[method-assign]
+
+
+def _log_metrics(logger: WandbLogger, *args: Any, **kwargs: Any) -> None:
+    try:
+        type(logger).log_metrics(logger, *args, **kwargs)
+    except ConnectionError:
+        rank_zero_warn("W&B's process has ended, so it gets no more values. metrics.csv has them all.")
+
+
+def finish(failed: bool) -> None:
+    import wandb
+
+    try:
+        wandb.finish(exit_code=int(failed))
+    except ConnectionError:
+        with suppress(ConnectionError):
+            wandb.teardown()  # or it tries again at exit, with a traceback
 
 
 @contextmanager
@@ -74,9 +110,9 @@ def dir_for_spawn(trainer: Trainer) -> Iterator[None]:
             os.environ["WANDB_DIR"] = before
 
 
-def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:
+def log_best(logger: WandbLogger, best: Path, saved: Mapping[str, Any], upload: bool) -> None:
     """Put the best checkpoint's score in the run's summary, which otherwise has only the last epoch's."""
-    saved, run = checkpoints.read(best)[checkpoints.KEY], logger.experiment
+    run = logger.experiment
     if saved["val_cider"] is not None:
         run.summary["val/best_cider"] = saved["val_cider"]
     if upload:
@@ -86,15 +122,3 @@ def log_best(logger: WandbLogger, best: Path, upload: bool) -> None:
         artifact = wandb.Artifact(f"model-{run.id}", type="model", metadata=metadata)
         artifact.add_file(str(best))
         run.log_artifact(artifact, aliases=["best"])
-
-
-def _has_wandb_key() -> bool:
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    host = urlsplit(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
-    for path in filter(None, [os.environ.get("NETRC"), Path.home() / ".netrc", Path.home() / "_netrc"]):
-        try:
-            return bool(netrc.netrc(os.fspath(path)).hosts.get(host))
-        except (OSError, netrc.NetrcParseError):
-            continue
-    return False

@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
+import psutil
 import torch
 from pytorch_lightning import Callback
 from pytorch_lightning.plugins.io import TorchCheckpointIO
@@ -25,6 +27,37 @@ class Kill(Callback):
     def on_train_batch_start(self, trainer, model, *_):
         if (model.objective.phase, trainer.global_step) == self.moment and "KILL_WITH" in os.environ:
             os.kill(os.getpid(), getattr(signal, os.environ["KILL_WITH"]))
+
+
+class TerminateJob(Callback):
+    """Sends SIGTERM to all of the run's processes, as a cluster does, and makes W&B's last upload slow."""
+
+    def __init__(self, step: int, uploaded: str):
+        self.step = step
+        self.uploaded = Path(uploaded)
+
+    def on_train_batch_start(self, trainer, *_):
+        if trainer.is_global_zero and trainer.global_step == self.step:
+            import wandb
+
+            def finish(real=wandb.finish, **options):
+                time.sleep(9)  # Lightning looks at the other ranks every five seconds
+                self.uploaded.touch()
+                real(**options)
+
+            wandb.finish = finish
+            for process in [*psutil.Process().children(recursive=True), psutil.Process()]:
+                process.terminate()
+            time.sleep(1)  # for the signals to arrive within this step
+
+
+class PoisonSecondRank(Callback):
+    """In the first of two accumulated batches."""
+
+    def on_train_batch_start(self, trainer, model, batch, batch_idx):
+        if (trainer.global_rank, batch_idx) == (1, 2):
+            print("poisoned:", ", ".join(batch.image_ids), flush=True)
+            batch.regions.features[0, 0, 0] = torch.nan
 
 
 class Recorder(Callback):

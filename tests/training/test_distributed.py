@@ -5,13 +5,24 @@ import socket
 import subprocess
 import sys
 
+import nbformat
 import pytest
 import torch
+import yaml
+from nbclient import NotebookClient
 from torch.testing import assert_close
 
-from tests.running import arguments, command, environment, fit, logged, recorder, weights
+import paracap
+from tests.running import SHORT, arguments, checkpoint, command, environment, fit, logged, recorder, weights
+from tests.training.wandb_files import OfflineRun
 
 TWO = ["--trainer.devices=2", "--trainer.strategy=ddp"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 @pytest.mark.parametrize(
@@ -85,27 +96,16 @@ def test_spawned_processes_complete_both_phases(scene_store, tmp_path):
     ]
 
 
-def test_two_torchrun_nodes_without_a_shared_folder_complete_a_run(scene_store, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    nodes = []
+@pytest.mark.parametrize("launcher", ["torchrun", "NODE_RANK"])
+def test_two_nodes_without_a_shared_folder_complete_a_run(launcher, scene_store, tmp_path):
+    port, nodes = free_port(), []
     for node in (0, 1):
-        launch = [
-            sys.executable,
-            "-m",
-            "torch.distributed.run",
-            "--nnodes=2",
-            "--nproc-per-node=1",
-            f"--node-rank={node}",
-        ]
-        launch += [
-            "--master-addr=127.0.0.1",
-            f"--master-port={port}",
-            "--local-addr=127.0.0.1",
-            "-m",
-            "paracap",
-        ]
+        launch = [sys.executable, "-m", "paracap"]
+        env = environment(NODE_RANK=str(node), MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
+        if launcher == "torchrun":
+            place = [f"--node-rank={node}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+            sizes = ["--nnodes=2", "--nproc-per-node=1", "--local-addr=127.0.0.1"]
+            launch[1:1], env = ["-m", "torch.distributed.run", *sizes, *place], environment()
         flags = [
             "--trainer.num_nodes=2",
             "--trainer.devices=1",
@@ -113,7 +113,7 @@ def test_two_torchrun_nodes_without_a_shared_folder_complete_a_run(scene_store, 
             *recorder(tmp_path),
         ]
         args = arguments(scene_store, tmp_path / f"node{node}", "bypass", *flags)
-        nodes.append(subprocess.Popen([*launch, *args], env=environment(), stderr=subprocess.PIPE, text=True))
+        nodes.append(subprocess.Popen([*launch, *args], env=env, stderr=subprocess.PIPE, text=True))
     try:
         for node in nodes:
             errors = node.communicate(timeout=240)[1]
@@ -129,3 +129,79 @@ def test_two_torchrun_nodes_without_a_shared_folder_complete_a_run(scene_store, 
         torch.load(tmp_path / "self_critical-1.pt")["last"], weights(tmp_path / "node0" / "last.ckpt")
     )
     assert not (tmp_path / "node1").exists()
+
+
+def test_a_sigterm_to_every_process_leaves_a_checkpoint_and_lets_the_upload_end(scene_store, tmp_path):
+    """In an epoch's last step, after which a validation is logged to W&B, whose own process has gone."""
+    run, uploaded = tmp_path / "run", tmp_path / "uploaded"
+    probe = {
+        "class_path": "tests.training.probes.TerminateJob",
+        "init_args": {"step": 5, "uploaded": str(uploaded)},
+    }
+    flags = [
+        "--data.num_workers=1",
+        "--data.batch_size=4",
+        "--trainer.logger=true",
+        f"--trainer.callbacks+={probe}",
+    ]
+    stopped = command(*arguments(scene_store, run, "bypass_xe", *TWO, *flags), check=False)
+    assert stopped.returncode == 143, stopped.stderr
+    assert checkpoint(run / "last.ckpt")["global_step"] == 6
+    assert uploaded.exists()
+    assert "Traceback" not in stopped.stderr
+
+
+def test_under_a_scaler_one_ranks_bad_loss_stops_all_and_names_its_images(scene_store, tmp_path):
+    scaler = {"class_path": "MixedPrecision", "init_args": {"precision": "16-mixed", "device": "cpu"}}
+    flags = [f"--trainer.plugins={scaler}", "--trainer.callbacks+=tests.training.probes.PoisonSecondRank"]
+    flags += ["--data.batch_size=4", "--trainer.accumulate_grad_batches=2"]
+    stopped = command(*arguments(scene_store, tmp_path, "bypass_xe", *TWO, *flags), check=False)
+    poisoned = stopped.stdout.partition("poisoned: ")[2].strip()
+    assert stopped.stderr.count("not finite at step 1") == 2, stopped.stderr
+    assert poisoned
+    assert stopped.stderr.count(poisoned) == 2
+
+
+def test_predict_on_two_processes_writes_each_image_once_and_in_order(trained, scene_store, tmp_path):
+    out = tmp_path / "predictions.json"
+    flags = [f"--ckpt_path={trained / 'best.ckpt'}", "--data.eval_batch_size=2", "--trainer.accelerator=cpu"]
+    command("predict", *flags, *TWO, f"--out={out}")
+    written = [(str(row["image_id"]), row["caption"]) for row in json.loads(out.read_text())]
+    assert written == list(paracap.load(trained / "best.ckpt").caption_store(scene_store).items())
+
+
+def script(scene_store, tmp_path, recipes):
+    (tmp_path / "short.yaml").write_text(yaml.safe_dump(SHORT))
+    return f"""
+import paracap
+
+settings = {{"trainer.devices": 2, "trainer.logger": True}}
+for recipe in {recipes!r}:
+    run = paracap.fit(recipe, "short.yaml", data={str(scene_store.path)!r}, settings=settings)
+    paracap.load(run / "best.ckpt")
+    print(run.as_posix(), flush=True)
+"""
+
+
+def test_the_call_works_in_a_script_on_two_devices(scene_store, tmp_path):
+    # The second run finds the first one's processes.
+    (tmp_path / "script.py").write_text(script(scene_store, tmp_path, ["bypass", "updown"]))
+    options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True, "timeout": 240}
+    done = subprocess.run([sys.executable, "script.py"], **options)
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count("runs/bypass/0"), done.stdout.count("runs/updown/0")) == (2, 2)
+
+
+def test_the_call_works_in_a_notebook_on_two_devices(scene_store, tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PATH", f"{sys.prefix}/share/jupyter")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    cell = nbformat.v4.new_code_cell(script(scene_store, tmp_path, ["bypass"]))
+    notebook = nbformat.v4.new_notebook(cells=[cell])
+    client = NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}})
+    client.execute(env=environment())
+    assert [(row["phase"], row["step"]) for row in logged(tmp_path / "runs/bypass/0", "val/cider")] == [
+        ("cross_entropy", "2"),
+        ("self_critical", "5"),
+    ]
+    (run,) = OfflineRun.all_in(tmp_path / "runs/bypass/0")
+    assert [step for step, _ in run.curve("val/cider")] == [2, 5]

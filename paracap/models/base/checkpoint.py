@@ -108,6 +108,7 @@ def spec_and_decoding(checkpoint: dict[str, Any], path: object) -> tuple[DataSpe
 
 def load_weights(model: LightningModule, checkpoint: dict[str, Any], path: object) -> None:
     """Load the weights, or name the settings that keep them from fitting."""
+    checkpoint = dict(checkpoint)  # the hook may drop the optimiser's state
     model.on_load_checkpoint(checkpoint)
     shapes = [
         {name: value.shape for name, value in one.items()}

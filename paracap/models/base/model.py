@@ -1,6 +1,6 @@
 """What every architecture inherits: the training step, the optimiser, evaluation and checkpoints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -8,20 +8,28 @@ import numpy as np
 import torch
 from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler, StepLR
 
 from paracap import limits
 from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
 from paracap.data.frequencies import training_frequencies
+from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require, require_at_most
 from paracap.models.base import checkpoint as checkpoints
+from paracap.models.base import word_embeddings
 from paracap.models.base.architecture import Architecture
+from paracap.models.base.gradients import GradientCheck
+from paracap.models.base.learning_rate import rate_of_update, warm_up, warn_if_overruled
 from paracap.models.base.objective import CrossEntropy, Objective
-from paracap.models.base.validation import EpochEvaluation
+from paracap.models.base.validation import EpochEvaluation, written_texts
 
 OBJECTIVE = "objective."  # its weights' names begin so
+DEFAULT_RATE = 5e-4
+IN_PROGRESS_BAR = {"loss_per_word", "reward"}  # the summed loss jumps with the lengths in a batch
 
 
 class ParagraphModel(Architecture):
@@ -36,23 +44,29 @@ class ParagraphModel(Architecture):
         weight_decay: Decoupled weight decay, as in AdamW.
         label_smoothing: The share of each word's target that is spread over the vocabulary.
         metrics: What validation and test score besides CIDEr, named as for `paracap score --metrics`.
+        warmup_steps: The rate rises linearly over this many updates at the start of each phase.
     """
+
+    # What `--optimizer` and `--lr_scheduler` set. They take the parameter groups and the optimiser.
+    make_optimizer: Callable[..., Optimizer] | None = None
+    make_scheduler: Callable[[Optimizer], LRScheduler] | None = None
 
     def __init__(
         self,
         spec: DataSpec,
         decoding: Decoding | None = None,
-        learning_rate: float = 5e-4,
+        learning_rate: float = DEFAULT_RATE,
         lr_decay: float = 0.8,
         lr_decay_epochs: int = 3,
         weight_decay: float = 0.0,
         label_smoothing: float = 0.0,
         metrics: Sequence[str] = ("bleu", "cider"),
+        warmup_steps: int = 0,
     ) -> None:
         super().__init__(spec, decoding)
         self.save_hyperparameters(ignore=["spec", "decoding"], logger=False)
         require("above 0", learning_rate=learning_rate, lr_decay=lr_decay)
-        require("at least 0", weight_decay=weight_decay)
+        require("at least 0", weight_decay=weight_decay, warmup_steps=warmup_steps)
         require("from 0 to below 1", label_smoothing=label_smoothing, dropout=self.hparams.get("dropout"))
         sizes = {name: value for name, value in self.hparams.items() if name.endswith("_size")}
         require("at least 1", lr_decay_epochs=lr_decay_epochs, **sizes)
@@ -60,7 +74,11 @@ class ParagraphModel(Architecture):
         require_at_most(limits.LAYER_WIDTH, **{name: sizes.get(name) for name in widths})
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
         self.evaluation = EpochEvaluation(["cider", *metrics])
-        self._images_in_update: list[str] = []
+        self._gradients = GradientCheck()
+
+    def load_word_vectors(self, path: PathLike) -> int:
+        """Start `embed_words` from a GloVe or word2vec text file, and return how many words it had."""
+        return word_embeddings.load_word_vectors(self, path)
 
     # Training
 
@@ -73,51 +91,55 @@ class ParagraphModel(Architecture):
             self.frequencies = training_frequencies(store)
 
     def configure_optimizers(self) -> Any:
-        # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
-        clips_mixed = self.trainer.gradient_clip_val and "mixed" in self.trainer.precision
         names = self._own_weights()
         own = [one for name, one in self.named_parameters() if name in names]
-        optimizer = torch.optim.AdamW(
-            [{"params": own}, *self.objective.parameter_groups()],
-            lr=self.objective.initial_rate(self),
-            weight_decay=self.hparams["weight_decay"],
-            fused=self.device.type in ("cpu", "cuda") and not clips_mixed,
-        )
-        decay = torch.optim.lr_scheduler.StepLR(
-            optimizer, self.hparams["lr_decay_epochs"], self.hparams["lr_decay"]
-        )
-        return [optimizer], [decay]
+        groups = [{"params": own}, *self.objective.parameter_groups()]
+        optimizer = (self.make_optimizer or self._adamw)(groups, lr=self.objective.initial_rate(self))
+        for group in optimizer.param_groups:
+            group["initial_lr"] = group["lr"]  # not every scheduler notes it
+        if self.make_scheduler:
+            scheduler = self.make_scheduler(optimizer)
+        elif self.make_optimizer:
+            return optimizer
+        else:
+            scheduler = StepLR(optimizer, self.hparams["lr_decay_epochs"], self.hparams["lr_decay"])
+        return [optimizer], [{"scheduler": scheduler, "monitor": getattr(scheduler, "monitor", None)}]
+
+    def _adamw(self, groups: list[dict[str, Any]], lr: float) -> Optimizer:
+        # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
+        clips_mixed = self.trainer.gradient_clip_val and "mixed" in self.trainer.precision
+        fused = self.device.type in ("cpu", "cuda") and not clips_mixed
+        return torch.optim.AdamW(groups, lr, weight_decay=self.hparams["weight_decay"], fused=fused)
+
+    def on_train_start(self) -> None:
+        rate, optimizers = self.objective.initial_rate(self), self.trainer.optimizers
+        if rate != DEFAULT_RATE or self.objective.phase != CrossEntropy.phase:
+            warn_if_overruled(self, optimizers[0], rate)
+        for optimizer in optimizers if self.hparams["warmup_steps"] else []:
+            warm_up(self, optimizer)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         # Randomness is a function of the place in the run, so ranks differ and a resumed run repeats it.
         place = [run_seed(), self.current_epoch, batch_idx, self.global_rank]
         torch.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
-        self._images_in_update += batch.image_ids
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         total, logged_values = self.objective.loss(self, batch)
         count = len(batch.image_ids)
-        self.log("train/loss", total.detach() / count, prog_bar=True, batch_size=count)
-        self.log_dict({f"train/{name}": value for name, value in logged_values.items()}, batch_size=count)
+        shown = IN_PROGRESS_BAR & logged_values.keys() or {"loss"}
+        for name, value in {"loss": total.detach() / count, **logged_values}.items():
+            self.log(f"train/{name}", value, prog_bar=name in shown, batch_size=count)
         loss = total * batch.weight
         if isinstance(self.trainer.strategy, ParallelStrategy):
             # DDP waits for every gradient, but a phase or a batch may leave a layer unused.
             loss = loss + 0 * sum(one.flatten()[0] for one in self.parameters() if one.requires_grad)
-        self._last_loss = loss.detach()
+        self._gradients.add(batch.image_ids, loss)
         return loss
 
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        images, self._images_in_update = self._images_in_update, []
-        norm = torch.nn.utils.get_total_norm([p.grad for p in self.parameters() if p.grad is not None])
-        # Under a gradient scaler, overflows are routine and the scaler skips them.
-        scaled = getattr(self.trainer.precision_plugin, "scaler", None) is not None
-        if not (self._last_loss if scaled else norm).isfinite():
-            raise ParacapError(
-                f"The gradient is not finite at step {self.global_step}, so training stopped before the "
-                f"update. The batch held the images {', '.join(images)}. Check their features, or lower "
-                "the learning rate."
-            )
-        self.log_dict({"train/gradient_norm": norm, "train/learning_rate": optimizer.param_groups[0]["lr"]})
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        if (norm := self._gradients.norm(self, optimizer)) is not None:
+            self.log("train/gradient_norm", norm)
+        self.log("train/learning_rate", rate_of_update(self, optimizer.param_groups[0]))
 
     # Evaluation
 
@@ -126,6 +148,11 @@ class ParagraphModel(Architecture):
 
     def test_step(self, batch: Batch, batch_idx: int) -> dict[str, list[str]]:
         return {"paragraphs": self.evaluation.update(self, batch)}
+
+    def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, str]:
+        """Each image's id with its paragraph. A process that has only a filler gives none."""
+        texts = written_texts(self, batch)
+        return dict(zip(batch.image_ids, texts, strict=True)) if batch.weight else {}
 
     def on_validation_epoch_end(self) -> None:
         self.evaluation.log_and_reset(self, "val")
@@ -157,6 +184,8 @@ class ParagraphModel(Architecture):
             self.frequencies = checkpoints.frequencies_from_dict(saved["frequencies"])
         checkpoints.require_base(saved.get("base"), self.base)
         same_phase = saved["phase"] == self.objective.phase
+        if not same_phase and "optimizer_states" in checkpoint:  # a phase has its own optimiser and rate
+            checkpoint |= {"optimizer_states": [], "lr_schedulers": []}
         for name in [name for name in weights if name.startswith(OBJECTIVE)]:
             if not (same_phase and name in present):
                 del weights[name]

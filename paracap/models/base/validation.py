@@ -13,6 +13,10 @@ from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import weighted_sum
 
 
+def written_texts(model: Architecture, batch: Batch) -> list[str]:
+    return list(map(model.tokenizer.join, model.prose(model.generate(batch.regions))))
+
+
 def loss_sums(model: Architecture, batch: Batch) -> dict[str, torch.Tensor]:
     """A batch's losses and counts, which add up over batches."""
     assert batch.decoys is not None
@@ -47,7 +51,7 @@ class EpochEvaluation:
         for name, value in loss_sums(model, batch).items():
             self.sums[name] += value.float() * (batch.weight > 0)
 
-        texts = list(map(model.tokenizer.join, model.prose(model.generate(batch.regions))))
+        texts = written_texts(model, batch)
         references = [
             [paragraph.text for paragraph in self.store.paragraphs(image)] for image in batch.image_ids
         ]

@@ -1,0 +1,41 @@
+"""Making a Trainer, and asking one which process this is."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+from pytorch_lightning import Trainer
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+
+from paracap.errors import ParacapError
+
+_PLACEMENT = ("accelerator", "strategy", "devices", "num_nodes", "plugins")
+
+
+@contextmanager
+def refusals_explained(*others: type[Exception]) -> Iterator[None]:
+    kinds = (MisconfigurationException, *others)
+    try:
+        yield
+    except kinds as error:
+        raise ParacapError(f"The trainer settings are refused: {error}") from error
+
+
+def make_trainer(options: Mapping[str, Any]) -> Trainer:
+    with refusals_explained(ValueError):
+        return Trainer(**options)
+
+
+def is_first_process(options: Mapping[str, Any]) -> bool:
+    """Only a Trainer knows every launcher's variables, and the run's own needs the first process's folder."""
+    placement = deepcopy({name: options[name] for name in _PLACEMENT})  # a strategy serves one Trainer
+    disabled = logging.root.manager.disable
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return make_trainer(placement | {"logger": False}).is_global_zero
+    finally:
+        logging.disable(disabled)
