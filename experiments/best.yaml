@@ -1,5 +1,5 @@
 # What measured best on the validation split of stanford-boxes, under small.yaml: Up-Down, with the
-# choice among samples by CIDEr-D, at the commonest length of a Stanford paragraph.
+# choice among samples by CIDEr-D, at the commonest length of the training paragraphs.
 model:
   class_path: paracap.models.UpDown
   init_args:
@@ -18,9 +18,8 @@ decoding:
   trigram_penalty: 2
   distinct_sentences: true
   max_sentences: 10
-  # For other data, set both a little under the references' commonest length.
-  min_paragraph_words: 62
-  max_paragraph_words: 62
+  min_paragraph_words: training
+  max_paragraph_words: training
 trainer:
   max_epochs: 30
   check_val_every_n_epoch: 5 # each validation draws 32 paragraphs an image

@@ -7,8 +7,10 @@ from .evaluation.rating.tally import tally_rating as tally_rating
 from .evaluation.score import score as score
 from .reproduction.job import reproduce as reproduce
 from .workflows.caption import Captioner as Captioner
-from .workflows.caption import load as load
+from .workflows.export import export as export
 from .workflows.fit import fit as fit
+from .workflows.loading import load as load
+from .workflows.loading import pretrained as pretrained
 from .workflows.prepare.job import prepare as prepare
 from .workflows.report import report as report
 

@@ -111,6 +111,13 @@ DEMO = FolderKind(
     "demo.json",
     rb'\{"paracap_demo": ',
 )
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+EXPORT = FolderKind(
+    "an export of paracap's",
+    ("paracap.json", "paracap.safetensors", "README.md", *ADAPTER_FILES),
+    "paracap.json",
+    rb'\{\s+"paracap": \{\s+"format": ',
+)
 
 
 def reproduced_table(name: str) -> FolderKind:

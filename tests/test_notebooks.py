@@ -1,6 +1,5 @@
 """The notebooks, shrunk so far that their models learn nothing, in a real kernel."""
 
-import os
 import re
 import sys
 
@@ -8,12 +7,13 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.pretrained.models import vision_language_model
 from tests.running import ROOT
 
 # By notebook: its parameters, how many pictures it draws, and some of what it prints.
 SHRUNK = {
     "1_first_steps": ({"SCENES": 40, "EPOCHS": 1}, 3, r"\d+ of \d+ sentences are true.*report\.html"),
-    "2_own_photos": ({"PHOTOS": 20, "EPOCHS": 1}, 3, r"table: There is a .*CIDEr"),
+    "2_own_photos": ({"PHOTOS": 10, "EPOCHS": 1}, 2, r"table: There is a .*CIDEr"),
     "3_new_reward": ({"SCENES": 24, "EPOCHS": 1, "REWARD_EPOCHS": 1}, 2, r"\[1\.0, 0\.0\].*facts +\d+% of"),
 }
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -35,10 +35,8 @@ def test_it_runs(path, tmp_path, monkeypatch):
     parameters, pictures, printed = SHRUNK[path.stem]
     notebook = nbformat.read(path, 4)
     (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    if "EXTRACTOR" in cell.source and not os.environ.get("PARACAP_TEST_DATA"):
-        from tests.vision.samples import encoder  # Only the tests on real data may download a network.
-
-        parameters = parameters | {"EXTRACTOR": str(encoder(tmp_path / "encoder"))}
+    if "MODEL" in cell.source:
+        parameters = parameters | {"MODEL": str(vision_language_model(tmp_path / "model"))}
     for name, value in parameters.items():
         assert f"{name} = " in cell.source
         cell.source += f"\n{name} = {value!r}"

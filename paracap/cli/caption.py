@@ -1,19 +1,40 @@
 """`paracap caption`"""
 
 import argparse
+from pathlib import Path
 
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
 from paracap.cli.paragraphs import add_output_arguments, deliver
+from paracap.data.readers.formats.paths import all_existing, existing
 from paracap.data.store import Store
 from paracap.errors import ParacapError
+from paracap.hub import DEFAULT_MODEL
+from paracap.hub.exports import is_export
 from paracap.outputs import PREDICTIONS
+from paracap.vision.photos import is_photo_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", metavar="CKPT")
+    parser.usage = "%(prog)s [CKPT] IMAGES... [options]"
     parser.add_argument(
-        "images", nargs="+", metavar="IMAGES", help="photos, feature files, folders of either, or a store"
+        "checkpoint",
+        metavar="CKPT",
+        help="a checkpoint, an export's folder or its hub id; without one, a pretrained model writes",
     )
+    images = parser.add_argument(
+        "images",
+        nargs="+",
+        default=[],
+        metavar="IMAGES",
+        help="photos, feature files, folders of either, or a store",
+    )
+    images.required = False  # With nargs="*", no flag could stand between the checkpoint and the images.
+    parser.add_argument(
+        "--pretrained",
+        metavar="NAME",
+        help=f"a vision-language model's hub id or folder (default: {DEFAULT_MODEL})",
+    )
+    parser.add_argument("--prompt", metavar="TEXT", help="what a pretrained model is asked")
     parser.add_argument(
         "--ensemble",
         nargs="+",
@@ -32,20 +53,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from paracap.workflows.caption import load  # torch, which --help does without
+    from paracap.workflows.loading import load, pretrained  # torch, which --help does without
 
-    checkpoints = [arguments.checkpoint, *arguments.ensemble]
+    first, images = arguments.checkpoint, arguments.images
     if arguments.out:
         PREDICTIONS.check(arguments.out)
-    captioner = load(checkpoints, arguments.device, arguments.extractor)
-    captioner.batch_size = arguments.batch_size
-    options = decoding_options(arguments)
-    if len(arguments.images) == 1 and Store.is_store(arguments.images[0]):
-        paragraphs = captioner.caption_store(
-            arguments.images[0], arguments.split or "test", progress=True, **options
+    if _is_images(first):
+        images = [first, *images]
+        if arguments.ensemble or arguments.extractor:
+            raise ParacapError(f"--ensemble and --extractor need a checkpoint in front of {first}.")
+        all_existing(images)  # before a download
+        captioner = pretrained(arguments.pretrained or DEFAULT_MODEL, device=arguments.device)
+    elif not images:
+        raise ParacapError(f"{existing(first)} is no photo. After a checkpoint, name the images to describe.")
+    elif arguments.pretrained:
+        raise ParacapError(
+            f"--pretrained takes the place of a checkpoint, and {first} is no photo. Drop one."
         )
-    elif arguments.split:
-        raise ParacapError(f"--split needs one store, and {arguments.images[0]} is not one. Check the path.")
     else:
-        paragraphs = captioner.caption_files(arguments.images, progress=True, **options)
+        captioner = load([first, *arguments.ensemble], arguments.device, arguments.extractor)
+    captioner.batch_size = arguments.batch_size
+    options = decoding_options(arguments) | {"prompt": arguments.prompt, "progress": True}
+    if len(images) == 1 and Store.is_store(images[0]):
+        paragraphs = captioner.caption_store(images[0], arguments.split or "test", **options)
+    elif arguments.split:
+        raise ParacapError(f"--split needs one store, and {images[0]} is not one. Check the path.")
+    else:
+        paragraphs = captioner.caption_files(images, **options)
     deliver(paragraphs, arguments.out)
+
+
+def _is_images(name: str) -> bool:
+    """As against a model, which may also be a folder: an export, or by mistake a run's."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return not (is_export(path) or any(path.glob("*.ckpt")))
+    return is_photo_file(path)

@@ -1,4 +1,4 @@
-"""What the training split says of its words: document frequencies and objects."""
+"""What the training split says of its words: document frequencies, objects and lengths."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from paracap.data.store import Store
-from paracap.metrics.cider import DocumentFrequencies
+from paracap.metrics.cider import LENGTH_SIGMA, DocumentFrequencies
 from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
 from paracap.metrics.ngrams import NgramTable
 from paracap.text.words import run_on
@@ -30,6 +30,20 @@ def training_objects(store: Store, count: int = OBJECT_COUNT) -> list[str]:
     return frequent_nouns(
         (pair for one in paragraphs for pair in zip(one.sentences, one.tags, strict=True)), count
     )
+
+
+def training_length(store: Store) -> int:
+    """The words to reach, so that a paragraph ends at the commonest length of the training paragraphs."""
+    paragraphs = [one.sentences for image in store.split("train") for one in store.paragraphs(image)]
+    lengths = np.array([sum(map(len, paragraph)) for paragraph in paragraphs])
+    # The mode under CIDEr's own tolerance, widened as Silverman's rule does for few examples.
+    spread = min(lengths.std(), np.ptp(np.percentile(lengths, [25, 75])) / 1.34)
+    variance = LENGTH_SIGMA**2 + (0.9 * spread * len(lengths) ** -0.2) ** 2
+    candidates = np.arange(1, lengths.max() + 1)
+    closeness = np.exp(-((candidates[:, None] - candidates) ** 2) / (2 * variance)) @ np.bincount(lengths)[1:]
+    # The sentence that reaches the number goes on for about half its length.
+    overshoot = (lengths.sum() / sum(map(len, paragraphs)) - 1) / 2
+    return max(round(candidates[closeness.argmax()] - overshoot), 1)
 
 
 def _without_singles(frequencies: DocumentFrequencies) -> DocumentFrequencies:

@@ -58,7 +58,7 @@ class Constraints:
             self._rule_out_copies(log_probs, hypotheses)
         if self.prose:
             log_probs[:, UNKNOWN] = -math.inf
-            log_probs[:, END] += (hypotheses.open_words == 0) * (4 * RULED_OUT)
+            log_probs[:, END] += (hypotheses.open_tokens == 0) * (4 * RULED_OUT)
         is_full = hypotheses.open_tokens >= self.max_tokens
         log_probs[:, END + 1 :].add_(torch.where(is_full, -math.inf, 0)[:, None])
         return log_probs
@@ -77,9 +77,11 @@ class Constraints:
         logits = stop_logits.float() - math.log(threshold / (1 - threshold))
         sentences, words = hypotheses.sentences + 1, hypotheses.word_count
         # Where limits disagree, the later line wins.
-        if self.settings.max_paragraph_words is not None:
-            logits = logits.masked_fill(words >= self.settings.max_paragraph_words, math.inf)
-        too_short = (sentences < self.settings.min_sentences) | (words < self.settings.min_paragraph_words)
+        if most := self.settings.max_paragraph_words:
+            logits = logits.masked_fill(words >= int(most), math.inf)
+        too_short = (sentences < self.settings.min_sentences) | (
+            words < int(self.settings.min_paragraph_words)
+        )
         logits = logits.masked_fill(too_short, -math.inf)
         return logits.masked_fill(sentences >= self.max_sentences, math.inf)
 

@@ -57,6 +57,10 @@ class Generator:
         self, decoding: Decoding | None = None, device: torch.device | str = "cpu"
     ) -> Constraints:
         settings, device = decoding or self.decoding, torch.device(device)
+        if settings.needs_training_length:
+            raise ParacapError(
+                'A length of "training" becomes a number when a model is fitted. Give a number here.'
+            )
         sentences = settings.max_sentences or max(self.caps.sentences, settings.min_sentences)
         if self.sentence_limit is not None and sentences > self.sentence_limit:
             raise ParacapError(

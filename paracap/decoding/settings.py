@@ -6,6 +6,8 @@ from typing import Any, Literal
 from paracap import limits
 from paracap.errors import ParacapError, require, require_at_most
 
+TRAINING = "training"
+
 # The options that only some methods read.
 METHOD_OPTIONS = {
     "greedy": (),
@@ -28,6 +30,7 @@ class Decoding:
         max_words: The most words in a sentence. The default is the cap in training.
         min_paragraph_words: Begin another sentence, up to `max_sentences`, while there are fewer words.
         max_paragraph_words: The sentence that brings the paragraph to this many words is the last.
+            In a recipe, "training" for either takes the usual length of the training paragraphs.
         distinct_sentences: Write no sentence twice.
         stop_threshold: The stop probability at which stopping and going on are level. Higher writes more.
         temperature: Sampling: the words' log-probabilities are divided by this.
@@ -44,8 +47,8 @@ class Decoding:
     min_sentences: int = 1
     max_sentences: int | None = None
     max_words: int | None = None
-    min_paragraph_words: int = 0
-    max_paragraph_words: int | None = None
+    min_paragraph_words: int | Literal["training"] = 0
+    max_paragraph_words: int | Literal["training"] | None = None
     distinct_sentences: bool = False
     stop_threshold: float = 0.5
     temperature: float = 1.0
@@ -63,7 +66,6 @@ class Decoding:
             "min_sentences",
             "max_sentences",
             "max_words",
-            "max_paragraph_words",
             "top_k",
             "beam_size",
             "candidates",
@@ -72,17 +74,19 @@ class Decoding:
         require(
             "at least 0",
             length_penalty=self.length_penalty,
-            min_paragraph_words=self.min_paragraph_words,
             seed=self.seed,
         )
         require("at least 0, or inf", trigram_penalty=self.trigram_penalty)
+        fewest, most = (None if one == TRAINING else one for one in self._lengths.values())
+        require("at least 0", min_paragraph_words=fewest)
+        require("at least 1", max_paragraph_words=most)
         require("above 0", temperature=self.temperature)
         require_at_most(limits.SENTENCES, min_sentences=self.min_sentences, max_sentences=self.max_sentences)
         require_at_most(limits.SENTENCE_WORDS, max_words=self.max_words)
         require_at_most(
             limits.SENTENCES * limits.SENTENCE_WORDS,
-            min_paragraph_words=self.min_paragraph_words,
-            max_paragraph_words=self.max_paragraph_words,
+            min_paragraph_words=fewest,
+            max_paragraph_words=most,
         )
         require_at_most(limits.ROWS_FOR_AN_IMAGE, beam_size=self.beam_size, candidates=self.candidates)
         require_at_most(limits.TEMPERATURE, temperature=self.temperature)
@@ -95,6 +99,23 @@ class Decoding:
                 "Change one of them."
             )
 
+    @property
+    def _lengths(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("min_paragraph_words", "max_paragraph_words")}
+
+    @property
+    def needs_training_length(self) -> bool:
+        return TRAINING in self._lengths.values()
+
+    def with_training_length(self, words: int) -> "Decoding":
+        """`words` in place of "training", as far as the other limit allows."""
+        fewest, most = self._lengths.values()
+        if fewest == TRAINING:
+            fewest = min(words, most) if isinstance(most, int) else words
+        return replace(
+            self, min_paragraph_words=fewest, max_paragraph_words=words if most == TRAINING else most
+        )
+
     def changed(self, **options: Any) -> "Decoding":
         """A copy with a caller's options. One that the method would ignore is refused."""
         known = [field.name for field in fields(self)]
@@ -102,6 +123,10 @@ class Decoding:
             if name not in known:
                 raise ParacapError(f"{name} is not a decoding option. There are: {', '.join(known)}.")
         settings = replace(self, **options)
+        fewest, most = self.min_paragraph_words, options.get("max_paragraph_words")
+        if "min_paragraph_words" not in options and isinstance(fewest, int) and isinstance(most, int):
+            # The checkpoint's minimum would overrule the caller's maximum.
+            settings = replace(settings, min_paragraph_words=min(fewest, most))
         for name in options:
             readers = [method for method, names in METHOD_OPTIONS.items() if name in names]
             if readers and settings.method not in readers:

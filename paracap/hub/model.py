@@ -1,43 +1,65 @@
 """Hugging Face models, from the hub or a folder. Code that comes with one is never run."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 
 from paracap.errors import ParacapError
 from paracap.hub.digest import digest_of
+from paracap.hub.download import full_name, snapshot
 from paracap.text.display import counted, first_line, listed
 
 # In order of preference. The second kind is read with `weights_only`.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
+_SETTING_FILES = ("*.json", "*.jinja", "*.model", "merges.txt")
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False}
 
 
 class HubModel:
     """A model's files on this machine, fetched if need be."""
 
-    def __init__(self, name: str, revision: str | None = None) -> None:
-        self.name = name
+    def __init__(self, name: str | os.PathLike[str], revision: str | None = None) -> None:
+        self.name = name = full_name(name)
         is_local = Path(name).is_dir()
-        self.folder = Path(name) if is_local else _fetch(name, revision)
+        # The settings come first, so that a model that is refused costs no download of its weights.
+        self.folder = Path(name) if is_local else snapshot(name, revision, _SETTING_FILES)
         self.revision = None if is_local else self.folder.name
-        if not _weights_in(self.folder):
-            raise ParacapError(
-                f"{name} has no model.safetensors; name a model that `save_pretrained` has written"
-            )
-        self.digest = digest_of(_weights_in(self.folder))
         with self.loading():
             self.config = transformers.AutoConfig.from_pretrained(self.folder, **_NO_CODE)
 
-    def load(self, auto_class: Any) -> Any:
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self._weights)
+
+    @cached_property
+    def _weights(self) -> list[Path]:
+        for pattern in _WEIGHT_FILES:
+            if self.revision:
+                snapshot(self.name, self.revision, [pattern], progress=True)
+            if files := list(self.folder.glob(pattern)):
+                return files
+        raise ParacapError(
+            f"{self.name} has no model.safetensors; name a model that `save_pretrained` has written"
+        )
+
+    def require_digest(self, digest: str) -> None:
+        if self.digest != digest:
+            raise ParacapError(
+                f"{self.name} has other weights than made the store ({self.digest} against {digest}); "
+                "give their copy as --extractor"
+            )
+
+    def load(self, auto_class: Any, dtype: torch.dtype | str = torch.float32) -> Any:
+        folder = self._weights[0].parent
         with self.loading():
             model, report = auto_class.from_pretrained(
-                self.folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **_NO_CODE
+                folder, dtype=dtype, weights_only=True, output_loading_info=True, **_NO_CODE
             )
         # transformers would fill these with random numbers. A pooler plays no part in the regions.
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
@@ -50,6 +72,11 @@ class HubModel:
     def image_processor(self) -> Any:
         with self.loading():
             return transformers.AutoImageProcessor.from_pretrained(self.folder, **_NO_CODE)
+
+    def processor(self) -> Any:
+        """Of a model that reads text too: its image processor, tokenizer and chat template."""
+        with self.loading():
+            return transformers.AutoProcessor.from_pretrained(self.folder, **_NO_CODE)
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -65,41 +92,9 @@ class HubModel:
         except Exception as error:  # transformers raises many kinds for a damaged or foreign model.
             raise ParacapError(
                 f"{self.name} cannot be loaded as an image model ({first_line(error)}); "
-                "choose an --extractor that transformers knows, whose own code need not be run"
+                "choose one that transformers knows, whose own code need not be run"
             ) from error
         finally:
             logging.set_verbosity(verbosity)
             if had_bars:
                 logging.enable_progress_bar()
-
-
-def _fetch(name: str, revision: str | None) -> Path:
-    if revision is not None:  # A commit never changes, so the cache is as good as the hub.
-        with suppress(OSError, ValueError):
-            if folder := _snapshot(name, revision, offline=True):
-                return folder
-    try:
-        folder = _snapshot(name, revision, offline=False)
-    except Exception as error:  # The hub's client raises those of its HTTP library too.
-        raise ParacapError(
-            f"{name} is no folder, and could not be fetched from huggingface.co ({first_line(error)}); "
-            "check the name and the connection, or give the model's folder as --extractor"
-        ) from error
-    if folder is None:
-        raise ParacapError(f"{name} has no PyTorch weights; choose another --extractor")
-    return folder
-
-
-def _snapshot(name: str, revision: str | None, offline: bool) -> Path | None:
-    for weights in _WEIGHT_FILES:
-        patterns = ["*.json", weights]
-        folder = Path(
-            snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=offline)
-        )
-        if _weights_in(folder):
-            return folder
-    return None
-
-
-def _weights_in(folder: Path) -> list[Path]:
-    return next(filter(None, (list(folder.glob(pattern)) for pattern in _WEIGHT_FILES)), [])

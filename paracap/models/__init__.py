@@ -7,6 +7,7 @@ from paracap.models.base.objective import CrossEntropy, Objective
 from paracap.models.bypass import Bypass
 from paracap.models.cae_lstm import CaeLstm
 from paracap.models.image_flat import ImageFlat
+from paracap.models.pretrained import Pretrained
 from paracap.models.regions_hierarchical import RegionsHierarchical
 from paracap.models.transformer import Transformer
 from paracap.models.updown import UpDown
@@ -19,6 +20,7 @@ __all__ = [
     "ImageFlat",
     "Objective",
     "ParagraphModel",
+    "Pretrained",
     "RegionsHierarchical",
     "Scores",
     "SubwordTokenizer",

@@ -59,8 +59,11 @@ def padding_and_neighbours_change_nothing(
 def every_parameter_gets_a_gradient(model: ParagraphModel, regions: Regions, paragraphs: Paragraphs) -> None:
     model = copy.deepcopy(model).train()
     batch = Batch([str(row) for row in range(len(regions.mask))], regions, paragraphs, weight=1.0)
-    model.objective.loss(model, batch)[0].backward()
     trained = [(name, one) for name, one in model.named_parameters() if one.requires_grad]
+    for _, parameter in trained:  # a layer that starts at zero, as an adapter does, hides those before it
+        if not parameter.any():
+            torch.nn.init.normal_(parameter, std=0.01)
+    model.objective.loss(model, batch)[0].backward()
     idle = [name for name, one in trained if one.grad is None or not one.grad.any()]
     assert not idle, f"no gradient reaches {', '.join(idle)}"
 

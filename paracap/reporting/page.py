@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+import numpy as np
 from matplotlib.figure import Figure
 
 from paracap.evaluation.compare import compare_scores
 from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
 from paracap.evaluation.score import Scores
+from paracap.metrics.verdict import ADVICE, failures
 from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
 from paracap.reporting.figures import as_png
 from paracap.reporting.gallery import Card, Picture, Written, readable_photo, sort_keys, spread_over
 from paracap.reporting.history import History
-from paracap.reporting.regions import data_address
+from paracap.reporting.regions import data_address, draw_regions, photo_address
 from paracap.reporting.scores import plot_by_position, plot_gains
 from paracap.reporting.topics import has_topics, plot_topics
 from paracap.text.display import counted
@@ -36,6 +38,11 @@ class Run:
     settings: str  # the architecture and how it decoded
     captions: Sequence[Caption]
     scores: Scores
+    grounding_gap: float
+
+    @property
+    def failures(self) -> list[str]:
+        return failures(self.grounding_gap, [caption.text for caption in self.captions])
 
 
 @dataclass(frozen=True)
@@ -60,8 +67,14 @@ class Plotted(NamedTuple):
         return cls(title, note, data_address(as_png(figure, _DPI), "png"), width)
 
 
-def render_page(runs: Sequence[Run], images: Images, histories: Mapping[str, History], gallery: int) -> str:
-    """Several runs are compared with the first. The gallery has at most `gallery` images."""
+def render_page(
+    runs: Sequence[Run],
+    images: Images,
+    histories: Mapping[str, History],
+    gallery: int,
+    nearest: Scores | None,
+) -> str:
+    """Several runs are compared with the first, and all with the `nearest` neighbour."""
     summary = compare_scores({run.name: run.scores for run in runs}) if len(runs) > 1 else runs[0].scores
     keys = sort_keys(runs[0].scores.per_image)
     shown = spread_over(runs[0].scores.per_image[keys[0]], gallery)
@@ -76,6 +89,10 @@ def render_page(runs: Sequence[Run], images: Images, histories: Mapping[str, His
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(source).render(
         runs=runs,
+        advice=ADVICE,
+        nearest=nearest,
+        headline={key: LABELS[key] for key in keys[:3] if key in PARAGRAPH_LEVEL},
+        examples=[_opening_example(runs, images, place) for place in _typical(runs[0], images, keys[0])],
         images=images,
         image_count=counted(len(images.ids), "image"),
         tables=summary.tables(),
@@ -88,6 +105,22 @@ def render_page(runs: Sequence[Run], images: Images, histories: Mapping[str, His
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _typical(run: Run, images: Images, key: str) -> list[int]:
+    """Images at the quartiles of the run's scores, among those with a photo if any has one."""
+    with_photos = [place for place, image in enumerate(images.ids) if image in images.photos]
+    places = np.array(with_photos or range(len(images.ids)))
+    spread = places[spread_over(run.scores.per_image[key][places], 5)].tolist()
+    return spread[1:-1] if len(spread) == 5 else spread[:3]
+
+
+def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[str, str | None, list[str]]:
+    """The image's id, its picture as an `src`, and each run's paragraph."""
+    image_id, first = images.ids[place], runs[0].captions[place]
+    photo = readable_photo(images.photos.get(image_id))
+    picture = draw_regions(first.boxes, first.size, photo) if photo or first.boxes is not None else None
+    return image_id, picture and photo_address(picture), [run.captions[place].text for run in runs]
 
 
 def _card(runs: Sequence[Run], images: Images, place: int, keys: Sequence[str]) -> Card:

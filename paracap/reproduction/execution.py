@@ -6,22 +6,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
-from paracap.data.datamodule import ParagraphDataModule
-from paracap.data.store import Store
 from paracap.errors import ParacapError
-from paracap.models import ParagraphModel
-from paracap.models.base.validation import grounding_gap, loss_sums
+from paracap.models.base.validation import gap_on_split
 from paracap.reproduction.papers import penalties_of
 from paracap.reproduction.runs import RowRun
 from paracap.text.display import printable
-from paracap.workflows.caption import load
+from paracap.workflows.loading import load
 from paracap.workflows.predictions import write_predictions
 
 PAUSE_SECONDS = 1.0
@@ -136,19 +132,7 @@ def _caption(run: RowRun) -> None:
     for penalty in penalties_of(run.recipe):
         decoding: dict = {} if penalty is None else {"trigram_penalty": penalty}
         write_predictions(captioner.caption_store(store, "test", **decoding), run.predictions(penalty))
-    gap = _test_gap(captioner.model, store)
+    gap = gap_on_split(captioner.model, store, "test")
     run.update_record(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
     del captioner
     torch.cuda.empty_cache()  # the next training needs the memory
-
-
-@torch.inference_mode()
-def _test_gap(model: ParagraphModel, store: Store) -> float:
-    """What `paracap test` logs, without a Trainer and without decoding the split again."""
-    caps = model.spec.caps
-    data = ParagraphDataModule(store.path, max_sentences=caps.sentences, max_words=caps.words)
-    sums: defaultdict[str, float] = defaultdict(float)
-    for batch in data.test_dataloader():
-        for name, value in loss_sums(model, model.transfer_batch_to_device(batch, model.device, 0)).items():
-            sums[name] += float(value)
-    return grounding_gap(sums)

@@ -7,7 +7,7 @@ sentences in lower case and quote signs. So here a full stop ends a sentence unl
 import re
 
 # These lean on the next word.
-_TITLES = frozenset(
+TITLES = frozenset(
     {"mr", "mrs", "ms", "dr", "prof", "mt", "capt", "sgt", "lt", "rev", "vs", "e.g", "i.e", "approx"}
 )
 # These may also be a sentence's last word: "34th St. Both signs are green."
@@ -99,7 +99,7 @@ def _full_stop_ends_sentence(before: str, after: str) -> bool:
     word = found[0].lower() if found else ""
     if after[:1].isalnum() and _is_inside_word(word, after):
         return False
-    if word in _TITLES or (word == "no" and _first_word(after).isdigit()):
+    if word in TITLES or (word == "no" and _first_word(after).isdigit()):
         return False
     is_initial = len(word) == 1 and before[-1].isupper()
     if word in _ABBREVIATIONS or is_initial or _DOTTED.fullmatch(word):

@@ -35,6 +35,7 @@ from paracap.training.run_loggers import RunLoggers, as_list
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
 from paracap.training.trainers import is_first_process, make_trainer, refusals_explained
+from paracap.training.validation_summary import ValidationSummary
 from paracap.training.wandb_table import ParagraphTable
 
 
@@ -191,6 +192,7 @@ class Run:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
+        callbacks.append(ValidationSummary())
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score() if self.is_rank_zero else None
             callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score, job=self.job))

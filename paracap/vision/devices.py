@@ -34,3 +34,11 @@ def full_precision(device: torch.device) -> Iterator[None]:
     finally:
         for operator, precision in zip(operators, before, strict=True):
             operator.fp32_precision = precision
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether its products are quicker than float32's. Where they are emulated, they are far slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -1,12 +1,10 @@
 """A network with its preprocessing, which gives a photo the same regions in any company."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,7 +17,7 @@ from paracap.data.features.checks import as_float16, check_regions, check_shape
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
-from paracap.text.display import first_line
+from paracap.hub.download import full_name, needing_the_extra
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.devices import Device, choose_device, full_precision
 from paracap.vision.network import Found, RegionNetwork
@@ -46,9 +44,10 @@ class Extractor:
     """Turns photos into regions.
 
     Args:
-        name: A Hugging Face vision encoder or DETR, by hub id or folder; or one of torchvision's
-            Faster R-CNNs, such as `fasterrcnn_resnet50_fpn`.
-        regions: How many boxes a detector keeps, or how many cells a square grid has.
+        name: A Hugging Face vision encoder, DETR or vision-language model, by hub id or folder; or one of
+            torchvision's Faster R-CNNs, such as `fasterrcnn_resnet50_fpn`.
+        regions: How many boxes a detector keeps, or how many cells a square grid has: 36 by default.
+            A vision-language model has its own number.
         device: By default a GPU, if there is one.
         revision: The commit of a model on the hub.
     """
@@ -56,13 +55,13 @@ class Extractor:
     def __init__(
         self,
         name: PathLike = DEFAULT_EXTRACTOR,
-        regions: int = DEFAULT_REGIONS,
+        regions: int | None = None,
         device: Device = None,
         revision: str | None = None,
     ) -> None:
         require("at least 1", regions=regions)
-        check_shape(regions)
-        self.name = _full_name(name)
+        check_shape(regions or DEFAULT_REGIONS)
+        self.name = full_name(name)
         self.device = choose_device(device)
         self.network = _open_network(self.name, regions, revision).eval().to(self.device)
         self.preprocessing = self.network.preprocessing
@@ -139,7 +138,7 @@ class Extractor:
         except ParacapError as error:
             return error
         preview = shrunk(image, _PREVIEW_SIDE) if with_preview else None
-        return _Prepared(self.preprocessing.canvas(image), image.size, preview)
+        return _Prepared(self.network.canvas(image, self.preprocessing), image.size, preview)
 
     @torch.inference_mode()
     def _run(self, photos: Sequence[_Prepared]) -> list[Found]:
@@ -156,34 +155,19 @@ class Extractor:
         return check_regions(as_float16(regions) if self.float16 else regions)
 
 
-def _full_name(name: PathLike) -> str:
-    """A folder is recorded by its whole path, so that a checkpoint finds it from anywhere."""
-    path = Path(name).expanduser()
-    if path.is_dir():
-        return str(path.resolve())
-    if path.exists() or path.is_absolute() or os.fspath(name).startswith("."):
-        raise ParacapError(f"the extractor {name} is not a folder; name the model's folder as --extractor")
-    return os.fspath(name)
-
-
-def _open_network(name: str, count: int, revision: str | None) -> RegionNetwork:
-    try:
+def _open_network(name: str, count: int | None, revision: str | None) -> RegionNetwork:
+    with needing_the_extra("photos"):
         if name.startswith("fasterrcnn") and "/" not in name:
             from paracap.vision.faster_rcnn import FasterRcnn
 
-            return FasterRcnn(name, count)
+            return FasterRcnn(name, count or DEFAULT_REGIONS)
         from paracap.hub.model import HubModel
+        from paracap.hub.vision_language import VisionLanguageModel, is_vision_language
+        from paracap.vision.detr import Detr
+        from paracap.vision.grid import Grid
+        from paracap.vision.visual_tokens import VisualTokens
 
         files = HubModel(name, revision)
-        if files.config.model_type == "detr":
-            from paracap.vision.detr import Detr
-
-            return Detr(files, count)
-        from paracap.vision.grid import Grid
-
-        return Grid(files, count)
-    except ImportError as error:
-        raise ParacapError(
-            f"photos need transformers, timm and torchvision ({first_line(error)}); "
-            "install paracap's photos extra: pip install '.[photos]' in its checkout"
-        ) from error
+        if is_vision_language(files):
+            return VisualTokens(VisionLanguageModel(name, files.revision), count)
+        return (Detr if files.config.model_type == "detr" else Grid)(files, count or DEFAULT_REGIONS)

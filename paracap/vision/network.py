@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from PIL import Image
 from torch import Tensor, nn
 
 from paracap.vision.preprocessing import Preprocessing
@@ -26,6 +27,9 @@ class RegionNetwork(nn.Module):
     preprocessing: Preprocessing  # as the weights were trained
     digest: str  # of the weights' files
     revision: str | None = None  # the commit of a model from the hub
+
+    def canvas(self, photo: Image.Image, preprocessing: Preprocessing) -> Tensor:
+        return preprocessing.canvas(photo)
 
     def forward(self, canvases: Tensor, extents: Extents) -> list[Found]:
         """`canvases` is [B, 3, side, side]."""

@@ -13,7 +13,7 @@ from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, de
 from paracap.data.records import NamedRegions
 from paracap.errors import ParacapError
 from paracap.text.display import printable
-from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
+from paracap.vision import DEFAULT_EXTRACTOR
 from paracap.vision.photos import NamedPhoto, photos_in
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class PhotoFiles:
         self,
         paths: Paths,
         extractor: PathLike = DEFAULT_EXTRACTOR,
-        regions: int = DEFAULT_REGIONS,
+        regions: int | None = None,
         device: str | None = None,
     ) -> None:
         self.paths = all_existing(paths)

@@ -1,8 +1,9 @@
-"""From a checkpoint to paragraphs."""
+"""From images to paragraphs."""
 
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -19,14 +20,13 @@ from paracap.data.readers.formats.paths import PathLike, all_existing, walk
 from paracap.data.readers.ids import canonical_ids
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store import Store
-from paracap.decoding import Decoding, Ensemble, Generator
+from paracap.decoding import Ensemble, Generator
 from paracap.decoding.policy import trace
 from paracap.decoding.states import map_tensors
 from paracap.errors import ParacapError, require
-from paracap.models import ParagraphModel
+from paracap.models import ParagraphModel, Pretrained
 from paracap.progress import progress_bar
 from paracap.reporting.caption import Caption
-from paracap.vision.devices import Device, choose_device
 from paracap.vision.extractor import Extracted, Extractor
 from paracap.vision.photos import is_photo_file
 from paracap.vision.source import find_photos, read_photos
@@ -36,23 +36,10 @@ Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
-def load(
-    path: PathLike | Sequence[PathLike], device: Device = None, extractor: PathLike | None = None
-) -> "Captioner":
-    """The captioner in a checkpoint, or the ensemble of several, on `device` or on a GPU if there is one.
-
-    `extractor` is needed only where the one that the checkpoint names has moved.
-    """
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    models = [ParagraphModel.load_from_checkpoint(one, choose_device(device)) for one in paths]
-    _require_alike(models, paths)
-    return Captioner(models, extractor=extractor)
-
-
 class Captioner:
     """Writes paragraphs with a trained model, or with several as an ensemble under the first's settings.
 
-    Every method takes the options of `Decoding` as keywords.
+    Every method takes the options of `Decoding` as keywords, and `prompt` for a pretrained model.
     """
 
     def __init__(
@@ -62,16 +49,11 @@ class Captioner:
         extractor: PathLike | None = None,
     ) -> None:
         models = [model] if isinstance(model, ParagraphModel) else list(model)
-        _require_alike(models, [f"model {number + 1}" for number in range(len(models))])
+        require_alike(models, [f"model {number + 1}" for number in range(len(models))])
         self.model, *self.others = (one.eval() for one in models)
         self.batch_size = batch_size
         self.takes_photos = is_from_photos(self.model.spec.feature_source)
         self._extractor_copy = extractor
-
-    @property
-    def generator(self) -> Generator:
-        members = [model.generator for model in (self.model, *self.others)]
-        return Ensemble(members).generator if self.others else members[0]
 
     @cached_property
     def extractor(self) -> Extractor:
@@ -91,13 +73,13 @@ class Captioner:
         An image is a photo (a path, a PIL image or an array of pixels) or its regions (a float array [R, D],
         an `ImageRegions` or a feature file). Among many, an unreadable photo is named and gives None.
         """
-        settings = self.generator.decoding.changed(**decoding)
+        generator = self._generator(**decoding)
         many = _is_many(images)
         captions: list[Caption | None] = []
         for group in self._groups(images if many else [images]):
             outcomes = self._see(group)
             seen = [one for one in outcomes if isinstance(one, Extracted)]
-            written = iter(self._captions(seen, settings) if seen else [])
+            written = iter(self._captions(seen, generator) if seen else [])
             for outcome in outcomes:
                 if isinstance(outcome, ParacapError):
                     if not many:
@@ -169,11 +151,21 @@ class Captioner:
         return self.takes_photos if has_photos == has_features else has_photos
 
     def _texts(self, images: Iterable[ImageRegions], decoding: Mapping[str, Any]) -> Iterator[str]:
-        settings = self.generator.decoding.changed(**decoding)
+        generator = self._generator(**decoding)
         for group in self._groups(images):
-            yield from map(
-                self.generator.tokenizer.join, self.generator.prose(self._generate(group, settings)[1])
-            )
+            yield from map(generator.tokenizer.join, generator.prose(generator.generate(self._stack(group))))
+
+    def _generator(self, prompt: str | None = None, **decoding: Any) -> Generator:
+        models = [self.model, *self.others]
+        if prompt is not None:
+            if not isinstance(self.model, Pretrained):
+                raise ParacapError(
+                    f"Only a pretrained model takes a prompt, not a {type(self.model).__name__}."
+                )
+            models = [model.prompted(prompt) if isinstance(model, Pretrained) else model for model in models]
+        members = [model.generator for model in models]
+        generator = Ensemble(members).generator if self.others else members[0]
+        return replace(generator, decoding=generator.decoding.changed(**decoding))
 
     def _groups(self, images: Iterable[Item]) -> Iterator[list[Item]]:
         require("at least 1", batch_size=self.batch_size)
@@ -181,19 +173,22 @@ class Captioner:
         while group := list(islice(remaining, self.batch_size)):
             yield group
 
-    def _generate(self, images: Sequence[ImageRegions], settings: Decoding) -> tuple[Regions, Paragraphs]:
-        regions = map_tensors(lambda tensor: tensor.to(self.model.device), Regions.stack(images))
-        return regions, self.generator.generate(regions, settings)
+    def _stack(self, images: Sequence[ImageRegions]) -> Regions:
+        return map_tensors(lambda tensor: tensor.to(self.model.device), Regions.stack(images))
 
-    def _captions(self, images: Sequence[Extracted], settings: Decoding) -> list[Caption]:
-        regions, paragraphs = self._generate([image.regions for image in images], settings)
-        traced = trace(self.generator.policy, regions, paragraphs)
+    def _captions(self, images: Sequence[Extracted], generator: Generator) -> list[Caption]:
+        regions = self._stack([image.regions for image in images])
+        paragraphs, traced = generator.generate(regions), None
+        if any(model.is_plottable for model in (self.model, *self.others)):
+            traced = trace(generator.policy, regions, paragraphs)
         captions = []
-        for row, sentences in enumerate(self.generator.prose(paragraphs)):
+        for row, sentences in enumerate(generator.prose(paragraphs)):
             image, photo = images[row]
-            attention = _by_sentence(traced.attention, paragraphs, row, len(image.features))
-            topics = _by_sentence(traced.topics, paragraphs, row)
-            separator = self.generator.tokenizer.rules.separator
+            attention = _by_sentence(
+                traced.attention if traced else None, paragraphs, row, len(image.features)
+            )
+            topics = _by_sentence(traced.topics if traced else None, paragraphs, row)
+            separator = generator.tokenizer.rules.separator
             captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics, separator))
         return captions
 
@@ -241,7 +236,7 @@ class Captioner:
         return regions
 
 
-def _require_alike(models: Sequence[ParagraphModel], names: Sequence[object]) -> None:
+def require_alike(models: Sequence[ParagraphModel], names: Sequence[object]) -> None:
     if not models:
         raise ParacapError("No checkpoint is named. Give one, or several for an ensemble.")
     first = models[0]

@@ -12,8 +12,8 @@ from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.evaluation import METRICS
 from paracap.training.run_folder import RunFolder
-from paracap.workflows.caption import load
 from paracap.workflows.fit import fit
+from paracap.workflows.loading import load
 from paracap.workflows.predictions import write_predictions
 from paracap.workflows.prepare.job import prepare
 from paracap.workflows.report import report

@@ -16,6 +16,7 @@ from paracap.evaluation.labels import name_runs
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.evaluation import metric_names
 from paracap.metrics.meteor import check_meteor
+from paracap.models.base.validation import gap_on_split
 from paracap.outputs import REPORT
 from paracap.progress import progress_bar
 from paracap.reporting import GALLERY_IMAGES, history
@@ -25,7 +26,9 @@ from paracap.reporting.page import Images, Run, render_page
 from paracap.text.display import counted, printable, quoted
 from paracap.vision.album import Album
 from paracap.vision.devices import Device
-from paracap.workflows.caption import Captioner, load
+from paracap.workflows.caption import Captioner
+from paracap.workflows.loading import load
+from paracap.workflows.nearest import nearest_neighbour
 
 log = logging.getLogger(__name__)
 
@@ -72,14 +75,18 @@ def report(
 
     captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
     texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
-    scores = score_runs(texts, store, ScoringOptions(metrics, split))
+    # In the same call, so that one JVM scores all.
+    baseline = {}
+    if len(store.splits["train"]) > 1:
+        baseline[f"the baseline of {', '.join(texts)}"] = nearest_neighbour(store, split)
+    scores = score_runs(texts | baseline, store, ScoringOptions(metrics, split))
     runs = [
-        Run(name, _describe(captioners[name]), captions[name], own)
-        for name, own in zip(texts, scores, strict=True)
+        Run(name, _describe(one), captions[name], own, gap_on_split(one.model, store, split))
+        for (name, one), own in zip(captioners.items(), scores, strict=False)
     ]
     references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
     scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
-    page = render_page(runs, scored, _histories(paths), gallery)
+    page = render_page(runs, scored, _histories(paths), gallery, scores[-1] if baseline else None)
     with REPORT.writing(out) as file:
         file.write(page.encode(errors="replace"))
     return out

@@ -144,7 +144,7 @@ if __name__ == "__main__":
     out = Path(sys.argv[1]).absolute()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_store()
-        # Not CAE-LSTM: the bias before its BatchNorm has only rounding for a gradient, which Adam magnifies.
+        # Not CAE-LSTM: its weights after a few steps differ by 0.01 between CPUs' instruction sets.
         write_stopped_run("cross_entropy", "tdc", settings("updown", 8), stop_step=7)
         write_stopped_run("self_critical", "bypass", settings("bypass_xe", 8), stop_step=17)
         write_checkpoints()

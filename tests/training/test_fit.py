@@ -26,7 +26,7 @@ BRIEF = [
 ]
 
 
-@pytest.mark.parametrize("recipe", sorted(set(shipped_recipes()) - {"small"}))
+@pytest.mark.parametrize("recipe", sorted(set(shipped_recipes()) - {"small", "pretrained"}))
 def test_every_shipped_recipe_trains_under_the_small_overlay(recipe, scene_store, tmp_path):
     args = arguments(scene_store, tmp_path, recipe, *BRIEF)
     in_process([*args[:3], "-c", "small", *args[3:]])

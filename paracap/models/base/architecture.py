@@ -59,6 +59,7 @@ class Architecture(LightningModule, ABC):
     noise_size = 0
     base: BaseWeights | None = None  # if set, checkpoints leave out the frozen parameters
     most_rows = 512  # that are decoded at once
+    is_plottable = True  # False saves the pass that would find no attention and no topics in its steps
     use_tuned_paths = True  # False gives PyTorch's plain layers, as second derivatives need
 
     def __init__(self, spec: DataSpec, decoding: Decoding | None = None) -> None:

@@ -13,6 +13,7 @@ from paracap.data.readers.formats.git_lfs import refuse_pointer_at
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, located
+from paracap.hub.exports import find_export, read_export
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.ngrams import NgramTable
 from paracap.models.base.architecture import BaseWeights
@@ -36,19 +37,9 @@ def class_path(architecture: type) -> str:
 
 
 def read(path: str | Path) -> dict[str, Any]:
-    """A checkpoint's contents, on the CPU. Nothing in the file is run."""
-    path = Path(path).expanduser()
-    if not path.is_file():
-        hint = f"Did you mean {path / 'best.ckpt'}?" if (path / "best.ckpt").is_file() else "Check the path."
-        raise ParacapError(f"{path} is not a checkpoint file. {hint}")
-    _require_intact(path)
-    try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # torch raises many kinds for a damaged or foreign archive
-        raise ParacapError(
-            f"{path} is damaged, or holds objects other than tensors and plain values, which are never "
-            "loaded. Name a .ckpt file that `fit` wrote."
-        ) from error
+    """The contents of a checkpoint or an export, on the CPU. Nothing in the file is run."""
+    export = find_export(path)
+    checkpoint = read_export(export) if export else _read_file(Path(path).expanduser())
     if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get(KEY), dict):
         raise ParacapError(f"{path} was not written by paracap. Name a .ckpt file that `fit` wrote.")
     if isinstance(number := checkpoint[KEY].get("format"), int) and number > FORMAT:
@@ -59,6 +50,20 @@ def read(path: str | Path) -> dict[str, Any]:
         if lacking := [name for name, kind in types.items() if not isinstance(entries.get(name), kind)]:
             raise ParacapError(f"{path} has no valid {lacking[0]}. Name a .ckpt file that `fit` wrote.")
     return checkpoint
+
+
+def _read_file(path: Path) -> Any:
+    if not path.is_file():
+        hint = f"Did you mean {path / 'best.ckpt'}?" if (path / "best.ckpt").is_file() else "Check the path."
+        raise ParacapError(f"{path} is not a checkpoint file. {hint}")
+    _require_intact(path)
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds for a damaged or foreign archive
+        raise ParacapError(
+            f"{path} is damaged, or holds objects other than tensors and plain values, which are never "
+            "loaded. Name a .ckpt file that `fit` wrote."
+        ) from error
 
 
 def _require_intact(path: Path) -> None:

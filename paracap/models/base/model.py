@@ -14,7 +14,7 @@ from torch.optim.lr_scheduler import LRScheduler, StepLR
 from paracap import limits
 from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
-from paracap.data.frequencies import training_frequencies
+from paracap.data.frequencies import training_frequencies, training_length
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
@@ -74,6 +74,7 @@ class ParagraphModel(Architecture):
         require_at_most(limits.LAYER_WIDTH, **{name: sizes.get(name) for name in widths})
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
         self.evaluation = EpochEvaluation(["cider", *metrics])
+        self.validation: dict[str, Any] | None = None  # these weights' scores, which `fit` keeps here
         self._gradients = GradientCheck()
 
     def load_word_vectors(self, path: PathLike) -> int:
@@ -85,6 +86,8 @@ class ParagraphModel(Architecture):
     def setup(self, stage: str) -> None:
         store = store_of(self.trainer)
         self.spec.check_store(store, self.tokenizer)
+        if self.decoding.needs_training_length:
+            self.decoding = self.decoding.with_training_length(training_length(store))
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
         self.evaluation.prepare(store)
         if stage == "fit" and store.splits.get("train"):
@@ -172,6 +175,7 @@ class ParagraphModel(Architecture):
             "frequencies": self.frequencies and checkpoints.frequencies_to_dict(self.frequencies),
             "phase": self.objective.phase,
             "val_cider": None if score is None else float(score),
+            "validation": self.validation,
             "base": self.base and self.base._asdict(),
         }
         for name in self._base_weights():

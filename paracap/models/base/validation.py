@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import torch
 
 from paracap.data.batch import Batch
+from paracap.data.dataset import SplitBatches
 from paracap.data.frequencies import training_objects
+from paracap.data.sampler import BatchDraws
 from paracap.data.store import Store
 from paracap.metrics.torchmetrics import ParagraphScores
 from paracap.models.base.architecture import Architecture
@@ -32,6 +34,19 @@ def loss_sums(model: Architecture, batch: Batch) -> dict[str, torch.Tensor]:
 def grounding_gap(sums: Mapping[str, float]) -> float:
     """The loss per word with another image's regions, less that with its own. A blind model has 0."""
     return (sums["decoy"] - sums["loss_words"]) / sums["tokens"]
+
+
+@torch.no_grad()
+def gap_on_split(model: Architecture, store: Store, split: str) -> float:
+    """What `paracap test` logs, without a Trainer and without decoding."""
+    batches = SplitBatches(store, split, model.spec.caps, model.tokenizer, training=False)
+    sums: defaultdict[str, float] = defaultdict(float)
+    for draw in BatchDraws(len(batches), min(model.most_rows // 2, 100), shuffle=False):
+        for name, value in loss_sums(
+            model, model.transfer_batch_to_device(batches[draw], model.device, 0)
+        ).items():
+            sums[name] += float(value)
+    return grounding_gap(sums)
 
 
 class EpochEvaluation:

@@ -28,7 +28,7 @@ from paracap.text.suitability import warn_if_unsuited
 from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
 from paracap.text.word_rules import PTB, WordRules, word_rules
-from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
+from paracap.vision import DEFAULT_EXTRACTOR
 from paracap.vision.source import PhotoFiles
 from paracap.workflows.prepare.filling import TextTally, copy_regions
 from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, make_paragraphs, with_words
@@ -178,8 +178,7 @@ def _source(
     if images is not None and features is None:
         if image_list is not None:
             raise ParacapError("--image-list names the rows of a feature file; drop it with --images")
-        count = DEFAULT_REGIONS if regions is None else regions
-        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, count, device)
+        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, regions, device)
     if images is not None or features is None:
         raise ParacapError("the regions come from either --images or --features; pass one of them")
     if (extractor, regions, device) != (None, None, None):

@@ -1,0 +1,25 @@
+# A LoRA adapter on the vision-language model that made the store: prepare --images ... --extractor MODEL.
+model:
+  class_path: paracap.models.Pretrained
+  init_args:
+    rank: 8
+    learning_rate: 5.0e-4
+    lr_decay: 0.5
+    lr_decay_epochs: 1
+data:
+  batch_size: 4
+  eval_batch_size: 16
+  # Far above real paragraphs, so that the model sees how they end.
+  max_sentences: 20
+  max_words: 80
+decoding:
+  trigram_penalty: 2
+  distinct_sentences: true
+  min_paragraph_words: training
+  max_paragraph_words: training
+trainer:
+  max_epochs: 3
+  num_sanity_val_steps: 0
+self_critical:
+  epochs: 1
+  learning_rate: 5.0e-5

@@ -1,0 +1,55 @@
+"""Fetching a repository of huggingface.co, with a plain reason where that fails."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+
+from paracap.errors import ParacapError
+from paracap.text.display import first_line
+
+
+@contextmanager
+def needing_the_extra(purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ParacapError(
+            f"a library for {purpose} is missing ({first_line(error)}); "
+            "install paracap's photos extra: pip install '.[photos]' in its checkout"
+        ) from error
+
+
+def full_name(name: str | os.PathLike[str]) -> str:
+    """A hub id, or a folder by its whole path, so that a checkpoint finds it from anywhere."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return str(path.resolve())
+    if path.exists() or path.is_absolute() or os.fspath(name).startswith("."):
+        raise ParacapError(f"{name} is not a folder; name the model's, with --extractor if it has moved")
+    return os.fspath(name)
+
+
+def snapshot(name: str, revision: str | None, patterns: Sequence[str], progress: bool = False) -> Path:
+    """The folder of these files in the hub's cache, which is named after the commit."""
+    with needing_the_extra("the model hub"):
+        from huggingface_hub import snapshot_download
+        from huggingface_hub.errors import GatedRepoError
+        from huggingface_hub.utils import disable_progress_bars
+    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=list(patterns))
+    if revision is not None:  # A commit never changes, so the cache is as good as the hub.
+        with suppress(OSError, ValueError):
+            return Path(fetch(local_files_only=True))
+    try:
+        with nullcontext() if progress else disable_progress_bars():
+            return Path(fetch())
+    except GatedRepoError as error:
+        raise ParacapError(
+            f"{name} is gated; accept its terms at https://huggingface.co/{name}, then run `hf auth login`"
+        ) from error
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
+        raise ParacapError(
+            f"{name} is no folder, and could not be fetched from huggingface.co ({first_line(error)}); "
+            "check the name and the connection, or name the folder of a copy"
+        ) from error

@@ -1,0 +1,92 @@
+"""The language half of a vision-language model: frozen, with a LoRA adapter and a key-value cache."""
+
+import copy
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import DynamicCache
+
+
+class KeyValueCache:
+    """transformers' own, which a step extends in place."""
+
+    def __init__(self) -> None:
+        self.cache = DynamicCache()
+
+    def select_rows(self, rows: Tensor) -> "KeyValueCache":
+        selected = KeyValueCache()
+        selected.cache.layers = list(map(copy.copy, self.cache.layers))
+        selected.cache.reorder_cache(rows)
+        return selected
+
+
+class LanguageModel(nn.Module):
+    def __init__(self, whole: Any) -> None:
+        super().__init__()
+        self.decoder, self.head = whole.get_decoder(), whole.get_output_embeddings()
+        self.path = path_of(self.decoder, whole)
+        self.end_ids: list[int] = torch.tensor(whole.generation_config.eos_token_id).view(-1).tolist()
+        self.float().requires_grad_(False)
+
+    def add_adapter(self, rank: int, dropout: float) -> None:
+        """LoRA (Hu et al., 2022) on every linear layer of the decoder."""
+        from peft import LoraConfig, inject_adapter_in_model
+
+        linear = {
+            name.rpartition(".")[2]
+            for name, one in self.decoder.named_modules()
+            if isinstance(one, nn.Linear)
+        }
+        self.adapter = LoraConfig(
+            r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=sorted(linear)
+        )
+        inject_adapter_in_model(self.adapter, self.decoder)
+
+    def save_adapter(self, folder: Path, base: str, revision: str | None) -> None:
+        """As peft saves one of the whole model, so that `PeftModel.from_pretrained` loads it."""
+        from peft import get_peft_model_state_dict
+        from safetensors.torch import save_file
+
+        config = copy.copy(self.adapter)
+        config.base_model_name_or_path, config.revision, config.inference_mode = base, revision, True
+        # The vision tower has layers of the same names.
+        config.target_modules = (
+            rf"{re.escape(self.path)}\..*\.({'|'.join(sorted(self.adapter.target_modules))})"
+        )
+        config.save_pretrained(str(folder))
+        weights = get_peft_model_state_dict(self.decoder, save_embedding_layers=False)
+        named = {
+            f"base_model.model.{self.path}.{name}": value.contiguous() for name, value in weights.items()
+        }
+        save_file(named, folder / "adapter_model.safetensors", {"format": "pt"})
+
+    def cast_base(self, dtype: torch.dtype) -> None:
+        """Autocast would convert the frozen weights anew at every token."""
+        for parameter in self.parameters():
+            if not parameter.requires_grad:
+                parameter.data = parameter.data.to(dtype)
+
+    def new_cache(self) -> KeyValueCache:
+        return KeyValueCache()
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.decoder.get_input_embeddings()(ids)
+
+    def forward(
+        self, inputs: Tensor, mask: Tensor | None, positions: Tensor | None, kept: KeyValueCache | None = None
+    ) -> Tensor:
+        """From embeddings [B, T, H]. `mask`: the real tokens [B, cached + T], or the visible [B, 1, T, T]."""
+        return self.decoder(
+            inputs_embeds=inputs,
+            attention_mask=mask,
+            position_ids=positions,
+            cache=kept and kept.cache,
+            use_cache=kept is not None,
+        ).last_hidden_state
+
+
+def path_of(part: nn.Module, whole: nn.Module) -> str:
+    return next(name for name, module in whole.named_modules() if module is part)

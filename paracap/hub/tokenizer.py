@@ -1,0 +1,76 @@
+"""A pretrained model's tokenizer, with our two ids before its own and a rule for where sentences end."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
+
+from paracap.data.tokenizer import SubwordTokenizer
+from paracap.text.sentences import TITLES
+
+FIRST_ID = 2  # after END and UNKNOWN
+
+_CLOSERS = "\"'”’»)\\]*"
+_STOP = re.compile(rf"[.!?。！？।؟][{_CLOSERS}]*\s*\Z")
+_CLOSER = re.compile(rf"[{_CLOSERS}]+")
+
+
+class Kind(IntEnum):
+    OTHER = 0
+    STOP = 1  # as `.`, `!` or `."`
+    CLOSER = 2  # a quote or bracket
+    TITLE = 3  # as `Mr`, whose full stop ends nothing
+
+
+def may_end(before: Any, last: Any) -> Any:
+    """Whether a sentence may end after tokens of these two kinds. It does if white space comes next.
+
+    It looks no further, so a decoder finds the same sentences as training does. It also takes tensors.
+    """
+    return ((last == Kind.STOP) & (before != Kind.TITLE)) | ((last == Kind.CLOSER) & (before == Kind.STOP))
+
+
+class HubTokenizer(SubwordTokenizer):
+    """A paragraph's ids are those that the model would write for it, so only white space is changed."""
+
+    def __init__(self, tokenizer: Any, size: int, before_reply: str) -> None:
+        self.tokenizer = tokenizer
+        self.before_reply = before_reply
+        # After another token, since some tokenizers drop the space in front of the first.
+        anchor = tokenizer.encode("a", add_special_tokens=False)
+        known = self._texts([[*anchor, token] for token in range(min(size, len(tokenizer)))])
+        skipped = len(self._texts([anchor])[0])
+        self.pieces = [""] * FIRST_ID + [text[skipped:] for text in known] + [""] * (size - len(known))
+        self.kinds = list(map(_kind, self.pieces))
+
+    def split(self, text: str) -> list[list[int]]:
+        typed = self.before_reply + " ".join(text.split())
+        sentences: list[list[int]] = [[]]
+        before = last = Kind.OTHER
+        for own in self.tokenizer.encode(typed, add_special_tokens=False, split_special_tokens=True):
+            token = own + FIRST_ID
+            if may_end(before, last) and self.pieces[token][:1].isspace():
+                sentences.append([])
+                last = Kind.OTHER
+            sentences[-1].append(token)
+            before, last = last, self.kinds[token]
+        return sentences
+
+    def decode(self, sentences: Sequence[Sequence[int]]) -> list[str]:
+        if not sentences:
+            return []
+        texts = self._texts([[token - FIRST_ID for token in ids if token >= FIRST_ID] for ids in sentences])
+        *earlier, last = (" ".join(text.split()) for text in texts)
+        # A sentence that a limit has cut short must not run into the next.
+        return [*(text if _STOP.search(text) else f"{text.rstrip(',;:')}." for text in earlier), last]
+
+    def _texts(self, ids: list[list[int]]) -> list[str]:
+        return self.tokenizer.batch_decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+
+
+def _kind(piece: str) -> Kind:
+    if _STOP.search(piece):
+        return Kind.STOP
+    if _CLOSER.fullmatch(piece):
+        return Kind.CLOSER
+    return Kind.TITLE if piece.strip().lower() in TITLES | {"st"} else Kind.OTHER

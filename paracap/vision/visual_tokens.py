@@ -1,0 +1,40 @@
+"""A vision-language model's visual tokens as regions: the output of its vision tower and connector."""
+
+import math
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from paracap.errors import ParacapError
+from paracap.hub.vision_language import VisionLanguageModel
+from paracap.vision.grid import cell_boxes
+from paracap.vision.network import Extents, Found, RegionNetwork
+from paracap.vision.preprocessing import Preprocessing
+
+
+class VisualTokens(RegionNetwork):
+    """The photo is one tile, and its tokens come row by row."""
+
+    def __init__(self, files: VisionLanguageModel, count: int | None) -> None:
+        super().__init__()
+        self.files, self.count = files, files.visual_tokens
+        if count not in (None, self.count):
+            raise ParacapError(f"{files.name} gives {self.count} regions, not {count}; leave out --regions")
+        self.digest, self.revision = files.digest, files.revision
+        settings = files.inputs.image_processor
+        side = files.pixels(Image.new("RGB", (64, 64))).shape[-1]
+        self.preprocessing = Preprocessing(side, False, list(settings.image_mean), list(settings.image_std))
+        self.model = files.vision_half()
+
+    def canvas(self, photo: Image.Image, preprocessing: Preprocessing) -> Tensor:
+        """The language model must get the very tokens that it was trained on."""
+        return self.files.pixels(photo)
+
+    def forward(self, canvases: Tensor, extents: Extents) -> list[Found]:
+        tiled = self.files.config.model_type != "llava"  # the others take a list of tiles for each photo
+        tokens = self.model.get_image_features(canvases[:, None] if tiled else canvases).pooler_output
+        boxes = cell_boxes(math.isqrt(self.count))
+        # A class token, where the model keeps one, stands in front and for the whole photo.
+        boxes = torch.cat([cell_boxes(1).expand(self.count - len(boxes), -1), boxes])
+        return [Found(own, boxes) for own in tokens]

@@ -1,0 +1,74 @@
+"""A captioner from checkpoints, from an export, or from a pretrained model as it is."""
+
+import os
+from collections.abc import Sequence
+
+from paracap.data.feature_source import is_from_photos
+from paracap.data.readers.formats.paths import PathLike
+from paracap.data.spec import DataSpec
+from paracap.data.tokenizer import Caps
+from paracap.decoding import Decoding
+from paracap.hub import DEFAULT_MODEL
+from paracap.hub.download import full_name, needing_the_extra
+from paracap.models import ParagraphModel, Pretrained
+from paracap.models.base import checkpoint as checkpoints
+from paracap.models.pretrained import PROMPT
+from paracap.text.vocabulary import Vocabulary
+from paracap.vision.devices import Device, choose_device
+from paracap.vision.extractor import Extractor
+from paracap.workflows.caption import Captioner, require_alike
+
+# The sentence that reaches 50 words is the last, which gives about 60.
+AS_IT_IS = Decoding(trigram_penalty=2, min_paragraph_words=50, max_paragraph_words=50)
+
+
+def load(
+    path: PathLike | Sequence[PathLike], device: Device = None, extractor: PathLike | None = None
+) -> Captioner:
+    """The captioner in a checkpoint or an export, or the ensemble of several.
+
+    Args:
+        path: A `.ckpt` file, an export's folder or its id on the hub; or a list of them.
+        device: By default a GPU, if there is one.
+        extractor: A copy of the extractor or base model, needed only where the one that is named has moved.
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    models = [
+        ParagraphModel.load_from_checkpoint(one, choose_device(device), **_relocated(one, extractor))
+        for one in paths
+    ]
+    require_alike(models, paths)
+    return Captioner(models)
+
+
+def pretrained(name: PathLike = DEFAULT_MODEL, prompt: str | None = None, device: Device = None) -> Captioner:
+    """A vision-language model as it is, with no training.
+
+    Args:
+        name: Its id on the hub, or its folder.
+        prompt: What it is asked, beside each photo. With the default one, it is held to plain prose.
+        device: By default a GPU, if there is one.
+    """
+    with needing_the_extra("pretrained models"):
+        from paracap.hub.vision_language import VisionLanguageModel
+
+        files = VisionLanguageModel(name)
+    extractor = Extractor(files.name, device=device, revision=files.revision)
+    spec = DataSpec(
+        Vocabulary([]), files.config.get_text_config().hidden_size, Caps(20, 80), extractor.source
+    )
+    model = Pretrained(
+        spec, PROMPT if prompt is None else prompt, plain_prose=prompt is None, rank=0, decoding=AS_IT_IS
+    )
+    captioner = Captioner(model.to(extractor.device))
+    captioner.extractor = extractor
+    return captioner
+
+
+def _relocated(path: PathLike, extractor: PathLike | None) -> dict[str, DataSpec]:
+    if extractor is None:
+        return {}
+    spec = DataSpec.from_dict(checkpoints.read(path)[checkpoints.KEY]["spec"])
+    if is_from_photos(spec.feature_source):
+        spec.feature_source |= {"extractor": full_name(extractor), "revision": None}
+    return {"spec": spec}

@@ -1,0 +1,30 @@
+from types import SimpleNamespace
+
+import pytest
+
+from paracap import ParacapError
+from paracap.data.frequencies import training_length
+from paracap.data.records import Paragraph
+from paracap.decoding import Decoding
+from tests import tiny
+from tests.running import checkpoint, fit
+
+
+def test_it_is_the_commonest_length_less_the_last_sentences_overshoot():
+    sentences = [2] * 30 + [6] * 60 + [20] * 10  # of eleven words each, so the mean is 68 and the mode 66
+    store = SimpleNamespace(
+        split=lambda _: sentences, paragraphs=lambda count: [Paragraph("", [["word"] * 11] * count, [])]
+    )
+    assert training_length(store) == 66 - 5
+
+
+def test_a_run_keeps_it_as_a_number_and_a_typed_maximum_wins(scene_store, tmp_path):
+    for flags, words in [([], training_length(scene_store)), (["--decoding.max_paragraph_words=4"], 4)]:
+        run = fit(scene_store, tmp_path / str(words), "best", "--trainer.limit_val_batches=0", *flags)
+        saved = checkpoint(run / "best.ckpt")["paracap"]["decoding"]
+        assert (saved["min_paragraph_words"], saved["max_paragraph_words"]) == (words, words)
+
+
+def test_it_is_refused_where_there_is_no_training_split():
+    with pytest.raises(ParacapError, match="Give a number"):
+        tiny.model().generate(tiny.regions(), Decoding(max_paragraph_words="training"))
