@@ -88,8 +88,9 @@ def test_after_wandb_login_the_run_goes_to_that_host_unless_a_mode_says_otherwis
 
 def test_without_a_key_only_that_run_is_offline(server, scene_store, tmp_path, monkeypatch):
     monkeypatch.setenv("WANDB_BASE_URL", server.url)
-    assert OfflineRun.all_in(fit(scene_store, tmp_path / "run", "bypass_xe", *ON))
+    run = fit(scene_store, tmp_path / "run", "bypass_xe", *ON)
     assert (os.environ.get("WANDB_MODE"), wandb.setup().settings.mode) == (None, "online")
+    assert OfflineRun.all_in(run)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import struct
 from pathlib import Path
 
+import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
 BLOCK, HEADER = 32768, struct.Struct("<IHB")
@@ -23,6 +24,7 @@ class OfflineRun:
 
     @classmethod
     def all_in(cls, folder: Path):
+        wandb.teardown()  # in 0.30, the file may not be whole until the client's process has ended
         return list(map(cls, sorted(folder.glob("wandb/offline-run-*/run-*.wandb"))))
 
     def of_kind(self, kind):

@@ -45,7 +45,7 @@ def png_header(width, height):
         ("bits.png", GREY.convert("1"), GREY.convert("1"), 0),
         ("deep.png", DEEP_GREY, GREY, 0),
         ("deep.tif", DEEP_GREY, GREY, 0),
-        ("deep.pgm", DEEP_GREY, GREY, 0),
+        ("deep.pgm", DEEP_GREY.convert("I"), GREY, 0),
         ("float.tif", Image.fromarray(np.asarray(GREY, np.float32) / 255), GREY, 0),
     ],
 )
