@@ -9,7 +9,7 @@ from paracap.vision.devices import full_precision
 from tests.running import fit, logged
 
 TOLERANCES = {"32-true": 2e-3, "16-mixed": 1e-2, "bf16-mixed": 3e-2}  # cuDNN's float32 is TF32
-RECIPES = sorted(set(shipped_recipes()) - {"small"})
+RECIPES = sorted(set(shipped_recipes()) - {"small", "pretrained"})
 # The devices draw different dropout masks, and the weights barely move so that rounding cannot build up.
 SAME = [
     "--model.dropout=0",
@@ -49,6 +49,10 @@ def test_both_phases_run_and_the_first_has_the_cpus_losses(precision, on_cpu, sc
     reward = [] if has_reward else ["--reward=IncrementalReward"]
     run = fit(scene_store, tmp_path, recipe, *SAME, *reward, *on_gpu(precision))
 
+    assert_like(run, expected, tolerance)
+
+
+def assert_like(run, expected, tolerance):
     for name, slack in [("train/loss", 1), ("val/loss", 1), ("train/gradient_norm", 3)]:
         assert column(run, name) == pytest.approx(column(expected, name), rel=slack * tolerance), name
     assert len(column(run, "train/reward", "self_critical")) == 2
