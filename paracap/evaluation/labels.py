@@ -10,7 +10,12 @@ from paracap.errors import ParacapError
 from paracap.text.display import printable
 
 BLEU = {f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)}
-PARAGRAPH_LEVEL = BLEU | {"rouge_l": "ROUGE-L", "cider": "CIDEr", "meteor": "METEOR"}
+PARAGRAPH_LEVEL = BLEU | {
+    "rouge_l": "ROUGE-L",
+    "cider": "CIDEr",
+    "cider_no_length_penalty": "CIDEr, no length penalty",
+    "meteor": "METEOR",
+}
 SENTENCE_LEVEL = {
     f"sentence_{key}": label for key, label in (BLEU | {"cider": "CIDEr*", "meteor": "METEOR"}).items()
 }

@@ -59,23 +59,24 @@ def cider_d(
 
     Without `frequencies` they come from `references`, as in the toolkit; a single image then scores 0.
     """
-    return cider_d_of(Overlap(predictions, references), frequencies, length_penalty)
+    penalised, plain = cider_d_of(Overlap(predictions, references), frequencies)
+    return penalised if length_penalty else plain
 
 
 def cider_d_of(
-    overlap: Overlap, frequencies: DocumentFrequencies | None = None, length_penalty: bool = True
-) -> np.ndarray:
-    """`cider_d` for n-grams that are already matched."""
+    overlap: Overlap, frequencies: DocumentFrequencies | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`cider_d` for n-grams that are already matched: with the length penalty, and without it."""
     if frequencies is None:
         referenced = [matches.referenced for matches in overlap.orders]
         counts = _images_holding(overlap.table, referenced, overlap.image_of)
         frequencies = DocumentFrequencies(overlap.table, counts, overlap.images)
-    return _consensus(overlap, frequencies.weights(overlap.table), length_penalty)
+    return _consensus(overlap, frequencies.weights(overlap.table))
 
 
 def cider_star_of(overlap: Overlap) -> np.ndarray:
     """The Bypass paper's CIDEr*: CIDEr-D with every IDF weight 1."""
-    return _consensus(overlap, [np.ones(len(keys)) for keys in overlap.table.keys], length_penalty=True)
+    return _consensus(overlap, [np.ones(len(keys)) for keys in overlap.table.keys])[0]
 
 
 def _images_holding(table: NgramTable, counts: list[Counts], image_of: np.ndarray) -> list[np.ndarray]:
@@ -87,7 +88,7 @@ def _images_holding(table: NgramTable, counts: list[Counts], image_of: np.ndarra
     return holding
 
 
-def _consensus(overlap: Overlap, weights: list[np.ndarray], length_penalty: bool) -> np.ndarray:
+def _consensus(overlap: Overlap, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The clipped cosine of TF-IDF vectors, averaged over orders and over an image's references."""
     images, image_of, references = overlap.images, overlap.image_of, len(overlap.image_of)
     similarity = np.zeros(references)
@@ -100,9 +101,9 @@ def _consensus(overlap: Overlap, weights: list[np.ndarray], length_penalty: bool
         products = np.minimum(predicted[matches.in_predicted], shared) * shared
         dot = np.bincount(matches.referenced.text[matches.in_referenced], products, references)
         similarity += divide(dot, prediction_norm[image_of] * reference_norm)
-    if length_penalty:
-        gap = overlap.prediction_lengths[image_of] - overlap.reference_lengths
-        similarity *= np.exp(-(gap**2) / (2 * LENGTH_SIGMA**2))
-    return (
-        SCALE / ORDERS * np.bincount(image_of, similarity, images) / np.bincount(image_of, minlength=images)
+    gap = overlap.prediction_lengths[image_of] - overlap.reference_lengths
+    penalised, plain = (
+        SCALE / ORDERS * np.bincount(image_of, values, images) / np.bincount(image_of, minlength=images)
+        for values in (similarity * np.exp(-(gap**2) / (2 * LENGTH_SIGMA**2)), similarity)
     )
+    return penalised, plain

@@ -108,7 +108,8 @@ class Evaluator:
         if "rouge_l" in self.metrics:
             measures["rouge_l"] = Measure.mean(rouge_l(predicted, referenced))
         if "cider" in self.metrics:
-            measures["cider"] = Measure.mean(cider_d_of(overlap, self.frequencies))
+            both = cider_d_of(overlap, self.frequencies)
+            measures["cider"], measures["cider_no_length_penalty"] = map(Measure.mean, both)
         if self.meteor is not None:
             measures["meteor"] = self.meteor.measure(predicted, referenced)
         return measures

@@ -231,7 +231,9 @@ def test_official_is_named_in_the_signature(command, capsys):
     main([*command, "--official", "--metrics", FAST, "--json"])
     scores = json.loads(capsys.readouterr().out)
     assert "scorer:pycocoevalcap" in scores["signature"]
-    assert numbers(scores) == pytest.approx(numbers(paracap.score(PREDICTIONS, TEST_REFERENCES, FAST)))
+    own = numbers(paracap.score(PREDICTIONS, TEST_REFERENCES, FAST))
+    del own["cider_no_length_penalty"]  # the toolkit has none
+    assert numbers(scores) == pytest.approx(own)
 
 
 def test_the_csv_has_each_images_scores_and_no_formula(tmp_path):

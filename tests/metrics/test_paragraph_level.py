@@ -29,8 +29,8 @@ def assert_scores(evaluation, expected, scale=1):
 def test_published_runs(published_run):
     predictions, references, stored = published_run
     evaluation = Evaluator(references, WITHOUT_JAVA).evaluate(predictions)
-    assert len(evaluation.corpus) == 6
-    assert_scores(evaluation, {key: stored[key] for key in evaluation.corpus})
+    assert len(stored) == 7
+    assert_scores(evaluation, {key: scores for key, scores in stored.items() if key != "meteor"})
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -101,3 +101,5 @@ def test_the_length_penalty_can_be_left_out():
     unpenalised = 10 * (2 / math.sqrt(2 * 8) + 1 / math.sqrt(7)) / 4
     assert cider_d(predictions, references, length_penalty=False)[0] == pytest.approx(unpenalised)
     assert cider_d(predictions, references)[0] == pytest.approx(unpenalised * math.exp(-0.5))
+    scores = Evaluator([["a b c d e f g h"], ["z"]], ["cider"]).evaluate(["a b", "z"]).per_image
+    assert scores["cider_no_length_penalty"][0] == pytest.approx(100 * unpenalised)

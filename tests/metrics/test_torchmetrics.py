@@ -69,7 +69,7 @@ def test_single_scores(rows):
 
 
 def test_one_image_scores_zero_unless_frequencies_are_stored():
-    assert numbers(ParagraphScores()(*DOG)) == {"cider": 0, "images": 1}
+    assert numbers(ParagraphScores()(*DOG)) == {"cider": 0, "cider_no_length_penalty": 0, "images": 1}
     frequencies = DocumentFrequencies.from_references([[["a", "dog"]], [["a", "cat"]]])
     assert CiderScore(frequencies)(*DOG).item() == pytest.approx(1000)
 
