@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from paracap.data.store import Store
+from paracap.data.tokenizer import Tokenizer
 from paracap.metrics.cider import LENGTH_SIGMA, DocumentFrequencies
 from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
 from paracap.metrics.ngrams import NgramTable
@@ -32,15 +33,17 @@ def training_objects(store: Store, count: int = OBJECT_COUNT) -> list[str]:
     )
 
 
-def training_length(store: Store) -> int:
+def training_length(store: Store, tokenizer: Tokenizer) -> int:
     """The words to reach, so that a paragraph ends at the commonest length of the training paragraphs."""
-    paragraphs = [one.sentences for image in store.split("train") for one in store.paragraphs(image)]
-    lengths = np.array([sum(map(len, paragraph)) for paragraph in paragraphs])
+    paragraphs = [
+        tokenizer.word_counts(one) for image in store.split("train") for one in store.paragraphs(image)
+    ]
+    lengths = np.array(list(map(sum, paragraphs)))
     # The mode under CIDEr's own tolerance, widened as Silverman's rule does for few examples.
     spread = min(lengths.std(), np.ptp(np.percentile(lengths, [25, 75])) / 1.34)
     variance = LENGTH_SIGMA**2 + (0.9 * spread * len(lengths) ** -0.2) ** 2
-    candidates = np.arange(1, lengths.max() + 1)
-    closeness = np.exp(-((candidates[:, None] - candidates) ** 2) / (2 * variance)) @ np.bincount(lengths)[1:]
+    candidates = np.arange(lengths.max() + 1)
+    closeness = np.exp(-((candidates[:, None] - candidates) ** 2) / (2 * variance)) @ np.bincount(lengths)
     # The sentence that reaches the number goes on for about half its length.
     overshoot = (lengths.sum() / sum(map(len, paragraphs)) - 1) / 2
     return max(round(candidates[closeness.argmax()] - overshoot), 1)

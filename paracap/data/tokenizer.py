@@ -44,9 +44,18 @@ class Tokenizer(ABC):
     def words(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
         """Each sentence as the words that rewards and MBR compare."""
 
+    @property
+    def separator(self) -> str:
+        """What stands between sentences."""
+        return self.rules.separator
+
     def join(self, sentences: Sequence[str]) -> str:
         """A paragraph's text, from the sentences that `decode` gives."""
-        return self.rules.separator.join(sentences)
+        return self.separator.join(sentences)
+
+    def word_counts(self, paragraph: Paragraph) -> list[int]:
+        """The length of each sentence, as a decoder's limits count it."""
+        return list(map(len, paragraph.sentences))
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,10 @@ class SubwordTokenizer(Tokenizer):
 
     def words(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
         return list(map(self.rules.words, self.decode(sentences)))
+
+    def word_counts(self, paragraph: Paragraph) -> list[int]:
+        sentences = self.decode(self.split(paragraph.text))
+        return [sum(bool(letters_of(word)) for word in text.split()) for text in sentences]
 
     def _cut(self, ids: list[int], most: int) -> list[int]:
         ids, words, between_words = ids[: most * self.tokens_per_word], 0, True

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from paracap.errors import ParacapError
+from paracap.hub.digest import digest_of
 from paracap.hub.download import needing_the_extra, snapshot
 from paracap.text.display import first_line
 
@@ -36,6 +37,7 @@ def write_export(folder: Path, checkpoint: dict[str, Any]) -> None:
     weights = {name: value.contiguous().clone() for name, value in checkpoint["state_dict"].items()}  # untied
     (folder / WEIGHTS_FILE).write_bytes(save(weights))
     settings = {key: value for key, value in checkpoint.items() if key != "state_dict"}
+    settings["digest"] = digest_of([folder / WEIGHTS_FILE])  # safetensors has no checksum
     (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=1) + "\n")
 
 
@@ -46,6 +48,8 @@ def read_export(folder: Path) -> dict[str, Any]:
         from safetensors.torch import load_file
     try:
         settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+        if settings["digest"] != digest_of([folder / WEIGHTS_FILE]):
+            raise ValueError(f"{WEIGHTS_FILE} does not match its checksum")
         return settings | {"state_dict": load_file(folder / WEIGHTS_FILE)}
-    except (OSError, ValueError, TypeError, RecursionError, SafetensorError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RecursionError, SafetensorError) as error:
         raise ParacapError(f"The export {folder} is damaged ({first_line(error)}). Copy it again.") from error

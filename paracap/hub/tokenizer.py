@@ -64,6 +64,10 @@ class HubTokenizer(SubwordTokenizer):
         # A sentence that a limit has cut short must not run into the next.
         return [*(text if _STOP.search(text) else f"{text.rstrip(',;:')}." for text in earlier), last]
 
+    @property
+    def separator(self) -> str:
+        return " "  # in any script, it was white space that ended them
+
     def _texts(self, ids: list[list[int]]) -> list[str]:
         return self.tokenizer.batch_decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
 

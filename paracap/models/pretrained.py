@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
+from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.feature_source import describe_source, is_from_photos
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError, require, require_at_most
 from paracap.hub.download import needing_the_extra
 from paracap.hub.tokenizer import FIRST_ID, HubTokenizer
 from paracap.models.base.architecture import BaseWeights, Scores
@@ -60,6 +61,7 @@ class Pretrained(ParagraphModel):
     ) -> None:
         super().__init__(spec, **training)
         require("at least 0", rank=rank)
+        require_at_most(limits.ADAPTER_RANK, rank=rank)
         if self.hparams["label_smoothing"]:
             raise ParacapError(
                 "Pretrained takes no label_smoothing, since it rules some tokens out. Set it to 0."

@@ -19,7 +19,7 @@ _NOISE = re.compile(
     r"Does not validate|Subtypes:|Errors:|Given value|Subclass types|- a "
     r"|- Expected a <class '(NoneType|list)'>$"
 )
-_NAMED_KEY = re.compile(r"""(?:key|option) ["'](?:[\w.]+\.)?(\w+)["']""")
+_NAMED_KEY = re.compile(r"""(?:key|[Oo]ption) ["'](?:[\w.]+\.)?(\w+)["']""")
 
 
 def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, list[str]]:

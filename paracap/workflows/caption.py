@@ -188,7 +188,7 @@ class Captioner:
                 traced.attention if traced else None, paragraphs, row, len(image.features)
             )
             topics = _by_sentence(traced.topics if traced else None, paragraphs, row)
-            separator = generator.tokenizer.rules.separator
+            separator = generator.tokenizer.separator
             captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics, separator))
         return captions
 

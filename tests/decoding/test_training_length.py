@@ -5,9 +5,13 @@ import pytest
 from paracap import ParacapError
 from paracap.data.frequencies import training_length
 from paracap.data.records import Paragraph
+from paracap.data.tokenizer import WordTokenizer
 from paracap.decoding import Decoding
+from paracap.text.vocabulary import Vocabulary
 from tests import tiny
 from tests.running import checkpoint, fit
+
+WORDS = WordTokenizer(Vocabulary([]))
 
 
 def test_it_is_the_commonest_length_less_the_last_sentences_overshoot():
@@ -15,11 +19,12 @@ def test_it_is_the_commonest_length_less_the_last_sentences_overshoot():
     store = SimpleNamespace(
         split=lambda _: sentences, paragraphs=lambda count: [Paragraph("", [["word"] * 11] * count, [])]
     )
-    assert training_length(store) == 66 - 5
+    assert training_length(store, WORDS) == 66 - 5
 
 
 def test_a_run_keeps_it_as_a_number_and_a_typed_maximum_wins(scene_store, tmp_path):
-    for flags, words in [([], training_length(scene_store)), (["--decoding.max_paragraph_words=4"], 4)]:
+    usual = training_length(scene_store, WORDS)
+    for flags, words in [([], usual), (["--decoding.max_paragraph_words=4"], 4)]:
         run = fit(scene_store, tmp_path / str(words), "best", "--trainer.limit_val_batches=0", *flags)
         saved = checkpoint(run / "best.ckpt")["paracap"]["decoding"]
         assert (saved["min_paragraph_words"], saved["max_paragraph_words"]) == (words, words)

@@ -42,7 +42,7 @@ def test_it_holds_no_n_grams_and_no_optimiser(exported, trained):
         "paracap.safetensors",
     ]
     settings = json.loads((exported / "paracap.json").read_text())
-    assert sorted(settings) == ["hyper_parameters", "paracap"]
+    assert sorted(settings) == ["digest", "hyper_parameters", "paracap"]
     assert paracap.load(exported).model.frequencies is None
 
 
@@ -69,9 +69,10 @@ def test_it_replaces_only_an_export(exported, trained, tmp_path):
     assert (tmp_path / "README.md").read_text() == "mine"
 
 
-def test_a_damaged_export_is_named(exported, tmp_path):
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-1] + bytes([data[-1] ^ 1])])
+def test_a_damaged_export_is_named(exported, tmp_path, damage):
     copy = shutil.copytree(exported, tmp_path / "copy")
-    (copy / "paracap.safetensors").write_bytes((copy / "paracap.safetensors").read_bytes()[:-9])
+    (copy / "paracap.safetensors").write_bytes(damage((copy / "paracap.safetensors").read_bytes()))
     with pytest.raises(ParacapError, match="is damaged"):
         paracap.load(copy)
 

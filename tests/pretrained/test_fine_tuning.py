@@ -1,5 +1,6 @@
 """Whole runs of the recipe."""
 
+import json
 import shutil
 
 import pytest
@@ -23,9 +24,18 @@ def test_a_checkpoint_holds_the_adapter_its_base_and_the_training_length(tuned, 
         "revision": None,
         "digest": source["weights"],
     }
-    assert saved["paracap"]["decoding"]["min_paragraph_words"] == training_length(store)
     captioner = paracap.load(tuned / "best.ckpt")
+    assert captioner.model.decoding.min_paragraph_words == training_length(store, captioner.model.tokenizer)
     assert captioner.caption(album / "10.png").text == captioner.caption_store(store)["10"]
+
+
+def test_a_script_without_spaces_is_not_forced_to_a_length_in_characters(stores, tmp_path):
+    texts = dict.fromkeys(stores["idefics3"].split("train"), "一只狗坐在草地上。天空是蓝色的。")
+    options = {"features": stores["idefics3"].path, "words": "characters", "min_count": 1, "progress": False}
+    (tmp_path / "texts.json").write_text(json.dumps(texts))
+    store = paracap.prepare(tmp_path / "texts.json", out=tmp_path / "store", **options)
+    model = paracap.load(fine_tune(store, tmp_path / "run") / "best.ckpt").model
+    assert model.decoding.min_paragraph_words == 1
 
 
 def test_training_lowers_the_loss(stores, tmp_path):

@@ -87,7 +87,7 @@ class ParagraphModel(Architecture):
         store = store_of(self.trainer)
         self.spec.check_store(store, self.tokenizer)
         if self.decoding.needs_training_length:
-            self.decoding = self.decoding.with_training_length(training_length(store))
+            self.decoding = self.decoding.with_training_length(training_length(store, self.tokenizer))
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
         self.evaluation.prepare(store)
         if stage == "fit" and store.splits.get("train"):
