@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from paracap import limits
+from paracap.data.readers.annotations.columns import Columns
+from paracap.data.store import Store
 from paracap.errors import ParacapError, require, require_at_most
 from paracap.evaluation.labels import DIAGNOSTICS, LABELS
 from paracap.evaluation.pairing import Texts, name_of
 from paracap.evaluation.score import Scores, ScoringOptions, score_runs
 from paracap.evaluation.score_tables import comparison_tables
 from paracap.evaluation.tables import Table, TableReport
-from paracap.metrics.bootstrap import RESAMPLES, interval, p_value, resample
+from paracap.metrics.bootstrap import RESAMPLES, Estimate, resample
+from paracap.text.display import printable, quoted
 
 FEWEST_RESAMPLES = 100
 
@@ -24,6 +27,7 @@ class Comparison(TableReport):
 
     `["runs"][name][key]` holds `score` and `interval`, and for every run but the baseline also `difference`,
     `difference_interval` and `p`. The counts of distinct n-grams and sentences have only a `score`.
+    With several seeds, `score` is the mean of `by_seed`, and the intervals and `p` cover the seeds.
     """
 
     def tables(self) -> list[Table]:
@@ -41,8 +45,8 @@ def compare(
 ) -> Comparison:
     """Score several runs on the same images, and test each against the first.
 
-    `runs` lists predictions in any form that `score` takes, or maps names to them. `ScoringOptions` lists the
-    other keywords.
+    `runs` lists predictions in any form that `score` takes, or maps names to them. A run that was trained
+    with several seeds is a list of their predictions. `ScoringOptions` lists the other keywords.
     """
     if isinstance(runs, str | os.PathLike) or len(runs) < 2:
         raise ParacapError("a comparison needs two or more runs; for one, use `paracap score`")
@@ -54,40 +58,69 @@ def compare(
     require("at least 0", seed=seed)
     if options.get("official"):
         raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")
-    named = named_runs(runs)
-    scores = score_runs(named, references, ScoringOptions(metrics, **options))
-    return compare_scores(dict(zip(named, scores, strict=True)), resamples, seed)
+    scoring = ScoringOptions(metrics, **options)
+    named = {name: _seeds_of(name, run, scoring.id_column) for name, run in named_runs(runs).items()}
+    every_seed = {label: texts for seeds in named.values() for label, texts in seeds.items()}
+    scores = dict(zip(every_seed, score_runs(every_seed, references, scoring), strict=True))
+    grouped = {name: [scores[label] for label in seeds] for name, seeds in named.items()}
+    return compare_scores(grouped, resamples, seed)
 
 
-def compare_scores(runs: Mapping[str, Scores], resamples: int = RESAMPLES, seed: int = 0) -> Comparison:
-    """Test each of the results of one `score_runs` against the first."""
-    baseline = next(iter(runs.values()))
-    if baseline["images"] < 2:
+def compare_scores(
+    runs: Mapping[str, Scores | list[Scores]], resamples: int = RESAMPLES, seed: int = 0
+) -> Comparison:
+    """Test each of the results of one `score_runs` against the first. A list holds one run's seeds."""
+    named = {str(name): own if isinstance(own, list) else [own] for name, own in runs.items()}
+    baseline, every_seed = next(iter(named)), [scores for seeds in named.values() for scores in seeds]
+    first, has_seeds = every_seed[0], len(every_seed) > len(named)
+    if first["images"] < 2:
         raise ParacapError("one image cannot be resampled; compare the runs on more, or use `paracap score`")
-    resampled = resample([scores.measures for scores in runs.values()], resamples, seed)
-    results = {}
-    for (name, scores), samples in zip(runs.items(), resampled, strict=True):
-        result: dict[str, dict[str, Any]] = {key: {"score": scores[key]} for key in LABELS if key in baseline}
-        for key, sample in samples.items():
-            result[key]["interval"] = interval(sample)
-            if scores is not baseline:
-                result[key] |= _paired_test(scores[key] - baseline[key], sample - resampled[0][key])
-        results[str(name)] = result
+    resampled = iter(resample([scores.measures for scores in every_seed], resamples, seed))
+    results: dict[str, dict[str, Any]] = {}
+    estimates: dict[tuple[str, str], Estimate] = {}
+    for name, seeds in named.items():
+        samples, results[name] = [next(resampled) for _ in seeds], {}
+        for key in (key for key in LABELS if key in first):
+            values = [scores[key] for scores in seeds]
+            result = results[name][key] = {"score": float(np.mean(values)) if seeds[1:] else values[0]}
+            if has_seeds:
+                result["by_seed"] = values
+            if key in first.measures:
+                estimate = estimates[name, key] = Estimate.of(values, [sample[key] for sample in samples])
+                result["interval"] = estimate.interval(seed)
+                if name != baseline:
+                    test = estimate.test_against(estimates[baseline, key], seed)
+                    result |= {"difference": test["difference"], "difference_interval": test["interval"]}
+                    result |= {"difference_image_interval": test["image_interval"]} if has_seeds else {}
+                    result["p"] = test["p"]
     return Comparison(
         runs=results,
-        baseline=next(iter(results)),
-        references={key: baseline[f"reference_{key}"] for key in DIAGNOSTICS if key in baseline},
-        images=baseline["images"],
-        signature=f"{baseline['signature']}|resamples:{resamples}|seed:{seed}",
+        baseline=baseline,
+        references={key: first[f"reference_{key}"] for key in DIAGNOSTICS if key in first},
+        images=first["images"],
+        signature=f"{first['signature']}|resamples:{resamples}|seed:{seed}",
+        **({"seeds": {name: len(seeds) for name, seeds in named.items()}} if has_seeds else {}),
     )
 
 
-def _paired_test(difference: float, resampled: np.ndarray) -> dict[str, Any]:
-    return {
-        "difference": difference,
-        "difference_interval": interval(resampled),
-        "p": p_value(difference, resampled),
-    }
+def _seeds_of(name: str, run: Any, id_column: str | None) -> dict[str, Texts]:
+    """A run's predictions, by what messages call them."""
+    if not (isinstance(run, list | tuple) and run and all(_is_whole_run(one, id_column) for one in run)):
+        return {name: run}
+    files = [Path(one).expanduser().resolve() for one in run if isinstance(one, str | os.PathLike)]
+    if len(set(files)) < len(files):
+        twice = printable(max(files, key=files.count))
+        raise ParacapError(f"{twice} is given twice for {quoted(name)}; give each seed once")
+    return {f"{name}, seed {number} of {len(run)}": one for number, one in enumerate(run, start=1)}
+
+
+def _is_whole_run(item: Any, id_column: str | None) -> bool:
+    """The items of one run's own list are records with an id, or pairs that begin with one."""
+    if isinstance(item, Mapping):
+        return Columns(id_column).id_key(list(item)) is None
+    if isinstance(item, list | tuple):
+        return all(isinstance(inner, Mapping | list | tuple) for inner in item)
+    return isinstance(item, str | os.PathLike | Store)
 
 
 def named_runs(runs: Mapping[str, Texts] | Sequence[Texts]) -> Mapping[str, Texts]:

@@ -1,12 +1,15 @@
 """How scores and comparisons are laid out for a reader."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from paracap.evaluation.labels import DIAGNOSTICS, LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.evaluation.tables import Table
+from paracap.metrics.bootstrap import LEVEL
 from paracap.metrics.sentence_level import POSITIONS
 from paracap.text.display import counted
+
+OVER_IMAGES, OVER_SEEDS = "95%, images", "95%, images and seeds"
 
 
 def score_tables(scores: Mapping[str, Any]) -> list[Table]:
@@ -47,29 +50,51 @@ def _sentence_table(scores: Mapping[str, Any]) -> Table:
 def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
     runs, baseline, references = comparison["runs"], comparison["baseline"], comparison["references"]
     labels = {key: label for key, label in LABELS.items() if key in runs[baseline]}
+    seeds = comparison.get("seeds")
+    intervals = {"difference_interval": "95% interval"}
+    if seeds:
+        intervals = {"difference_image_interval": OVER_IMAGES, "difference_interval": OVER_SEEDS}
     side_by_side, differences = [], []
     for key, label in labels.items():
         own_value = [_number(references[key]) if key in references else ""] if references else []
         side_by_side.append([label, *(_with_interval(run[key]) for run in runs.values()), *own_value])
         for name, run in runs.items():
             if "p" in (result := run[key]):
-                bounds = "[{:+.2f}, {:+.2f}]".format(*result["difference_interval"])
+                bounds = [format_interval(result[part]) for part in intervals]
                 differences.append(
-                    [label, name, f"{result['difference']:+.2f}", bounds, _p_value(result["p"])]
+                    [label, name, signed(result["difference"]), *bounds, format_p(result["p"])]
                 )
+    names = [f"{name} ({counted(seeds[name], 'seed')})" if seeds else name for name in runs]
+    over = " over images and seeds" if seeds else ""
     return [
         Table(
-            f"Scores on {counted(comparison['images'], 'image')}, with 95% intervals",
-            ["Metric", *runs, *(["References"] if references else [])],
+            f"Scores on {counted(comparison['images'], 'image')}, with 95% intervals{over}",
+            ["Metric", *names, *(["References"] if references else [])],
             side_by_side,
         ),
         Table(
             f"Differences from {baseline}, by paired bootstrap",
-            ["Metric", "Run", "Difference", "95% interval", "p"],
+            ["Metric", "Run", "Difference", *intervals.values(), "p"],
             differences,
             label_columns=2,
         ),
     ]
+
+
+def signed(difference: float) -> str:
+    """With two decimals, or one digit where those would make it look like 0."""
+    if difference == 0:
+        return "0.00"
+    return f"{difference:+.2f}" if abs(difference) >= 0.005 else f"{difference:+.1g}"
+
+
+def format_interval(bounds: Sequence[float]) -> str:
+    return f"[{signed(bounds[0])}, {signed(bounds[1])}]"
+
+
+def format_p(p: float) -> str:
+    """Never rounded up to the level."""
+    return "<0.001" if p < 0.001 else f"{min(p, LEVEL - 0.001) if p < LEVEL else p:.3f}"
 
 
 def _number(value: float) -> str:
@@ -83,7 +108,3 @@ def _with_margin(mean: float, margin: float) -> str:
 def _with_interval(result: Mapping[str, Any]) -> str:
     bounds = " [{:.2f}, {:.2f}]".format(*result["interval"]) if "interval" in result else ""
     return _number(result["score"]) + bounds
-
-
-def _p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from paracap.evaluation.labels import LABELS
-from paracap.metrics.bootstrap import interval, interval_over_seeds
+from paracap.metrics.bootstrap import Estimate
 from paracap.reproduction.papers import Claim, PaperTable, Row
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
 
@@ -43,19 +43,20 @@ def evaluate_claims(table: PaperTable, scored: ScoresByRow) -> list[dict[str, An
 
 
 def _evaluate_claim(claim: Claim, metric: str, scored: ScoresByRow) -> dict[str, Any]:
-    pairs = list(zip(scored[claim.row], scored[claim.other], strict=True))
-    differences = np.array([one.scores[metric] - other.scores[metric] for one, other in pairs])
-    resampled = np.mean([one.resampled[metric] - other.resampled[metric] for one, other in pairs], axis=0)
-    low, high = interval_over_seeds(resampled, differences, BOOTSTRAP_SEED)
+    one, other = (
+        Estimate.of(
+            [one.scores[metric] for one in scored[row]], [one.resampled[metric] for one in scored[row]]
+        )
+        for row in (claim.row, claim.other)
+    )
+    test = one.test_against(other, BOOTSTRAP_SEED)
+    low, high = test["interval"]
     higher, lower = ("held", "reversed") if claim.verb == "beats" else ("reversed", "held")
     return {
         "claim": f"{claim.row.label} {claim.verb} {claim.other.label}",
         "rows": [claim.row.label, claim.other.label],
         "metric": metric,
-        "difference": float(differences.mean()),
-        "by_seed": differences.tolist(),
-        "interval": [low, high],
-        "image_interval": interval(resampled),
+        **test,
         "verdict": higher if low > 0 else lower if high < 0 else "not resolved",
     }
 

@@ -67,6 +67,53 @@ def test_the_command(command, capsys):
     )
 
 
+def a_seed(number):
+    """It writes the better paragraph for more images, the higher its number."""
+    return {image: (BETTER if image < 6 + 10 * number else WORSE)[image] for image in REFERENCES}
+
+
+def test_a_gain_that_varies_with_the_seed_has_a_wider_interval():
+    seeds = [a_seed(number) for number in range(3)]
+    comparison = paracap.compare({"worse": WORSE, "varied": seeds}, REFERENCES, "cider")
+    result = comparison["runs"]["varied"]["cider"]
+    assert comparison["seeds"] == {"worse": 1, "varied": 3}
+    assert result["by_seed"] == [paracap.score(one, REFERENCES, "cider")["cider"] for one in seeds]
+    assert result["score"] == pytest.approx(sum(result["by_seed"]) / 3)
+    assert result["difference_interval"][0] < 0 < result["difference_image_interval"][0]
+    assert result["p"] > 0.05
+    assert re.search(r"varied \(3 seeds\)(?s:.*)95%, images +95%, images and seeds +p", str(comparison))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda run: [{"image_id": image, "caption": text} for image, text in run.items()],
+        lambda run: list(run.items()),
+    ],
+)
+def test_a_list_of_records_is_one_seed(form):
+    def compared(run):
+        return paracap.compare([WORSE, run], REFERENCES, "cider", resamples=100)
+
+    assert compared(form(BETTER)) == compared(BETTER) == compared([BETTER])
+    assert compared([form(BETTER), form(a_seed(1))]) == compared((BETTER, a_seed(1)))
+
+
+def test_the_command_takes_a_file_for_each_seed(command, capsys):
+    _, worse, better, *flags = command
+    main(["compare", worse, "--run", "both", better, worse, *flags, "--json"])
+    expected = paracap.compare({"worse": WORSE, "both": [BETTER, WORSE]}, REFERENCES, "bleu,cider")
+    assert json.loads(capsys.readouterr().out) == expected
+    for runs, message in [
+        (["--run", better, worse], "takes a name and then files"),
+        (["--run", "a", better, better], "given twice for 'a'"),
+        (["--run", "worse", better], "two runs are called 'worse'"),
+    ]:
+        with pytest.raises(SystemExit):
+            main(["compare", worse, *runs, *flags])
+        assert message in capsys.readouterr().err
+
+
 def test_a_runs_name_stays_text_in_markdown_and_latex():
     comparison = paracap.compare({AWKWARD_NAME: WORSE, "b": BETTER}, REFERENCES, "cider")
     header = comparison.render("markdown").splitlines()[2]

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from paracap import ParacapError
-from paracap.metrics.bootstrap import interval, interval_over_seeds
 from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.papers import FIRST_PHASE, TABLES, choose_tables
@@ -80,24 +79,6 @@ def test_a_verdict_follows_the_interval_and_the_verb():
 def test_a_lead_that_hangs_on_one_seed_is_not_resolved():
     found = verdicts(scored_as([10, 15, 20], [12, 17.1, 21.9], [18, 17.1, 21.9], [1, 2, 3]))
     assert (found["CE beats LSTM-ATT"], found["CE+RL beats CE"]) == ("held", "not resolved")
-
-
-def test_without_luck_in_the_images_the_interval_is_students():
-    margin = 4.303 / np.sqrt(3)
-    found = interval_over_seeds(np.full(2000, 2.0), np.array([1.0, 2.0, 3.0]), seed=0)
-    assert found == pytest.approx([2 - margin, 2 + margin], abs=0.05)
-
-
-def test_the_interval_covers_the_truth_where_that_of_the_images_alone_fails():
-    random = np.random.default_rng(0)
-    both = images_alone = 0
-    for trial in range(100):
-        differences = random.normal(size=(3, 1)) + random.normal(size=100) + random.normal(size=(3, 100))
-        resampled = random.choice(differences.mean(axis=0), (200, 100)).mean(axis=1)
-        both += np.prod(interval_over_seeds(resampled, differences.mean(axis=1), trial)) < 0
-        images_alone += np.prod(interval(resampled)) < 0
-    assert both >= 92
-    assert images_alone < 60
 
 
 @pytest.mark.parametrize("official", [True, False])
