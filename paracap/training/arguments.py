@@ -64,7 +64,8 @@ def plain_message(error: Exception, args: Sequence[str] = ()) -> str:
     lines = (line.strip() for line in str(error).splitlines())
     message = " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line))
     if (key := _NAMED_KEY.search(message)) and not any(one.startswith("-") and key[1] in one for one in args):
-        for path in reversed([Path(one.removeprefix("--config=")) for one in args]):
+        for name in reversed([one.removeprefix("--config=") for one in args]):
+            path = find_recipe(name) if name in shipped_recipes() else Path(name)
             if _is_yaml_file(path) and f"{key[1]}:" in yaml.safe_dump(read_yaml(path)):
                 return f"{path}: {message} (see --help)"
     return f"{message} (see --help)"
