@@ -33,3 +33,15 @@ def test_the_example_keeps_the_contract_trains_with_its_reward_and_captions(
     assert type(captioner.model).__name__ == "PooledGRU"
     for method in ("greedy", "sample", "beam", "mbr"):
         assert all(captioner.caption_store(scene_store, method=method).values())
+
+
+def test_the_example_trains_with_a_phi_and_a_credit_and_is_chosen_by_its_metric(example, scene_store):
+    args = arguments(scene_store, example / "run", "pooled.yaml")
+    overlays = [f"--config={name}" for name in ("small", "sentences.yaml", "by_colours.yaml")]
+    run = in_process([*args[:3], *overlays, *args[3:]])
+    assert len(logged(run, "train/reward")) == 6
+    best = min(float(row["val/wrong_colours"]) for row in logged(run, "val/wrong_colours"))
+
+    predictions = paracap.load(run / "best.ckpt").caption_store(scene_store, "val")
+    metric = {"class_path": "my_lab.metrics.Colours", "init_args": {"names": ["red", "green", "blue"]}}
+    assert paracap.score(predictions, scene_store, [metric])["wrong_colours"] == pytest.approx(best)

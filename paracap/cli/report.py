@@ -5,7 +5,7 @@ import argparse
 from paracap.cli.compare import under_names
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
 from paracap.cli.keywords import keywords_for
-from paracap.metrics.evaluation import METRICS
+from paracap.cli.score import add_metric_arguments
 from paracap.reporting import GALLERY_IMAGES
 from paracap.text.display import printable, show
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most images in the gallery; all are scored (default: %(default)s)",
     )
-    add("--metrics", metavar="NAMES", help=f"some of {','.join(METRICS)} (default: all)")
+    add_metric_arguments(parser)
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     add_decoding_arguments(parser)
 

@@ -10,10 +10,11 @@ from paracap.cli.keywords import keywords_for
 from paracap.errors import ParacapError
 from paracap.evaluation.score import ScoringOptions, score
 from paracap.evaluation.tables import STYLES, TableReport
-from paracap.metrics.evaluation import METRICS
+from paracap.metrics.selection import IMAGE_METRICS, METRICS
 from paracap.outputs import IMAGE_SCORES
 from paracap.text import display
 from paracap.text.word_rules import WORD_RULES
+from paracap.vision import DEFAULT_ENCODER
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     table = arguments.per_image and IMAGE_SCORES.check(arguments.per_image)
     inputs = [arguments.predictions, arguments.references, arguments.idf, arguments.objects]
+    inputs += [arguments.synonyms, *(arguments.true_objects or [])]
     # The table has a column of predictions, so an earlier one may be an input.
     if table and table.resolve() in [Path(one).expanduser().resolve() for one in inputs if one]:
         raise ParacapError(f"--per-image would overwrite {table}, which is an input; name another file")
@@ -51,9 +53,11 @@ def run(arguments: Namespace) -> None:
 
 def add_scoring_arguments(parser: ArgumentParser) -> None:
     """Add the flags that `score` and `compare` share."""
-    add_reference_arguments(parser)
+    add_reference_arguments(parser, required=False)
+    add_metric_arguments(parser)
     add = parser.add_argument
-    add("--metrics", metavar="NAMES", help=f"some of {','.join(METRICS)} (default: all)")
+    add("--images", nargs="+", action="extend", metavar="DIR", help="for image_text: folders of photos")
+    add("--device", help="for image_text: such as cpu or cuda:1 (default: a GPU if there is one)")
     add(
         "--tokenizer",
         choices=WORD_RULES,
@@ -79,6 +83,25 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
     add_format_arguments(parser)
 
 
+def add_metric_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--metrics",
+        metavar="NAMES",
+        help=f"some of {','.join([*METRICS, *IMAGE_METRICS])}, or class paths of your own "
+        "(default: the first six, and those whose flags are given)",
+    )
+    add(
+        "--true-objects",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="for chair: COCO's instance and caption files or their folder, or a mapping from id to names",
+    )
+    add("--synonyms", metavar="FILE", help="for chair: its synonyms.txt (default: a short list of ours)")
+    add("--encoder", metavar="NAME", help=f"for image_text: a CLIP or SigLIP (default: {DEFAULT_ENCODER})")
+
+
 def add_format_arguments(parser: ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
@@ -87,10 +110,10 @@ def add_format_arguments(parser: ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
 
 
-def add_reference_arguments(parser: ArgumentParser) -> None:
+def add_reference_arguments(parser: ArgumentParser, required: bool = True) -> None:
     """Add the flags that say how predictions are read and paired with their references."""
     add = parser.add_argument
-    add("--references", required=True, metavar="FILE|STORE", help="one or more paragraphs for each image")
+    add("--references", required=required, metavar="FILE|STORE", help="one or more paragraphs for each image")
     add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
     add("--subset", action="store_true", help="allow missing and extra ids, and take the images in common")
     add = parser.add_argument_group("where a file's layout cannot be guessed").add_argument

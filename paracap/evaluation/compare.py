@@ -11,12 +11,13 @@ from paracap import limits
 from paracap.data.readers.annotations.columns import Columns
 from paracap.data.store import Store
 from paracap.errors import ParacapError, require, require_at_most
-from paracap.evaluation.labels import DIAGNOSTICS, LABELS
+from paracap.evaluation.labels import DIAGNOSTICS
 from paracap.evaluation.pairing import Texts, name_of
 from paracap.evaluation.score import Scores, ScoringOptions, score_runs
 from paracap.evaluation.score_tables import comparison_tables
 from paracap.evaluation.tables import Table, TableReport
 from paracap.metrics.bootstrap import RESAMPLES, Estimate, resample
+from paracap.metrics.selection import Metrics
 from paracap.text.display import printable, quoted
 
 FEWEST_RESAMPLES = 100
@@ -36,8 +37,8 @@ class Comparison(TableReport):
 
 def compare(
     runs: Mapping[str, Texts] | Sequence[Texts],
-    references: Texts,
-    metrics: str | Sequence[str] | None = None,
+    references: Texts | None = None,
+    metrics: Metrics | None = None,
     *,
     resamples: int = RESAMPLES,
     seed: int = 0,
@@ -80,7 +81,7 @@ def compare_scores(
     estimates: dict[tuple[str, str], Estimate] = {}
     for name, seeds in named.items():
         samples, results[name] = [next(resampled) for _ in seeds], {}
-        for key in (key for key in LABELS if key in first):
+        for key in first.labels:
             values = [scores[key] for scores in seeds]
             result = results[name][key] = {"score": float(np.mean(values)) if seeds[1:] else values[0]}
             if has_seeds:
@@ -96,7 +97,7 @@ def compare_scores(
     return Comparison(
         runs=results,
         baseline=baseline,
-        references={key: first[f"reference_{key}"] for key in DIAGNOSTICS if key in first},
+        references={key: first[f"reference_{key}"] for key in DIAGNOSTICS if f"reference_{key}" in first},
         images=first["images"],
         signature=f"{first['signature']}|resamples:{resamples}|seed:{seed}",
         **({"seeds": {name: len(seeds) for name, seeds in named.items()}} if has_seeds else {}),

@@ -31,10 +31,23 @@ DIAGNOSTICS = {
     **{f"distinct{order}": f"Distinct {order}-grams (%)" for order in range(1, 5)},
     "distinct_first_sentences": "Distinct first sentences",
 }
-LABELS = PARAGRAPH_LEVEL | {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
+IMAGE_LEVEL = {
+    "chair_s": "CHAIRs",
+    "chair_i": "CHAIRi",
+    "chair_recall": "CHAIR recall",
+    "clip_score": "CLIPScore",
+    "retrieval_at_1": "Retrieval at 1",
+}
+LABELS = PARAGRAPH_LEVEL | IMAGE_LEVEL
+LABELS |= {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 
 # Every run has a best.ckpt, and many are number 0 or seed0.
 _GENERIC_NAME = re.compile(r"(seed)?\d+|.*\.ckpt")
+
+
+def label_of(key: str) -> str:
+    """A user's own metric goes by its key."""
+    return LABELS.get(key, key)
 
 
 def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:

@@ -43,12 +43,15 @@ class Layout:
 
 
 class References:
-    """The references of a file or store, by image, with the splits that it names."""
+    """The references of a file or store, by image, with the splits that it names.
+
+    Where there are none, a run's predictions in their `role` say which images there are.
+    """
 
     texts_of: Callable[[str], list[str]]
 
-    def __init__(self, source: Texts, layout: Layout) -> None:
-        self.name = name_of(source, "the references")
+    def __init__(self, source: Texts, layout: Layout, role: Role = "references") -> None:
+        self.name = name_of(source, f"the {role}")
         self.store = as_store(source)
         self._id_of_file: dict[str, str] = {}
         if store := self.store:
@@ -56,13 +59,18 @@ class References:
             self.splits[EVERY_SPLIT] = [image for ids in store.splits.values() for image in ids]
             self.texts_of = lambda image: [paragraph.text for paragraph in store.paragraphs(image)]
         else:
-            annotations = _read_references(source, self.name, layout)
+            if role == "references":
+                annotations = _read_references(source, self.name, layout)
+            else:
+                annotations = layout.read(source, self.name, role)
             texts = texts_by_id(annotations)
             self.splits = _named_splits(annotations) | {EVERY_SPLIT: list(texts)}
             self.texts_of = texts.__getitem__
             self._id_of_file = {
                 file: row.id for row in annotations for file in (*row.views[::-1], row.file) if file
             }
+        if role != "references":
+            self.texts_of = lambda image: []
         self._ids = frozenset(self.splits[EVERY_SPLIT])
 
     def find(self, spelling: str) -> str | None:

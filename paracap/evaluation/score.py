@@ -1,10 +1,8 @@
 """Scoring predictions against references, with a signature that says how."""
 
-import hashlib
-import json
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -13,24 +11,20 @@ from typing import Any
 import numpy as np
 
 from paracap.data.frequencies import training_objects
-from paracap.data.readers.formats.paths import PathLike, existing
+from paracap.data.readers.formats.paths import PathLike, Paths, existing
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.store import Store
 from paracap.errors import ParacapError
+from paracap.evaluation.labels import LABELS, label_of
 from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
 from paracap.evaluation.score_tables import score_tables
 from paracap.evaluation.tables import Table, TableReport, as_csv
+from paracap.metrics.base import ScoredImages, digest
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import frequent_nouns
-from paracap.metrics.evaluation import (
-    METRICS,
-    TOOLKIT_METRICS,
-    Evaluation,
-    Evaluator,
-    available_metrics,
-    metric_names,
-)
+from paracap.metrics.evaluation import Evaluation, Evaluator, available_metrics
 from paracap.metrics.meteor import Meteor
+from paracap.metrics.selection import METRICS, TOOLKIT_METRICS, Metrics, Selection, select_metrics
 from paracap.outputs import IMAGE_SCORES
 from paracap.text.suitability import warn_if_unsuited
 from paracap.text.tagging import load_tagger
@@ -45,7 +39,8 @@ class ScoringOptions:
     """The keywords of `score` and `compare`. Each is also a flag of the commands.
 
     Args:
-        metrics: Names among METRICS, as a list or with commas. By default, all.
+        metrics: Names, class paths and `Metric` instances, as a list or with commas. By default, all of
+            ours whose inputs are given.
         split: The references' split to score. By default, the one that holds the predicted images.
         subset: Score the images that both sides have, rather than refuse missing or extra ids.
         first_reference: Keep only each image's first reference.
@@ -57,9 +52,11 @@ class ScoringOptions:
         reference_id_column, reference_text_column: The same for the references.
         encoding: The files' encoding, where it cannot be guessed.
         tokenizer: `ptb`, `spaces` or `characters`. By default that of the references' store, or else `ptb`.
+        true_objects, synonyms: For `chair`, as `Chair` takes them.
+        images, encoder, device: For `image_text`, as `ImageText` takes them.
     """
 
-    metrics: str | Sequence[str] | None = None
+    metrics: Metrics | None = None
     split: str | None = None
     subset: bool = False
     first_reference: bool = False
@@ -73,6 +70,28 @@ class ScoringOptions:
     reference_text_column: str | None = None
     encoding: str | None = None
     tokenizer: str | None = None
+    true_objects: Paths | Mapping[Any, Any] | None = None
+    synonyms: PathLike | Mapping[str, Iterable[str]] | None = None
+    images: Paths | None = None
+    encoder: PathLike | None = None
+    device: Any = None
+
+    def select(self, has_references: bool = True) -> Selection:
+        """The metrics, made. Passed as `metrics` again, they need not read files or encode photos anew."""
+        usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else []
+        usual += ["chair"] if (self.true_objects, self.synonyms) != (None, None) else []
+        usual += ["image_text"] if (self.images, self.encoder) != (None, None) else []
+        options: dict[str, dict[str, Any]] = {
+            "chair": {"true_objects": self.true_objects, "synonyms": self.synonyms},
+            "image_text": {"images": self.images, "encoder": self.encoder, "device": self.device},
+        }
+        selection = select_metrics((usual or METRICS) if self.metrics is None else self.metrics, options)
+        if selection.needs_references and not has_references:
+            raise ParacapError(
+                "there are no references, which only the metrics chair and image_text do without; "
+                "pass --references"
+            )
+        return selection
 
     @property
     def prediction_layout(self) -> Layout:
@@ -87,6 +106,8 @@ class Scores(TableReport):
     """What `paracap score --json` prints, as a dict. It shows itself as tables.
 
     `per_image[key]` has one value for each of `ids`. `measures` are what a bootstrap resamples.
+    `labels` has the scores' keys in the tables' order, and `lower_is_better` some of them. `marks[key]` has,
+    for each of `predictions`, the (start, end) of parts such as its `invented` objects.
     """
 
     def __init__(
@@ -99,20 +120,26 @@ class Scores(TableReport):
         self.predictions = predictions
         self.per_image: dict[str, np.ndarray] = evaluation.per_image
         self.measures = evaluation.measures
+        self.marks = {key: marks.spans for key, marks in evaluation.marks.items()}
+        self.labels = {key: label_of(key) for key in (*LABELS, *self.measures) if key in self}
+        self.lower_is_better = evaluation.lower_is_better
 
     def tables(self) -> list[Table]:
-        return score_tables(self)
+        return score_tables(self, self.labels)
 
     def write_csv(self, path: PathLike) -> None:
         """Write a row of scores for each image."""
         columns = {"image_id": self.ids} | {key: values.tolist() for key, values in self.per_image.items()}
+        for key, marks in self.marks.items():
+            marked = zip(self.predictions, marks, strict=True)
+            columns[key] = ["; ".join(text[start:end] for start, end in spans) for text, spans in marked]
         columns |= {"prediction": self.predictions, "signature": [self["signature"]] * len(self.ids)}
         with IMAGE_SCORES.writing(path) as file:
             file.write(as_csv(columns))
 
 
 def score(
-    predictions: Texts, references: Texts, metrics: str | Sequence[str] | None = None, **options: Any
+    predictions: Texts, references: Texts | None = None, metrics: Metrics | None = None, **options: Any
 ) -> Scores:
     """Score one paragraph for each image, on the papers' scale (×100).
 
@@ -123,16 +150,22 @@ def score(
     return scores
 
 
-def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOptions) -> list[Scores]:
-    """Score each run on the same images, with one JVM for all."""
-    default = TOOLKIT_METRICS if options.official else METRICS
-    metrics = metric_names(default if options.metrics is None else options.metrics)
+def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: ScoringOptions) -> list[Scores]:
+    """Score each run on the same images, with one JVM and one encoding of the photos for all."""
+    metrics, instances = options.select(references is not None)
     if not options.official:
-        metrics = available_metrics(metrics)
-    known = References(references, options.reference_layout)
+        metrics = available_metrics(metrics, len(instances))
+    if references is None:
+        known = References(next(iter(runs.values())), options.prediction_layout, "predictions")
+    else:
+        known = References(references, options.reference_layout)
     pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
     texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
-    rules = _word_rules(options.tokenizer, known, texts, dict(zip(runs, pairing.runs, strict=True)))
+    images = ScoredImages(pairing.ids, texts, known.photo_names())
+    for metric in instances:
+        metric.check(images)
+    named = dict(zip(runs, pairing.runs, strict=True))
+    rules = _word_rules(options.tokenizer, known, texts, named) if metrics else PTB
     evaluator = Evaluator(
         texts,
         metrics,
@@ -140,8 +173,8 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
         official=options.official,
         rules=rules,
     )
-    signature = _describe_corpus(pairing, known, texts) | {
-        "tok": rules.signature,
+    signature = _describe_corpus(pairing, known, texts) | ({"tok": rules.signature} if metrics else {})
+    signature |= {
         "scale": "100",
         "scorer": "pycocoevalcap" if options.official else "paracap",
     }
@@ -155,9 +188,16 @@ def score_runs(runs: Mapping[str, Texts], references: Texts, options: ScoringOpt
             evaluator.meteor, signature["meteor"] = meteor, "1.5"
         if "diagnostics" in metrics:
             objects, origin = _objects(options.objects, known.store, texts, rules)
-            evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{_digest(objects)}"
-        signed = "|".join(f"{key}:{value}" for key, value in signature.items())
-        return [Scores(evaluator.evaluate(run), pairing.ids, run, signed) for run in pairing.runs]
+            evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{digest(objects)}"
+        fields = chain(signature.items(), *(metric.signature(images).items() for metric in instances))
+        signed = "|".join(f"{key}:{value}" for key, value in fields)
+        evaluations = list(map(evaluator.evaluate, pairing.runs))
+    scores = []
+    for evaluation, run in zip(evaluations, pairing.runs, strict=True):
+        for metric in instances:
+            evaluation.add_metric(metric, run, images)
+        scores.append(Scores(evaluation, pairing.ids, run, signed))
+    return scores
 
 
 def _word_rules(
@@ -180,13 +220,8 @@ def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]
         "split": pairing.split,
         "images": str(images) if images == whole_split else f"{images}-of-{whole_split}",
         "refs": str(most) if fewest == most else f"{fewest}-{most}",
-        "data": _digest(" ".join(text.split()) for own in texts for text in own),
+        "data": digest([" ".join(text.split()) for own in texts for text in own] or pairing.ids),
     }
-
-
-def _digest(texts: Iterable[str]) -> str:
-    """A short name for some texts, whatever their order and the file they came from."""
-    return hashlib.sha256(json.dumps(sorted(texts)).encode()).hexdigest()[:8]
 
 
 def _frequencies(
@@ -209,7 +244,7 @@ def _frequencies(
             f"{other.name} has one image, which makes every IDF zero; pass --idf more references"
         )
     frequencies = DocumentFrequencies.from_references([list(map(rules.tokens, own)) for own in texts])
-    return frequencies, f"{len(texts)}-images-{_digest(text for own in texts for text in own)}"
+    return frequencies, f"{len(texts)}-images-{digest(text for own in texts for text in own)}"
 
 
 def _objects(

@@ -1,9 +1,9 @@
 """How scores and comparisons are laid out for a reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from paracap.evaluation.labels import DIAGNOSTICS, LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
+from paracap.evaluation.labels import DIAGNOSTICS, IMAGE_LEVEL, PARAGRAPH_LEVEL, SENTENCE_LEVEL, label_of
 from paracap.evaluation.tables import Table
 from paracap.metrics.bootstrap import LEVEL
 from paracap.metrics.sentence_level import POSITIONS
@@ -12,21 +12,23 @@ from paracap.text.display import counted
 OVER_IMAGES, OVER_SEEDS = "95%, images", "95%, images and seeds"
 
 
-def score_tables(scores: Mapping[str, Any]) -> list[Table]:
-    paragraph_level = [
-        [label, _number(scores[key])] for key, label in PARAGRAPH_LEVEL.items() if key in scores
-    ]
+def score_tables(scores: Mapping[str, Any], labels: Mapping[str, str]) -> list[Table]:
     diagnostics = [
         [label, _number(scores[key]), _number(scores[f"reference_{key}"])]
         for key, label in DIAGNOSTICS.items()
-        if key in scores
+        if f"reference_{key}" in scores
     ]
+    others = {key for key in labels if f"reference_{key}" not in scores} - {*scores.get("by_position", ())}
+
+    def listing(title: str, keys: Collection[str]) -> Table:
+        rows = [[label, _number(scores[key])] for key, label in labels.items() if key in keys]
+        return Table(title, ["Metric", "Score"], rows)
+
+    images = counted(scores["images"], "image")
     tables = [
-        Table(
-            f"Paragraph level, {counted(scores['images'], 'image')} (×100)",
-            ["Metric", "Score"],
-            paragraph_level,
-        ),
+        listing(f"Paragraph level, {images} (×100)", PARAGRAPH_LEVEL),
+        listing(f"Against the image, {images} (×100)", IMAGE_LEVEL),
+        listing(f"Your own metrics, {images}", others - {*PARAGRAPH_LEVEL, *IMAGE_LEVEL}),
         _sentence_table(scores),
         Table(
             "Repetition, variety, objects and length", ["Measure", "Predictions", "References"], diagnostics
@@ -49,7 +51,7 @@ def _sentence_table(scores: Mapping[str, Any]) -> Table:
 
 def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
     runs, baseline, references = comparison["runs"], comparison["baseline"], comparison["references"]
-    labels = {key: label for key, label in LABELS.items() if key in runs[baseline]}
+    labels = {key: label_of(key) for key in runs[baseline]}
     seeds = comparison.get("seeds")
     intervals = {"difference_interval": "95% interval"}
     if seeds:

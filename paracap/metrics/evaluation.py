@@ -1,13 +1,16 @@
 """From texts to scores. `paracap score` and the torchmetrics classes both come here."""
 
 import logging
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from paracap.errors import ParacapError
+from paracap.metrics.base import Marks, Metric, ScoredImages
 from paracap.metrics.bleu import bleu_of
 from paracap.metrics.cider import DocumentFrequencies, cider_d_of
 from paracap.metrics.diagnostics import diagnose, variety
@@ -16,31 +19,26 @@ from paracap.metrics.measure import Measure
 from paracap.metrics.meteor import Meteor, check_meteor
 from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
+from paracap.metrics.selection import METRICS as METRICS
+from paracap.metrics.selection import TOOLKIT_METRICS
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
-from paracap.text.display import quoted
+from paracap.text.display import counted, quoted
 from paracap.text.tokenizer import split_joined
 from paracap.text.word_rules import PTB, WordRules
 
-TOOLKIT_METRICS = ("bleu", "rouge_l", "cider", "meteor")
-METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
+LOWER_IS_BETTER = frozenset(
+    {"immediate_repetition", "delayed_repetition", "repeated_trigrams", "bad_endings"}
+)
+# What stands beside the scores in JSON, in the table of images and in a run's log.
+_RESERVED_KEYS = {"images", "signature", "by_position", "image_id", "prediction"}
+_RESERVED_KEYS |= {"loss", "loss_words", "loss_stop", "loss_per_word", "grounding_gap"}
 
 log = logging.getLogger(__name__)
 
 
-def metric_names(names: str | Iterable[str]) -> tuple[str, ...]:
-    """Check a list of metrics, or one string with commas, and put it in the order of METRICS."""
-    given = names.split(",") if isinstance(names, str) else names
-    asked = {name.strip().lower().replace("-", "_") for name in given} - {""}
-    if unknown := sorted(asked - set(METRICS)):
-        raise ParacapError(f"there is no metric {quoted(unknown[0])}; choose among {', '.join(METRICS)}")
-    if not asked:
-        raise ParacapError(f"no metric is named; choose among {', '.join(METRICS)}")
-    return tuple(name for name in METRICS if name in asked)
-
-
-def available_metrics(metrics: tuple[str, ...]) -> tuple[str, ...]:
+def available_metrics(metrics: tuple[str, ...], others: int = 0) -> tuple[str, ...]:
     """Where Java does not work, leave METEOR out with a warning, unless nothing else is asked for."""
-    if "meteor" in metrics and len(metrics) > 1:
+    if "meteor" in metrics and len(metrics) + others > 1:
         try:
             check_meteor()
         except JavaError as error:
@@ -57,11 +55,39 @@ class Evaluation:
     per_image: dict[str, np.ndarray] = field(default_factory=dict)
     measures: dict[str, Measure] = field(default_factory=dict)
     by_position: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    marks: dict[str, Marks] = field(default_factory=dict)
+    lower_is_better: set[str] = field(default_factory=set)
 
     def add(self, measures: dict[str, Measure]) -> None:
         self.measures |= measures
         self.corpus |= {key: measure.corpus() for key, measure in measures.items()}
         self.per_image |= {key: measure.per_image() for key, measure in measures.items()}
+        self.lower_is_better |= LOWER_IS_BETTER & measures.keys()
+
+    def add_metric(self, metric: Metric, paragraphs: Sequence[str], images: ScoredImages) -> None:
+        results, name = metric.score(list(paragraphs), images), type(metric).__name__
+        if not (isinstance(results, Mapping) and results and all(isinstance(key, str) for key in results)):
+            raise ParacapError(f"{name}.score gave {quoted(results)}; return a dict from names to values")
+        for key, values in results.items():
+            if key in {*self.corpus, *self.marks, *_RESERVED_KEYS}:
+                raise ParacapError(f"the key {quoted(key)} of {name} is taken; rename it, or drop a metric")
+            if isinstance(values, Marks):
+                self.marks[key] = values
+                continue
+            self.add({key: _as_measure(values, len(paragraphs), f"{name}'s {quoted(key)}")})
+            lower = metric.lower_is_better
+            if lower in (True, key) or (not isinstance(lower, bool | str) and key in lower):
+                self.lower_is_better.add(key)
+
+
+def _as_measure(values: Any, count: int, name: str) -> Measure:
+    with suppress(TypeError, ValueError):
+        measure = values if isinstance(values, Measure) else Measure.mean(np.asarray(values, float), scale=1)
+        if measure.statistics.shape[:-1] == (count,) and np.isfinite(measure.statistics).all():
+            return measure
+    raise ParacapError(
+        f"{name} is {quoted(values)}; give one finite number for each of the {counted(count, 'paragraph')}"
+    )
 
 
 @dataclass

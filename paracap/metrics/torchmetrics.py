@@ -12,10 +12,13 @@ from torchmetrics.utilities import rank_zero_warn
 from torchmetrics.utilities.data import dim_zero_cat
 from torchmetrics.utilities.distributed import gather_all_tensors
 
+from paracap.errors import ParacapError
+from paracap.metrics.base import ScoredImages
 from paracap.metrics.cider import DocumentFrequencies
-from paracap.metrics.evaluation import Evaluator, metric_names
+from paracap.metrics.evaluation import Evaluator
 from paracap.metrics.java import JavaError
 from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.metrics.selection import Metrics, select_metrics
 from paracap.text.word_rules import PTB, word_rules
 
 # Validation and test share one JVM. Keeping it out of the metrics lets them be copied and pickled.
@@ -34,7 +37,7 @@ class ParagraphScores(Metric):
     repeated counts once, the first rank scores them, and every rank returns its result.
 
     Args:
-        metrics: Names as for `paracap score --metrics`. Without Java, METEOR is left out with a warning.
+        metrics: Names, class paths or `Metric` instances. Without Java, METEOR is left out with a warning.
         objects: The words that count for object coverage; without them it is left out.
         frequencies: CIDEr's document frequencies; without them they come from the collected references.
         tokenizer: As for `paracap score --tokenizer`.
@@ -46,7 +49,7 @@ class ParagraphScores(Metric):
 
     def __init__(
         self,
-        metrics: Sequence[str] = ("cider",),
+        metrics: Metrics = ("cider",),
         objects: Sequence[str] | None = None,
         frequencies: DocumentFrequencies | None = None,
         tokenizer: str = PTB.name,
@@ -54,7 +57,10 @@ class ParagraphScores(Metric):
     ) -> None:
         # With a cached result, a rank that got no new data would leave the others waiting in the gather.
         super().__init__(dist_sync_fn=_gather_bytes, compute_with_cache=False, **options)
-        self.metrics = metric_names(metrics)
+        selection = select_metrics(metrics)
+        self.metrics, self.instances = selection
+        self.needs_references = selection.needs_references
+        self.lower_is_better: set[str] = set()  # among the keys of the last `compute`
         self.objects = None if objects is None else frozenset(objects)
         self.frequencies = frequencies
         self.rules = word_rules(tokenizer)
@@ -67,10 +73,14 @@ class ParagraphScores(Metric):
         self.add_state("rows", default=[], dist_reduce_fx="cat")
 
     def update(
-        self, image_ids: Sequence[str], predictions: Sequence[str], references: Sequence[Sequence[str]]
+        self,
+        image_ids: Sequence[str],
+        predictions: Sequence[str],
+        references: Sequence[Sequence[str]] | None = None,
     ) -> None:
-        """Add a batch: for each image its id, one prediction, and a list of one or more references."""
-        if any(isinstance(own, str) or len(own) == 0 for own in references):
+        """Add a batch: for each image its id, one prediction, and its references if a metric needs them."""
+        references = [[]] * len(predictions) if references is None else references
+        if any(isinstance(own, str) or (self.needs_references and len(own) == 0) for own in references):
             raise ValueError("each image needs a list of one or more references")
         rows = zip(map(str, image_ids), predictions, map(list, references), strict=True)
         if lines := "".join(json.dumps(row) + "\n" for row in rows):
@@ -79,30 +89,40 @@ class ParagraphScores(Metric):
     def compute(self) -> Any:
         """Return a dict of scalar tensors, `images` among them. With no image it holds nothing else."""
         shared = self._is_synced and distributed.is_initialized()
-        scores: list[dict[str, float]] = [{}]
+        outcome: list[Any] = [None]
         if not shared or distributed.get_rank(self.process_group) == 0:
-            scores = [self._score()]
+            try:
+                outcome = [self._score()]
+            except ParacapError as error:  # the other ranks are waiting
+                outcome = [error]
         if shared:
-            distributed.broadcast_object_list(scores, group=self.process_group, group_src=0)
-        return {key: torch.tensor(float(value), device=self.device) for key, value in scores[0].items()}
+            distributed.broadcast_object_list(outcome, group=self.process_group, group_src=0)
+        if isinstance(outcome[0], ParacapError):
+            raise outcome[0]
+        scores, self.lower_is_better = outcome[0]
+        return {key: torch.tensor(float(value), device=self.device) for key, value in scores.items()}
 
-    def _score(self) -> dict[str, float]:
+    def _score(self) -> tuple[dict[str, float], set[str]]:
         lines = dim_zero_cat(self.rows).cpu().byte().numpy().tobytes().splitlines() if len(self.rows) else []
         images: dict[str, tuple[str, list[str]]] = {}
         for image_id, prediction, references in map(json.loads, lines):
             images.setdefault(image_id, (prediction, references))
         if not images:
-            return {"images": 0}
-        predictions, references = zip(*(images[image_id] for image_id in sorted(images)), strict=True)
+            return {"images": 0}, set()
+        ids = sorted(images)
+        predictions, references = zip(*map(images.__getitem__, ids), strict=True)
         meteor = _METEOR if "meteor" in self.metrics else None
         evaluator = Evaluator(
             references, self.metrics, meteor, self.objects, self.frequencies, rules=self.rules
         )
         try:
-            return evaluator.evaluate(predictions).corpus | {"images": len(images)}
+            evaluation = evaluator.evaluate(predictions)
         except JavaError as error:  # a JVM's death should not cost a run its epoch
             self._go_on_without_meteor(error)
             return self._score()
+        for metric in self.instances:
+            evaluation.add_metric(metric, predictions, ScoredImages(ids, references))
+        return evaluation.corpus | {"images": len(ids)}, evaluation.lower_is_better
 
     def _go_on_without_meteor(self, error: JavaError) -> None:
         rank_zero_warn(f"Going on without METEOR. {error}")

@@ -1,8 +1,9 @@
 """The images of a report, each with its paragraphs, its scores and its references."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +11,18 @@ import numpy as np
 from PIL import Image
 
 from paracap.errors import ParacapError
-from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, label_of
+from paracap.evaluation.score import Scores
 from paracap.metrics.repetition import Repeat, find_repeats
 from paracap.reporting.caption import Caption
 from paracap.reporting.regions import Size, box_shares, frame_of, photo_address, relative_weights
 from paracap.text.tokenizer import tokenize
 from paracap.vision.photos import open_photo, shrunk
 
-# The gallery sorts by these, and by the first that is there to begin with.
+# The gallery sorts by these and by a user's own, and by the first that is there to begin with.
 SORT_KEYS = (
     *("cider", "meteor", "bleu4", "bleu1", "rouge_l"),
+    *("clip_score", "chair_i", "chair_recall", "cider_no_length_penalty"),
     *("sentence_cider", "coverage", "repeated_trigrams", "words"),
 )
 _PHOTO_SIDE = 400
@@ -28,7 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Sentence(NamedTuple):
-    text: str
+    parts: list[str]  # its text, in which every second part is an invented object
+    is_least_supported: bool
     repeat: Repeat
     weights: list[int] | None  # each box's light, from 0 to 100
 
@@ -40,17 +44,37 @@ class Written(NamedTuple):
     scores: dict[str, float]
 
     @classmethod
-    def of(cls, caption: Caption, scores: dict[str, float]) -> "Written":
+    def of(cls, caption: Caption, scores: Scores, place: int) -> "Written":
         repeats = find_repeats([tokenize(sentence) for sentence in caption.sentences])
         weights = [None] * len(repeats)
         if caption.attention is not None and caption.boxes is not None:
             weights = (100 * relative_weights(caption.attention)).round().astype(int).tolist()
-        return cls([Sentence(*one) for one in zip(caption.sentences, repeats, weights, strict=True)], scores)
+        marked = _marked(caption.sentences, scores, place)
+        return cls(
+            [Sentence(*marks, *rest) for marks, *rest in zip(marked, repeats, weights, strict=True)],
+            {key: round(float(scores.per_image[key][place]), 3) for key in sort_keys(scores)},
+        )
 
     @property
     def headline(self) -> dict[str, float]:
         keys = [key for key in self.scores if key in PARAGRAPH_LEVEL] or list(self.scores)
-        return {LABELS[key]: self.scores[key] for key in keys[:3]}
+        return {label_of(key): self.scores[key] for key in (*keys[:3], "clip_score") if key in self.scores}
+
+
+def _marked(sentences: Sequence[str], scores: Scores, place: int) -> Iterator[tuple[list[str], bool]]:
+    """The metrics' marks are places in the whole paragraph."""
+    text, end = scores.predictions[place], 0
+    invented, weakest = (
+        scores.marks[key][place] if key in scores.marks else [] for key in ("invented", "least_supported")
+    )
+    for sentence in sentences:
+        if (start := text.find(sentence, end)) < 0:
+            yield [sentence], False
+            continue
+        end = start + len(sentence)
+        inner = [cut for first, last in invented if start <= first and last <= end for cut in (first, last)]
+        parts = [text[first:last] for first, last in pairwise([start, *inner, end])]
+        yield parts, len(sentences) > 1 and any(first < end and start < last for first, last in weakest)
 
 
 class Picture(NamedTuple):
@@ -79,8 +103,15 @@ class Card:
     references: Sequence[str]
 
 
-def sort_keys(per_image: Mapping[str, np.ndarray]) -> list[str]:
-    return [key for key in SORT_KEYS if key in per_image]
+def sort_keys(scores: Scores) -> list[str]:
+    keys = (*SORT_KEYS, *(key for key in scores.per_image if key not in LABELS))
+    return [key for key in keys if key in scores.per_image] or list(scores.per_image)
+
+
+def goodness(scores: Scores) -> np.ndarray:
+    """Each image's value under the first sort key, turned so that higher is better."""
+    key = sort_keys(scores)[0]
+    return -scores.per_image[key] if key in scores.lower_is_better else scores.per_image[key]
 
 
 def spread_over(scores: np.ndarray, count: int) -> list[int]:

@@ -13,14 +13,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from paracap.evaluation.compare import compare_scores
-from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, label_of
 from paracap.evaluation.score import Scores
 from paracap.metrics.verdict import ADVICE, failures
 from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
 from paracap.reporting.figures import as_png
-from paracap.reporting.gallery import Card, Picture, Written, readable_photo, sort_keys, spread_over
+from paracap.reporting.gallery import Card, Picture, Written, goodness, readable_photo, sort_keys, spread_over
 from paracap.reporting.history import History
 from paracap.reporting.regions import data_address, draw_regions, photo_address
 from paracap.reporting.scores import plot_by_position, plot_gains
@@ -76,9 +76,11 @@ def render_page(
 ) -> str:
     """Several runs are compared with the first, and all with the `nearest` neighbour."""
     summary = compare_scores({run.name: run.scores for run in runs}) if len(runs) > 1 else runs[0].scores
-    keys = sort_keys(runs[0].scores.per_image)
-    shown = spread_over(runs[0].scores.per_image[keys[0]], gallery)
-    cards = [_card(runs, images, place, keys) for place in shown]
+    keys = sort_keys(runs[0].scores)
+    shown = spread_over(goodness(runs[0].scores), gallery)
+    headline = [key for key in keys[:3] if key in PARAGRAPH_LEVEL]
+    headline += [key for key in ("chair_i", "chair_recall", "retrieval_at_1") if key in runs[0].scores]
+    cards = [_card(runs, images, place) for place in shown]
     source, style, script = (
         files(__package__).joinpath("templates", f"report.{ending}").read_text(encoding="utf-8")
         for ending in ("html", "css", "js")
@@ -91,15 +93,16 @@ def render_page(
         runs=runs,
         advice=ADVICE,
         nearest=nearest,
-        headline={key: LABELS[key] for key in keys[:3] if key in PARAGRAPH_LEVEL},
-        examples=[_opening_example(runs, images, place) for place in _typical(runs[0], images, keys[0])],
+        headline={key: LABELS[key] for key in headline},
+        marks=runs[0].scores.marks,
+        examples=[_opening_example(runs, images, place) for place in _typical(runs[0], images)],
         images=images,
         image_count=counted(len(images.ids), "image"),
         tables=summary.tables(),
         signature=summary["signature"],
         plots=list(_plots(runs, images, histories, _example(runs[0], images, shown))),
         cards=cards,
-        sort_keys={key: LABELS[key] for key in keys},
+        sort_keys={key: label_of(key) for key in keys},
         lights={"photo": ON_PHOTO, "boxes": ON_BOXES, "outline": OUTLINE},
         style=style,
         script=script,
@@ -107,11 +110,11 @@ def render_page(
     )
 
 
-def _typical(run: Run, images: Images, key: str) -> list[int]:
+def _typical(run: Run, images: Images) -> list[int]:
     """Images at the quartiles of the run's scores, among those with a photo if any has one."""
     with_photos = [place for place, image in enumerate(images.ids) if image in images.photos]
     places = np.array(with_photos or range(len(images.ids)))
-    spread = places[spread_over(run.scores.per_image[key][places], 5)].tolist()
+    spread = places[spread_over(goodness(run.scores)[places], 5)].tolist()
     return spread[1:-1] if len(spread) == 5 else spread[:3]
 
 
@@ -123,13 +126,10 @@ def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[s
     return image_id, picture and photo_address(picture), [run.captions[place].text for run in runs]
 
 
-def _card(runs: Sequence[Run], images: Images, place: int, keys: Sequence[str]) -> Card:
+def _card(runs: Sequence[Run], images: Images, place: int) -> Card:
     image_id = images.ids[place]
     picture = Picture.of(runs[0].captions[place], readable_photo(images.photos.get(image_id)))
-    paragraphs = []
-    for run in runs:
-        scores = {key: round(float(run.scores.per_image[key][place]), 3) for key in keys}
-        paragraphs.append(Written.of(run.captions[place], scores))
+    paragraphs = [Written.of(run.captions[place], run.scores, place) for run in runs]
     return Card(image_id, picture, paragraphs, images.references[place])
 
 

@@ -5,6 +5,7 @@ sentences in lower case and quote signs. So here a full stop ends a sentence unl
 """
 
 import re
+from itertools import accumulate, pairwise
 
 # These lean on the next word.
 TITLES = frozenset(
@@ -55,6 +56,13 @@ def split_sentences(text: str, keep_commas: bool = False) -> list[str]:
         sentences[-1] += text[start:]
     sentences = [" ".join(sentence.split()) for sentence in sentences]
     return sentences if keep_commas else [_COMMA_AFTER_STOP.sub("", sentence) for sentence in sentences]
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends in the text."""
+    places = [place for place, letter in enumerate(text) if not letter.isspace()]
+    lengths = (len(sentence.replace(" ", "")) for sentence in split_sentences(text, keep_commas=True))
+    return [(places[start], places[end - 1] + 1) for start, end in pairwise(accumulate(lengths, initial=0))]
 
 
 def _has_word(text: str) -> bool:

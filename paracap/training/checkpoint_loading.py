@@ -29,6 +29,8 @@ class StartingCheckpoint:
             name: list(value) if isinstance(value, tuple) else value
             for name, value in checkpoint["hyper_parameters"].items()
         }
+        if isinstance(metrics := arguments.get("metrics"), list):
+            arguments["metrics"] = [one for one in metrics if _is_usable(one, path)]
         try:
             check_arguments(architecture, arguments, path.expanduser())
         except ParacapError as error:
@@ -43,6 +45,16 @@ class StartingCheckpoint:
         """The contents; this empties the cache. A recipe may have named another file than the flag."""
         cached, self._cache = self._cache, {}
         return cached.get(path.expanduser()) or checkpoints.read(path)
+
+
+def _is_usable(metric: Any, path: Path) -> bool:
+    """The weights serve as well without their trainer's own metric."""
+    try:
+        check_arguments(ParagraphModel, {"metrics": [metric]}, path.expanduser())
+    except ParacapError as error:
+        rank_zero_warn(f"Going on without a metric: {path} {error}")
+        return False
+    return True
 
 
 def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], path: Path) -> None:

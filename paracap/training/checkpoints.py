@@ -1,6 +1,5 @@
 """`best.ckpt` and `last.ckpt`."""
 
-import math
 import os
 import signal
 import threading
@@ -14,6 +13,9 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from paracap.atomic import replacing
+from paracap.errors import ParacapError
+from paracap.models.base.validation import validation_scores
+from paracap.text.display import quoted
 from paracap.training.slurm import SlurmJob
 
 
@@ -33,16 +35,17 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class RunCheckpoints(Checkpoint):
-    """Keeps the weights of the best validation CIDEr, and the latest state that a run can resume from.
+    """Keeps the weights of the best validation score, and the latest state that a run can resume from.
 
-    The held-out loss turns upwards long before CIDEr stops rising, so it is not the criterion.
+    The held-out loss turns upwards long before CIDEr stops rising, so CIDEr is the default.
     Without validation, `best.ckpt` has the last weights.
 
     Args:
         folder: The run's folder.
         every_steps: `last.ckpt` is written this often, and after each epoch, and on SIGTERM.
-        best_score: The CIDEr of a `best.ckpt` that is already there.
+        best_score: The score of a `best.ckpt` that is already there.
         job: Its requeue signal stops the run as SIGTERM does.
+        monitor: The score's key. Its metric says whether lower is better.
     """
 
     def __init__(
@@ -51,11 +54,13 @@ class RunCheckpoints(Checkpoint):
         every_steps: int = 500,
         best_score: float | None = None,
         job: SlurmJob | None = None,
+        monitor: str = "cider",
     ) -> None:
         self.best_model_path = str(folder / "best.ckpt")
         self.last_model_path = str(folder / "last.ckpt")
         self.every_steps = every_steps
-        self.best_score = -math.inf if best_score is None else best_score
+        self.best_score = best_score
+        self.monitor = monitor
         self.job = job
         self._step_before_batch = 0
         self._terminated = False  # this process got SIGTERM
@@ -92,11 +97,19 @@ class RunCheckpoints(Checkpoint):
         if ending or trainer.global_step % self.every_steps == 0:
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking or trainer.state.fn != "fit":
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if trainer.state.fn != "fit":
             return
-        score = float(trainer.callback_metrics["val/cider"])
-        if score > self.best_score:
+        scores = validation_scores(trainer)
+        if self.monitor not in scores:  # the sanity check finds this before any training
+            raise ParacapError(
+                f"--monitor is {quoted(self.monitor)}, but validation gives only {', '.join(scores)}. "
+                "Choose one of those, or add its metric to model.metrics."
+            )
+        if trainer.sanity_checking:
+            return
+        score, sign = scores[self.monitor], -1 if pl_module.evaluation.is_lower_better(self.monitor) else 1
+        if self.best_score is None or sign * score > sign * self.best_score:
             self.best_score = score
             trainer.save_checkpoint(self.best_model_path, weights_only=True)
 
@@ -109,5 +122,5 @@ class RunCheckpoints(Checkpoint):
             raise Stopped
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.best_score == -math.inf:
+        if self.best_score is None:
             trainer.save_checkpoint(self.best_model_path, weights_only=True)

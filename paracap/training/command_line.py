@@ -108,6 +108,7 @@ def _command_parser(command: str) -> LightningArgumentParser:
         type=Reward | list[Reward] | None,
         help="One reward or several, for the self-critical phase.",
     )
+    add("--monitor", type=str, default="cider", help="The validation score that chooses best.ckpt.")
     parser.add_class_arguments(SelfCritical, "self_critical")
     parser.add_class_arguments(Decoding, "decoding")
     parser.add_class_arguments(WandbOptions, "wandb")

@@ -13,6 +13,7 @@ from pytorch_lightning.utilities import rank_zero_info
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from paracap.errors import ParacapError
+from paracap.evaluation.labels import label_of
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.gradients import DivergedError
 from paracap.models.base.objective import CrossEntropy
@@ -57,6 +58,7 @@ class Run:
         self.name = name
         self.start = start
         self.resumed = Path(config["ckpt_path"]).expanduser() if config["ckpt_path"] else None
+        self.monitor = config["monitor"].removeprefix("val/")
         self.loggers = RunLoggers(config)
         self.job = SlurmJob(config)
         self.held = ExitStack()  # the folder's lock
@@ -194,8 +196,10 @@ class Run:
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
         callbacks.append(ValidationSummary())
         if self._keeps_checkpoints(parts):
-            best_score = self.folder.best_score() if self.is_rank_zero else None
-            callbacks.append(RunCheckpoints(self.folder.path, best_score=best_score, job=self.job))
+            best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None
+            callbacks.append(
+                RunCheckpoints(self.folder.path, best_score=best_score, job=self.job, monitor=self.monitor)
+            )
         if not (options["fast_dev_run"] or options["barebones"]):
             callbacks.append(ExampleParagraphs(self.folder.path, self.table))
         logs = options["logger"] is not False and not (options["fast_dev_run"] or options["barebones"])
@@ -227,7 +231,8 @@ class Run:
         best = checkpoints.read(self.folder.best)
         saved = best[checkpoints.KEY]
         self.loggers.log_best(self.folder.best, saved)
-        if saved["val_cider"] is None:
+        if (score := self.folder.best_score(self.monitor)) is None:
             return f"No validation chose among the epochs. The last weights are in {self.folder.best}"
         moment = f"{saved['phase'].replace('_', '-')} epoch {best['epoch']}"
-        return f"The best checkpoint, with CIDEr {saved['val_cider']:.2f} at {moment}, is {self.folder.best}"
+        measure = f"{label_of(self.monitor)} {score:.2f}"
+        return f"The best checkpoint, with {measure} at {moment}, is {self.folder.best}"

@@ -112,9 +112,12 @@ class RunFolder:
                 f"Name another --out; --init_from {found} starts from those weights."
             )
 
-    def best_score(self) -> float | None:
-        """The validation CIDEr that a new `best.ckpt` must beat."""
-        return checkpoints.read(self.best)[checkpoints.KEY]["val_cider"] if self.best.exists() else None
+    def best_score(self, key: str) -> float | None:
+        """The validation score that a new `best.ckpt` must beat."""
+        if not self.best.exists():
+            return None
+        saved = checkpoints.read(self.best)[checkpoints.KEY]
+        return saved.get("val_scores", {"cider": saved["val_cider"]}).get(key)
 
     def keep_cross_entropy_best(self) -> dict[str, Any]:
         """Set the first phase's best aside before the second writes over it, and return it."""

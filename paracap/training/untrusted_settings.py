@@ -1,6 +1,7 @@
 """Checking the settings that come with a checkpoint, since the parser imports any class that they name."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from inspect import signature
@@ -16,17 +17,18 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from paracap.errors import ParacapError
+from paracap.metrics.base import Metric
 from paracap.models import ParagraphModel
 from paracap.models.base.class_paths import Kinds, find_class
 from paracap.text.display import quoted
 
 _PARTS = (
-    *(ParagraphModel, Callback, Logger, Optimizer, LRScheduler, Accelerator, Strategy, Profiler),
+    *(ParagraphModel, Metric, Callback, Logger, Optimizer, LRScheduler, Accelerator, Strategy, Profiler),
     *(plugins.CheckpointIO, plugins.ClusterEnvironment, plugins.LayerSync, plugins.Precision),
 )
 _PLAIN = (str, int, float, bool, type(None), list, tuple, dict, set, Path, timedelta, Any)
 _SECTIONS = ("data", "decoding", "self_critical", "wandb")  # of plain values alone
-_PATHS = ("init_from", "word_vectors")
+_TEXTS = ("init_from", "word_vectors", "monitor")
 # The parser reads text as YAML, in which a quoted key may be spelled with escapes.
 _MAY_NAME_CLASS = re.compile(r'class_path|"[^"]*\\')
 _WORD = re.compile(r"[\w:-]*")
@@ -40,7 +42,7 @@ def checked_config(config: dict[str, Any], path: Path) -> dict[str, Any]:
             _require_name(key)
             if key == "trainer" and isinstance(value, dict):
                 check_arguments(Trainer, value, path)
-            elif key in _PATHS or (key in _SECTIONS and isinstance(value, dict)):
+            elif key in _TEXTS or (key in _SECTIONS and isinstance(value, dict)):
                 _check_data(value, path)
             else:
                 _check_object(value, path)
@@ -95,7 +97,10 @@ def _class_named(name: Any, path: Path, package: str | None) -> type | None:
         return None
     kinds: Kinds = object if name.partition(".")[0] == package else _PARTS
     try:
-        return find_class(name, kinds, path)
+        found = find_class(name, kinds, path)
+        if issubclass(found, Metric) and name.rpartition(".")[0] not in sys.modules:
+            raise ParacapError("its module only imports from another.")
+        return found
     except ParacapError as error:
         raise ParacapError(f"names {quoted(name, 200)}, which {error}") from error.__cause__
 

@@ -8,6 +8,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from paracap.data.datamodule import store_of
 from paracap.evaluation.score import score
 from paracap.metrics.verdict import ADVICE, failures
+from paracap.models.base.validation import validation_scores
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,7 @@ class ValidationSummary(Callback):
         paragraphs, self._paragraphs = self._paragraphs, []
         if trainer.sanity_checking or not trainer.is_global_zero:
             return
-        logged = trainer.callback_metrics.items()
-        scores = {name.removeprefix("val/"): float(one) for name, one in logged if name.startswith("val/")}
+        scores = validation_scores(trainer)
         self.failures = failures(scores["grounding_gap"], paragraphs)
         store = store_of(trainer)
         if scores["images"] < len(store.split("val")):  # the signature would claim the whole split

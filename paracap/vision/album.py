@@ -1,11 +1,11 @@
-"""Finding the photos of a store's images again, since a store keeps none."""
+"""Finding images' photos by their ids, since neither a store nor predictions keep them."""
 
 import filecmp
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from paracap.data.readers.formats.paths import PathLike, all_existing
+from paracap.data.readers.formats.paths import Paths, all_existing
 from paracap.data.readers.ids import IdIndex
 from paracap.data.store import Store
 from paracap.errors import ParacapError
@@ -14,15 +14,24 @@ from paracap.vision.source import find_photos
 
 
 class Album:
-    """Photos, or folders of them at any depth, matched with the store's ids by name as in `prepare`."""
+    """Photos, or folders of them at any depth, matched with ids by name as in `prepare`.
 
-    def __init__(self, paths: PathLike | Iterable[PathLike], store: Store) -> None:
+    `files` has, by id, the photos' names where they are known. If any of those is found, they count instead.
+    """
+
+    def __init__(
+        self, paths: Paths, ids: Store | Iterable[str], files: Mapping[str, str] | None = None
+    ) -> None:
         self.photos = find_photos(all_existing(paths))
-        # Of all splits, so that train/1.jpg is not taken for test/1.jpg.
-        index = IdIndex(image for split in store.splits.values() for image in split)
-        self._paths: defaultdict[str | None, list[Path]] = defaultdict(list)
-        for name, path in self.photos:
-            self._paths[index.find(name)].append(path)
+        if isinstance(ids, Store):  # Of all splits, so that train/1.jpg is not taken for test/1.jpg.
+            ids = [image for split in ids.splits.values() for image in split]
+        self._paths = self._match(files or {}) or self._match({image: image for image in ids})
+
+    def _match(self, names: Mapping[str, str]) -> dict[str, list[Path]]:
+        index, paths = IdIndex(names.values()), defaultdict(list)
+        for name, path in self.photos if names else ():
+            paths[index.find(name)].append(path)
+        return {image: paths[name] for image, name in names.items() if name in paths}
 
     def __contains__(self, image_id: str) -> bool:
         return image_id in self._paths

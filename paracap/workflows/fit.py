@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from paracap.data.store import Store
+from paracap.errors import ParacapError
+from paracap.metrics.base import Metric
+from paracap.text.display import quoted
 from paracap.training.command_line import run_command
 from paracap.workflows.default_data import default_store
 
@@ -33,7 +36,16 @@ def fit(
     flags = {name: str(path) for name, path in paths.items() if path is not None} | dict(settings or {})
     args = [f"--config={recipe}" for recipe in recipes]
     args += [
-        f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value)}"
+        f"--{name}={value if isinstance(value, str | Path | float) else json.dumps(value, default=_plain)}"
         for name, value in flags.items()
     ]
     return run_command(["fit", *args], default_store)
+
+
+def _plain(value: object) -> Any:
+    """Each phase and each process makes its own objects from the settings."""
+    if isinstance(value, Metric):
+        return value.spec()
+    if isinstance(value, Path):
+        return str(value)
+    raise ParacapError(f"{quoted(value)} is among the settings, which hold only plain values and metrics.")

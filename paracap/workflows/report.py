@@ -7,15 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from paracap.data.readers.formats.paths import PathLike
+from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
+from paracap.data.readers.true_objects import Synonyms
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require
 from paracap.evaluation.labels import name_runs
 from paracap.evaluation.score import ScoringOptions, score_runs
-from paracap.metrics.evaluation import metric_names
+from paracap.metrics.base import ScoredImages
 from paracap.metrics.meteor import check_meteor
+from paracap.metrics.selection import Metrics
 from paracap.models.base.validation import gap_on_split
 from paracap.outputs import REPORT
 from paracap.progress import progress_bar
@@ -41,7 +43,10 @@ def report(
     split: str = "test",
     images: PathLike | Iterable[PathLike] | None = None,
     gallery: int = GALLERY_IMAGES,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Metrics | None = None,
+    true_objects: Paths | Mapping[Any, Any] | None = None,
+    synonyms: Synonyms | None = None,
+    encoder: PathLike | None = None,
     device: Device = None,
     progress: bool = True,
     **decoding: Any,
@@ -55,7 +60,7 @@ def report(
         split: The store's split.
         images: The photos' folders. Without them the gallery shows bare boxes.
         gallery: The most images in the gallery. The scores are always of the whole split.
-        metrics: As for `score`.
+        metrics, true_objects, synonyms, encoder: As for `score`, but `images` alone do not add `image_text`.
         device: By default a GPU, if there is one.
         progress: Whether to show it on standard error.
         decoding: Options of `Decoding`, which replace those of every checkpoint.
@@ -65,11 +70,23 @@ def report(
         raise ParacapError(f"{printable(out)} is no place for a page; name a file such as report.html")
     REPORT.check(out)
     require("at least 1", gallery=gallery)
-    if metrics is not None and metric_names(metrics) == ("meteor",):
+    folders = all_existing(images) if images else None
+    names, instances = ScoringOptions(
+        metrics,
+        true_objects=true_objects,
+        synonyms=synonyms,
+        images=folders if metrics or encoder else None,
+        encoder=encoder,
+        device=device,
+    ).select()
+    if names == ("meteor",) and not instances:
         check_meteor()  # among other metrics, a missing Java is only a warning
     store = data if isinstance(data, Store) else Store(data)
     ids = store.split(split)
-    photos = _photos_of(ids, Album(images, store)) if images else {}
+    references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
+    for metric in instances:
+        metric.check(ScoredImages(ids, references))
+    photos = _photos_of(ids, Album(folders, store)) if folders else {}
     paths = _named(checkpoints)
     captioners = {name: _ready(path, store, device, decoding) for name, path in paths.items()}
 
@@ -79,12 +96,11 @@ def report(
     baseline = {}
     if len(store.splits["train"]) > 1:
         baseline[f"the baseline of {', '.join(texts)}"] = nearest_neighbour(store, split)
-    scores = score_runs(texts | baseline, store, ScoringOptions(metrics, split))
+    scores = score_runs(texts | baseline, store, ScoringOptions([*names, *instances], split))
     runs = [
         Run(name, _describe(one), captions[name], own, gap_on_split(one.model, store, split))
         for (name, one), own in zip(captioners.items(), scores, strict=False)
     ]
-    references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
     scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
     page = render_page(runs, scored, _histories(paths), gallery, scores[-1] if baseline else None)
     with REPORT.writing(out) as file:

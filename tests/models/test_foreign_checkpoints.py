@@ -3,10 +3,12 @@
 import json
 import shutil
 import sys
+from contextlib import suppress
 
 import pytest
 import torch
 import yaml
+from pytorch_lightning import Trainer
 
 import paracap
 from paracap import ParacapError
@@ -28,7 +30,9 @@ MODULES = {
     "    super().__init__(spec, **rest)\n",
     "lab/hooks.py": "import pytorch_lightning as pl\nclass Helper: pass\n"
     "class Quiet(pl.Callback):\n  def __init__(self, helper: Helper): pass\n",
-    "moved.py": "from lab.nets.deep import Model\n",
+    "lab/scores.py": "from paracap.metrics import Metric\nclass Letters(Metric):\n"
+    "  def score(self, texts, images): return {'letters': list(map(len, texts))}\n",
+    "moved.py": "from lab.nets.deep import Model\nfrom lab.scores import Letters\n",
 }
 
 
@@ -198,3 +202,47 @@ def test_python_m_runs_no_file_beside_the_checkpoint(forge, scene_store, tmp_pat
     done = command("caption", forge("beside.Model").name, str(scene_store.path), cwd=tmp_path, check=False)
     assert (done.returncode, list(tmp_path.glob("*.ran"))) == (1, [])
     assert "only lies beside" in done.stderr
+
+
+FOREIGN_METRICS = [
+    "script.Model",
+    "script.hook",
+    "gone.Metric",
+    "moved.Letters",
+    {"class_path": "script.Model"},
+]
+
+
+def test_loading_runs_no_metric_even_under_a_trainer(forge, ran, scene_store):
+    model = paracap.load(
+        forge(arguments={"metrics": ["rouge_l", "lab.scores.Letters", *FOREIGN_METRICS]})
+    ).model
+    trainer = Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
+    (scores,) = trainer.validate(model, paracap.ParagraphDataModule(scene_store.path), verbose=False)
+    assert "val/rouge_l" in scores
+    assert not ran()
+
+
+def test_validating_runs_only_a_module_that_defines_the_metric(forge, ran, scene_store):
+    path = forge(arguments={"metrics": [*FOREIGN_METRICS, "lab.scores.Letters"]})
+    with pytest.warns(UserWarning, match="Going on without a metric.*gone.Metric"):
+        scores = in_process(["validate", f"--ckpt_path={path}", f"--data.path={scene_store.path}"])
+    assert scores["val/letters"] > 0
+    assert ran() == {"lab/__init__", "lab/scores"}
+
+
+@pytest.mark.parametrize(
+    "metrics",
+    [
+        "script.Model",
+        "bleu,script.Model",
+        "[script.Model]",
+        ("script.Model",),
+        [{"class_path": "script:Model"}],
+        [{"class_path": "script"}],
+    ],
+)
+def test_metrics_in_odd_forms_run_nothing(metrics, open_it, forge, ran):
+    with suppress(ParacapError):
+        open_it(forge(arguments={"metrics": metrics}))
+    assert not ran()

@@ -19,13 +19,15 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require, require_at_most
+from paracap.metrics.base import Metric
+from paracap.metrics.selection import is_name, metric_list
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base import word_embeddings
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.gradients import GradientCheck
 from paracap.models.base.learning_rate import rate_of_update, warm_up, warn_if_overruled
 from paracap.models.base.objective import CrossEntropy, Objective
-from paracap.models.base.validation import EpochEvaluation, written_texts
+from paracap.models.base.validation import EpochEvaluation, plain_metrics, validation_scores, written_texts
 
 OBJECTIVE = "objective."  # its weights' names begin so
 DEFAULT_RATE = 5e-4
@@ -43,7 +45,8 @@ class ParagraphModel(Architecture):
         lr_decay_epochs: See `lr_decay`.
         weight_decay: Decoupled weight decay, as in AdamW.
         label_smoothing: The share of each word's target that is spread over the vocabulary.
-        metrics: What validation and test score besides CIDEr, named as for `paracap score --metrics`.
+        metrics: What validation and test score besides CIDEr: names as for `paracap score --metrics`, and
+            `Metric`s by class path, with `class_path` and `init_args`, or as instances.
         warmup_steps: The rate rises linearly over this many updates at the start of each phase.
     """
 
@@ -60,11 +63,12 @@ class ParagraphModel(Architecture):
         lr_decay_epochs: int = 3,
         weight_decay: float = 0.0,
         label_smoothing: float = 0.0,
-        metrics: Sequence[str] = ("bleu", "cider"),
+        metrics: Sequence[str | dict[str, Any] | Metric] = ("bleu", "cider"),
         warmup_steps: int = 0,
     ) -> None:
         super().__init__(spec, decoding)
-        self.save_hyperparameters(ignore=["spec", "decoding"], logger=False)
+        self.save_hyperparameters(ignore=["spec", "decoding", "metrics"], logger=False)
+        self.hparams["metrics"] = plain_metrics(metrics)
         require("above 0", learning_rate=learning_rate, lr_decay=lr_decay)
         require("at least 0", weight_decay=weight_decay, warmup_steps=warmup_steps)
         require("from 0 to below 1", label_smoothing=label_smoothing, dropout=self.hparams.get("dropout"))
@@ -73,7 +77,7 @@ class ParagraphModel(Architecture):
         widths = ("hidden_size", "embedding_size", "region_size")
         require_at_most(limits.LAYER_WIDTH, **{name: sizes.get(name) for name in widths})
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
-        self.evaluation = EpochEvaluation(["cider", *metrics])
+        self.evaluation = EpochEvaluation(metrics)
         self.validation: dict[str, Any] | None = None  # these weights' scores, which `fit` keeps here
         self._gradients = GradientCheck()
 
@@ -89,7 +93,8 @@ class ParagraphModel(Architecture):
         if self.decoding.needs_training_length:
             self.decoding = self.decoding.with_training_length(training_length(store, self.tokenizer))
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
-        self.evaluation.prepare(store)
+        if stage != "predict":
+            self.evaluation.prepare(store, "test" if stage == "test" else "val")
         if stage == "fit" and store.splits.get("train"):
             self.frequencies = training_frequencies(store)
 
@@ -166,7 +171,7 @@ class ParagraphModel(Architecture):
     # Checkpoints
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        score = self.trainer.callback_metrics.get("val/cider")
+        scores = validation_scores(self.trainer)
         checkpoint[checkpoints.KEY] = {
             "format": checkpoints.FORMAT,
             "architecture": checkpoints.class_path(type(self)),
@@ -174,7 +179,8 @@ class ParagraphModel(Architecture):
             "decoding": asdict(self.decoding),
             "frequencies": self.frequencies and checkpoints.frequencies_to_dict(self.frequencies),
             "phase": self.objective.phase,
-            "val_cider": None if score is None else float(score),
+            "val_cider": scores.get("cider"),
+            "val_scores": scores,
             "validation": self.validation,
             "base": self.base and self.base._asdict(),
         }
@@ -210,7 +216,10 @@ class ParagraphModel(Architecture):
         checkpoint = checkpoints.read(checkpoint_path)
         spec, decoding = checkpoints.spec_and_decoding(checkpoint, checkpoint_path)
         architecture = checkpoints.architecture_of(checkpoint, cls, checkpoint_path)
-        arguments = checkpoint["hyper_parameters"] | {"spec": spec, "decoding": decoding} | changes
+        arguments = checkpoint["hyper_parameters"] | {"spec": spec, "decoding": decoding}
+        if "metrics" in arguments:  # A Trainer would import the classes among them.
+            arguments["metrics"] = list(filter(is_name, metric_list(arguments["metrics"])))
+        arguments |= changes
         try:
             model = architecture(**arguments)
         except (KeyError, TypeError, ValueError) as error:

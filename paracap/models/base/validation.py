@@ -1,15 +1,22 @@
 """A validation or test epoch: the losses, the grounding gap and the scores of the written paragraphs."""
 
+import json
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import torch
+from pytorch_lightning import Trainer
 
 from paracap.data.batch import Batch
 from paracap.data.dataset import SplitBatches
 from paracap.data.frequencies import training_objects
 from paracap.data.sampler import BatchDraws
 from paracap.data.store import Store
+from paracap.metrics.base import ScoredImages
+from paracap.metrics.selection import Metrics, metric_list
 from paracap.metrics.torchmetrics import ParagraphScores
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import weighted_sum
@@ -49,17 +56,43 @@ def gap_on_split(model: Architecture, store: Store, split: str) -> float:
     return grounding_gap(sums)
 
 
+def validation_scores(trainer: Trainer) -> dict[str, float]:
+    """What the latest validation logged."""
+    logged = trainer.callback_metrics.items()
+    return {name.removeprefix("val/"): float(one) for name, one in logged if name.startswith("val/")}
+
+
+def plain_metrics(metrics: Metrics) -> list[Any]:
+    """Those that a checkpoint can keep."""
+    plain = []
+    for metric in metric_list(metrics):
+        with suppress(TypeError):
+            plain.append(json.loads(json.dumps(metric, default=os.fspath)))
+    return plain
+
+
 class EpochEvaluation:
     """Every image counts once, so the result is the same on any number of processes."""
 
-    def __init__(self, metrics: Sequence[str]) -> None:
-        self.metrics = list(dict.fromkeys(metrics))
+    def __init__(self, metrics: Metrics) -> None:
+        self.metrics = ["cider", *metric_list(metrics)]
         self.sums: defaultdict[str, torch.Tensor | float] = defaultdict(float)
 
-    def prepare(self, store: Store) -> None:
+    def prepare(self, store: Store, split: str) -> None:
+        """Only now is a metric's class imported, so opening a checkpoint runs none."""
         self.store = store
         objects = training_objects(store) if "diagnostics" in self.metrics else None
         self.scores = ParagraphScores(self.metrics, objects, tokenizer=store.word_rules.name)
+        if ids := store.splits.get(split):
+            for metric in self.scores.instances:
+                metric.check(ScoredImages(ids, self._references(ids)))
+
+    def is_lower_better(self, key: str) -> bool:
+        """Of a key that has been logged."""
+        return key in self.scores.lower_is_better or key in self._losses
+
+    def _references(self, ids: Sequence[str]) -> list[list[str]]:
+        return [[paragraph.text for paragraph in self.store.paragraphs(image)] for image in ids]
 
     def update(self, model: Architecture, batch: Batch) -> list[str]:
         """Count a batch, and return its paragraphs."""
@@ -67,10 +100,7 @@ class EpochEvaluation:
             self.sums[name] += value.float() * (batch.weight > 0)
 
         texts = written_texts(model, batch)
-        references = [
-            [paragraph.text for paragraph in self.store.paragraphs(image)] for image in batch.image_ids
-        ]
-        self.scores.update(batch.image_ids, texts, references)
+        self.scores.update(batch.image_ids, texts, self._references(batch.image_ids))
         return texts
 
     def log_and_reset(self, model: Architecture, split: str) -> None:
@@ -80,6 +110,7 @@ class EpochEvaluation:
             name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")
         }
         logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
+        self._losses = set(logged_values)
         logged_values["grounding_gap"] = grounding_gap(sums)
         logged_values |= {name: float(score) for name, score in self.scores.compute().items()}
         # Every process has the same values by now. The maximum keeps them exact, and Lightning quiet.

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 from paracap import limits
@@ -14,13 +15,13 @@ from paracap.text.display import listed
 _SPACE = re.compile(r"\s*")
 
 
-def read_json(contents: Contents) -> Any:
-    """The file's value; for JSON Lines, a list of them."""
-    documents = [document for _, document in parse_json(contents)]
+def read_json(contents: Contents, without: Collection[str] = ()) -> Any:
+    """The file's value; for JSON Lines, a list of them. Keys in `without` are dropped as they are read."""
+    documents = [document for _, document in parse_json(contents, without)]
     return documents[0] if len(documents) == 1 else documents
 
 
-def parse_json(contents: Contents) -> list[tuple[int, Any]]:
+def parse_json(contents: Contents, without: Collection[str] = ()) -> list[tuple[int, Any]]:
     """Each top-level value and its line: one for JSON, many for JSON Lines."""
     name, text = contents.name, contents.text
     too_deep = ParacapError(
@@ -28,7 +29,7 @@ def parse_json(contents: Contents) -> list[tuple[int, Any]]:
     )
     try:
         with located(name):
-            documents = list(_documents(text))
+            documents = list(_documents(text, without))
     except json.JSONDecodeError as error:
         raise ParacapError(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
@@ -43,9 +44,9 @@ def parse_json(contents: Contents) -> list[tuple[int, Any]]:
     return documents
 
 
-def _documents(text: str) -> Iterator[tuple[int, Any]]:
+def _documents(text: str, without: Collection[str]) -> Iterator[tuple[int, Any]]:
     # Not strict: a line break typed inside a paragraph is harmless.
-    decoder = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=partial(_object, without), strict=False)
     line, counted_to, position = 1, 0, 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         line += text.count("\n", counted_to, space.end())
@@ -54,11 +55,13 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
         yield line, document
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(without: Collection[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     plain = dict(pairs)
     if len(plain) < len(pairs):  # The dict has kept the last value and lost the others.
         repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
         raise ParacapError(f"an object has {listed(repeated)} twice; keep one, or put the values in a list")
+    for key in without:
+        plain.pop(key, None)
     return plain
 
 

@@ -1,0 +1,2 @@
+from .chair import Chair as Chair
+from .image_text import ImageText as ImageText
