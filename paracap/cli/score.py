@@ -115,7 +115,7 @@ def add_reference_arguments(parser: ArgumentParser, required: bool = True) -> No
     add = parser.add_argument
     add("--references", required=required, metavar="FILE|STORE", help="one or more paragraphs for each image")
     add("--split", help="the references' split, or `all` (default: the one that holds the predicted images)")
-    add("--subset", action="store_true", help="allow missing and extra ids, and take the images in common")
+    add("--subset", action="store_true", help="allow missing and extra images, and take those in common")
     add = parser.add_argument_group("where a file's layout cannot be guessed").add_argument
     add("--id-column", metavar="NAME", help="the predictions' column of image ids")
     add("--text-column", metavar="NAME", help="the predictions' column of text")

@@ -9,7 +9,7 @@ import numpy as np
 
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths
 from paracap.errors import ParacapError, located
-from paracap.metrics.base import Marks, Metric, ScoredImages
+from paracap.metrics.base import Marks, Metric, MissingImagesError, ScoredImages
 from paracap.metrics.measure import Measure
 from paracap.metrics.retrieval import own_photo_first
 from paracap.progress import progress_bar
@@ -86,10 +86,11 @@ class ImageText(Metric):
     def _photos(self, images: ScoredImages) -> list[Path]:
         album = Album(self.folders, images.ids, images.files)
         if missing := [image for image in images.ids if image not in album]:
-            raise ParacapError(
+            raise MissingImagesError(
                 f"{describe_paths(self.folders)} has no photo for {len(missing):,} of the "
-                f"{counted(len(images.ids), 'image')} ({listed(missing, 3)}); its photos have names like "
-                f"{quoted(album.photos[0].name)}. Add them under their ids, or score only the others"
+                f"{counted(len(images.ids), 'image')} ({listed(missing, 3)}), only others like "
+                f"{quoted(album.photos[0].name)}; add them under their ids",
+                missing,
             )
         photos = []
         for image in images.ids:

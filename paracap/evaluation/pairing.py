@@ -4,9 +4,10 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from paracap.data.readers.annotations import Annotation, parse_annotations, read_annotations, texts_by_id
@@ -122,6 +123,10 @@ class Pairing:
     split: str
     ids: list[str]
     runs: list[list[str]]
+
+    def without(self, images: Set[str]) -> "Pairing":
+        kept = [image not in images for image in self.ids]
+        return Pairing(self.split, [*compress(self.ids, kept)], [[*compress(run, kept)] for run in self.runs])
 
 
 def pair(

@@ -19,7 +19,7 @@ from paracap.evaluation.labels import LABELS, label_of
 from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
 from paracap.evaluation.score_tables import score_tables
 from paracap.evaluation.tables import Table, TableReport, as_csv
-from paracap.metrics.base import ScoredImages, digest
+from paracap.metrics.base import Metric, MissingImagesError, ScoredImages, digest
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import frequent_nouns
 from paracap.metrics.evaluation import Evaluation, Evaluator, available_metrics
@@ -42,7 +42,7 @@ class ScoringOptions:
         metrics: Names, class paths and `Metric` instances, as a list or with commas. By default, all of
             ours whose inputs are given.
         split: The references' split to score. By default, the one that holds the predicted images.
-        subset: Score the images that both sides have, rather than refuse missing or extra ids.
+        subset: Score the images that have all they need, rather than refuse missing or extra ones.
         first_reference: Keep only each image's first reference.
         idf: Other references, or a store's training split, for CIDEr's document frequencies.
         objects: The words that count for coverage, or a file of them. By default, frequent nouns.
@@ -160,10 +160,10 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     else:
         known = References(references, options.reference_layout)
     pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
-    texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
-    images = ScoredImages(pairing.ids, texts, known.photo_names())
     for metric in instances:
-        metric.check(images)
+        pairing = _checked(metric, pairing, known, options)
+    images = _images_of(pairing, known, options)
+    texts = list(map(list, images.references))
     named = dict(zip(runs, pairing.runs, strict=True))
     rules = _word_rules(options.tokenizer, known, texts, named) if metrics else PTB
     evaluator = Evaluator(
@@ -198,6 +198,25 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
             evaluation.add_metric(metric, run, images)
         scores.append(Scores(evaluation, pairing.ids, run, signed))
     return scores
+
+
+def _images_of(pairing: Pairing, known: References, options: ScoringOptions) -> ScoredImages:
+    texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
+    return ScoredImages(pairing.ids, texts, known.photo_names())
+
+
+def _checked(metric: Metric, pairing: Pairing, known: References, options: ScoringOptions) -> Pairing:
+    """With `subset`, less the images whose photos or true objects are missing."""
+    try:
+        metric.check(_images_of(pairing, known, options))
+    except MissingImagesError as error:
+        if len(error.ids) == len(pairing.ids):
+            raise
+        if not options.subset:
+            raise ParacapError(f"{error}, or pass --subset to score only the others") from None
+        log.warning("Scoring a subset, since %s.", str(error).rpartition(";")[0])
+        return pairing.without(set(error.ids))
+    return pairing
 
 
 def _word_rules(

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from paracap.errors import ParacapError
 from paracap.metrics.measure import Measure
 
 
@@ -28,6 +29,14 @@ class Marks:
     """For each paragraph, the (start, end) of some parts of its text."""
 
     spans: Sequence[Sequence[tuple[int, int]]]
+
+
+class MissingImagesError(ParacapError):
+    """A metric lacks what it needs for the images `ids`, which `--subset` leaves out."""
+
+    def __init__(self, message: str, ids: Collection[str] = ()) -> None:
+        super().__init__(message)
+        self.ids = ids
 
 
 class Metric(ABC):

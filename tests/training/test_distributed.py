@@ -15,6 +15,7 @@ from torch.testing import assert_close
 import paracap
 from tests.running import SHORT, arguments, checkpoint, command, environment, fit, logged, recorder, weights
 from tests.training.wandb_files import OfflineRun
+from tests.vision.samples import image_text_encoder
 
 TWO = ["--trainer.devices=2", "--trainer.strategy=ddp"]
 
@@ -31,12 +32,22 @@ def free_port():
     ids=["the last batch leaves a rank without data", "the last batch is split 3 to 2"],
 )
 def test_two_processes_give_the_gradients_and_scores_of_one(recipe, size, scene_store, tmp_path):
+    metrics = ["bleu", "rouge_l", "diagnostics"]
+    if recipe == "updown":  # once is enough for those that look at the image
+        truth = {image: ["circle", "square"][: int(image) % 3] for image in scene_store.split("val")}
+        photos = {"images": str(scene_store.path.with_name("pictures"))}
+        photos["encoder"] = str(image_text_encoder(tmp_path / "clip"))
+        metrics += [
+            {"class_path": "paracap.evaluation.Chair", "init_args": {"true_objects": truth}},
+            {"class_path": "paracap.evaluation.ImageText", "init_args": photos},
+            "tests.metrics.own.Letters",
+        ]
     # The weights barely move, so that rounding cannot build up from step to step.
     same = [
         "--model.dropout=0",
         "--model.learning_rate=1e-7",
         "--trainer.gradient_clip_val=5",
-        "--model.metrics=[bleu,rouge_l,diagnostics]",
+        f"--model.metrics={json.dumps(metrics)}",
     ]
     one, two = tmp_path / "one", tmp_path / "two"
     fit(scene_store, one, recipe, *same, f"--data.batch_size={2 * size}", *recorder(one))
@@ -53,6 +64,7 @@ def test_two_processes_give_the_gradients_and_scores_of_one(recipe, size, scene_
         for run in (one, two)
     )
     assert together["val/images"] == 5
+    assert ({"val/chair_i", "val/retrieval_at_1", "val/letters"} <= together.keys()) == (recipe == "updown")
     assert together == pytest.approx(alone, rel=1e-4, abs=1e-5)
 
 

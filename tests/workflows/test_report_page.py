@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -13,7 +14,10 @@ import paracap
 from paracap.data.scenes import write_scenes
 from paracap.metrics.repetition import find_repeats
 from paracap.text.tokenizer import tokenize
+from paracap.workflows.nearest import nearest_neighbour
+from tests.metrics.own import Letters
 from tests.running import fit
+from tests.vision.samples import image_text_encoder
 
 MARKUP = "\"'><img src=x onerror=alert(1)> &amp; {{ 7 * 7 }} $\\x$"
 REFERENCE = f"A red circle. </script></p><b>{MARKUP}"
@@ -84,7 +88,8 @@ def test_the_page_needs_nothing_else_and_shows_the_scores_and_plots(shown):
     assert [cell.split()[0] for cell in cells[1:3]] == [f"{own['rouge_l']:.2f}" for own in shown.scores]
     assert page.text_content("#signature").startswith(shown.scores[0]["signature"])
     drawn = page.eval_on_selector_all("img", "all => all.filter(one => one.naturalWidth).map(one => one.alt)")
-    assert drawn == ["Gains", "Training", f"Attention of {MARKUP}", f"Topics of {MARKUP}"]
+    assert sorted(drawn[:3]) == ["Image 37", "Image 38", "Image 39"]  # the verdict's examples
+    assert drawn[3:] == ["Gains", "Training", f"Attention of {MARKUP}", f"Topics of {MARKUP}"]
     assert (page.locator("svg.photo").count(), page.locator("svg.boxes").count()) == (2, 2)
 
 
@@ -146,3 +151,40 @@ def test_a_sentence_lights_its_regions_until_it_is_left(shown, image, action):
     sentence.blur()
     shown.page.mouse.move(0, 0)
     assert shown.page.locator(".light *, .outlines *, .lit").count() == 0
+
+
+def test_the_verdict_sets_each_run_beside_the_nearest_neighbour(shown):
+    verdicts = shown.page.locator("#verdict .passed, #verdict .failed").all_inner_texts()
+    nearest = paracap.score(nearest_neighbour(shown.store, "test"), shown.store, "cider")["cider"]
+    assert f"CIDEr\xa0{nearest:.1f}" in shown.page.inner_text("#verdict p:has-text('The baseline copies')")
+    for verdict, scores in zip(verdicts, shown.scores, strict=True):
+        assert f"CIDEr\xa0{scores['cider']:.1f}" in verdict
+        assert ("not above" in verdict) == (scores["cider"] <= nearest)
+
+
+def test_invented_objects_and_least_supported_sentences_are_marked(shown, trained, scene_store, tmp_path):
+    ids, checkpoint = scene_store.split("test"), trained / "best.ckpt"
+    texts = paracap.load(checkpoint).caption_store(scene_store, **DECODING)
+    first_word = re.search(r"\w+", texts[ids[0]])[0]
+    options = {
+        "true_objects": {image: ["thing"] * (place % 2) for place, image in enumerate(ids)},
+        "synonyms": {"thing": [first_word, "circle", "square"]},
+        "images": scene_store.path.with_name("pictures"),
+        "encoder": image_text_encoder(tmp_path / "siglip", "siglip"),
+        "metrics": ["rouge_l", "chair", "image_text", Letters()],
+    }
+    scores = paracap.score(texts, scene_store, **options)
+    page = shown.page.context.browser.new_page()
+    page.goto(paracap.report(checkpoint, scene_store, tmp_path / "page.html", **options, **DECODING).as_uri())
+    for place, image in enumerate(ids):
+        card = page.locator(f"article:has(.id:text-is('{image}'))")
+        assert " ".join(card.locator(".sentence").all_text_contents()) == texts[image]
+        for key, selector in {"invented": "mark", "least_supported": ".least-supported"}.items():
+            marked = [texts[image][start:end] for start, end in scores.marks[key][place]]
+            assert card.locator(selector).all_text_contents() == marked
+    assert page.locator("article mark").count() > 0
+    for key in ("clip_score", "letters"):
+        page.select_option("[name=key]", key)
+        value_of = dict(zip(ids, scores.per_image[key].round(3), strict=True))
+        order = page.locator("article .id").all_text_contents()
+        assert [value_of[image] for image in order] == sorted(value_of.values(), reverse=True)

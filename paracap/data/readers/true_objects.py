@@ -15,6 +15,7 @@ from paracap.data.readers.formats.tables import read_tables
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.readers.ids import IdIndex, canonical_ids, spell_id
 from paracap.errors import ParacapError, located
+from paracap.metrics.base import MissingImagesError
 from paracap.metrics.chair import ObjectMatcher, stems_of
 from paracap.metrics.coco_classes import COCO_CLASSES
 from paracap.text.display import counted, listed, printable, quoted
@@ -43,12 +44,12 @@ class TrueObjects:
         self._id_of_file: dict[str, str] = {}
         self._categories: set[str] = set()
         if isinstance(source, Mapping):
-            self.name = "the true objects"
+            self.name = "the mapping"
             with located(self.name):
                 self._add(source)
         else:
             files = [file for path in all_existing(source) for file in _coco_files(path)]
-            self.name = describe_paths(files) if files else "the true objects"
+            self.name = describe_paths(files) if files else "the list of files"
             for file in files:
                 self._add_file(file)
         self._spellings: dict[str, list[str]] = {}  # two files may spell one id differently
@@ -69,9 +70,10 @@ class TrueObjects:
         by_id = list(map(self._ids.find, ids))
         found = by_id if all(by_id) else max(by_id, list(map(self._by_file, ids)), key=_count)
         if missing := [image for image, known in zip(ids, found, strict=True) if not known]:
-            raise ParacapError(
+            raise MissingImagesError(
                 f"{self.name} has no true objects for {len(missing):,} of the {counted(len(ids), 'image')} "
-                f"({listed(missing, 3)}); add them, or score only the others"
+                f"({listed(missing, 3)}); add them",
+                missing,
             )
         return [set().union(*map(self._classes, self._spellings[image or ""])) for image in found]
 
