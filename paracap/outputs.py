@@ -3,6 +3,7 @@
 Call `check` before slow work, so that a wrong place is refused at once, and `writing` at its end.
 """
 
+import glob
 import mmap
 import os
 import re
@@ -87,6 +88,7 @@ PREDICTIONS = FileKind(
 )
 IMAGE_SCORES = FileKind("a table of paracap's scores", rb"image_id,(?:\w+,)*prediction,signature\r\n")
 REPORT = FileKind("a report of paracap's", r"<!doctype html>\n.{,5000}? · paracap</title>".encode())
+SEED_SCORES = FileKind("a table that paracap reproduced", rb"row,run,seed,[^\n]*,signature\r\n")
 MISSING_PHOTOS = FileKind("paracap's list of missing photos", rb"image_id,url,reason\r\n")
 # A zip archive with our entry's key, as pickle spells it.
 CHECKPOINT = FileKind("a checkpoint of paracap's", rb"PK\x03\x04.*?X\x07\x00\x00\x00paracap")
@@ -121,9 +123,9 @@ EXPORT = FolderKind(
 
 
 def reproduced_table(name: str) -> FolderKind:
-    entries = tuple(f"{name}.{ending}" for ending in ("json", "md", "tex", "png"))
+    entries = tuple(f"{glob.escape(name)}.{ending}" for ending in ("json", "md", "tex", "png"))
     pattern = rb'\{\n  "title": .*\n  "claims": .*\n  "signature": '
-    return FolderKind("a table that paracap reproduced", entries, entries[0], pattern)
+    return FolderKind("a table that paracap reproduced", entries, f"{name}.json", pattern)
 
 
 def _is_vacant(path: Path) -> bool:

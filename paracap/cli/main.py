@@ -25,7 +25,7 @@ COMMANDS = {
     "compare": "set runs side by side, with paired-bootstrap intervals",
     "rating": "export blind sheets for a Turing test, and tally the filled ones",
     "report": "write one HTML page of scores, plots and a gallery",
-    "reproduce": "train the rows of the papers' tables, and test the papers' claims",
+    "reproduce": "train the rows of a table, the papers' or your own, and test its claims",
 }
 # training/command_line.py parses these.
 TRAINER_COMMANDS = {

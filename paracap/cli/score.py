@@ -83,12 +83,13 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
     add_format_arguments(parser)
 
 
-def add_metric_arguments(parser: ArgumentParser) -> None:
+def add_metric_arguments(parser: ArgumentParser, choices: str | None = None) -> None:
     add = parser.add_argument
     add(
         "--metrics",
         metavar="NAMES",
-        help=f"some of {','.join([*METRICS, *IMAGE_METRICS])}, or class paths of your own "
+        help=choices
+        or f"some of {','.join([*METRICS, *IMAGE_METRICS])}, or class paths of your own "
         "(default: the first six, and those whose flags are given)",
     )
     add(

@@ -1,1 +1,1 @@
-"""`reproduce`: the papers' tables, from a store to their rows, claims and figures."""
+"""`reproduce`: tables of runs, the papers' and the user's own, from a store to rows, claims and figures."""

@@ -1,75 +1,81 @@
 """Aggregating scores over seeds: a table's rows, and the verdicts on its claims."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from paracap.evaluation.labels import LABELS
 from paracap.metrics.bootstrap import Estimate
-from paracap.reproduction.papers import Claim, PaperTable, Row
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
+from paracap.reproduction.table_spec import Claim, TableSpec
 
-GAP = "grounding_gap"
+NO_LENGTH_PENALTY = "cider_no_length_penalty"
 
-ScoresByRow = Mapping[Row, Sequence[RunScores]]
+ScoresByRow = Mapping[str, Sequence[RunScores]]
 
 
-def summarise_rows(table: PaperTable, scored: ScoresByRow, official: bool) -> dict[str, dict[str, Any]]:
+def summarise_rows(
+    table: TableSpec, scored: ScoresByRow, keys: Sequence[str], with_published: bool
+) -> dict[str, dict[str, Any]]:
     """Each row's scores over the seeds. A metric that any run lacks is left out of all."""
-    keys = [key for key in (*LABELS, GAP) if _all_have(scored, key)]
+    keys = [key for key in keys if _all_have(scored, key)]
     rows = {}
-    for row, published in table.rows.items():
-        seeds = [one.scores for one in scored[row]]
-        summary: dict[str, Any] = {
-            "recipe": row.recipe,
-            "scores": {key: _mean_and_sd([one[key] for one in seeds]) for key in keys},
-        }
-        if table.figure == "by_position":
-            summary["by_position"] = {key: _mean_curve(seeds, key) for key in table.metrics if key in keys}
-        if official and published:
-            summary["published"] = dict(zip(table.metrics, published, strict=True))
-        rows[row.label] = summary
+    for label in table.labels:
+        summary: dict[str, Any] = {}
+        if row := table.rows.get(label):
+            summary = {"recipe": row.training.recipe, "run": row.training.name}
+            summary["scores"] = {key: _over_seeds(scored[label], key) for key in keys}
+            if table.figure == "by_position":
+                curves = [one.scores["by_position"] for one in scored[label]]
+                drawn = [key for key in table.columns if key in keys and key in curves[0]]
+                summary["by_position"] = {key: _mean_curve([one[key] for one in curves]) for key in drawn}
+        if with_published and label in table.published:
+            summary["published"] = dict(table.published[label])
+        if summary:
+            rows[label] = summary | ({"note": table.row_notes[label]} if label in table.row_notes else {})
     return rows
 
 
-def evaluate_claims(table: PaperTable, scored: ScoresByRow) -> list[dict[str, Any]]:
+def evaluate_claims(
+    table: TableSpec, scored: ScoresByRow, lower_is_better: Collection[str] = ()
+) -> list[dict[str, Any]]:
     return [
-        _evaluate_claim(claim, metric, scored)
+        {"claim": f"{claim.row} {claim.verb} {claim.other}", "rows": [claim.row, claim.other]}
+        | _evaluate(claim, metric, scored, metric in lower_is_better)
         for claim in table.claims
         for metric in claim.metrics
         if _all_have(scored, metric)
     ]
 
 
-def _evaluate_claim(claim: Claim, metric: str, scored: ScoresByRow) -> dict[str, Any]:
-    one, other = (
-        Estimate.of(
-            [one.scores[metric] for one in scored[row]], [one.resampled[metric] for one in scored[row]]
-        )
-        for row in (claim.row, claim.other)
-    )
-    test = one.test_against(other, BOOTSTRAP_SEED)
-    low, high = test["interval"]
-    higher, lower = ("held", "reversed") if claim.verb == "beats" else ("reversed", "held")
-    return {
-        "claim": f"{claim.row.label} {claim.verb} {claim.other.label}",
-        "rows": [claim.row.label, claim.other.label],
-        "metric": metric,
-        **test,
-        "verdict": higher if low > 0 else lower if high < 0 else "not resolved",
-    }
+def _evaluate(claim: Claim, metric: str, scored: ScoresByRow, lower_is_better: bool) -> dict[str, Any]:
+    one, other = (_estimate(scored[label], metric) for label in (claim.row, claim.other))
+    result = {"metric": metric, **one.test_against(other, BOOTSTRAP_SEED)}
+    says_higher = claim.verb == "scores above" or (claim.verb == "beats" and not lower_is_better)
+    higher, lower = ("held", "reversed") if says_higher else ("reversed", "held")
+    low, high = result["interval"]
+    result["verdict"] = higher if low > 0 else lower if high < 0 else "not resolved"
+    if metric == "cider" and NO_LENGTH_PENALTY not in claim.metrics:
+        result["no_length_penalty"] = _evaluate(claim, NO_LENGTH_PENALTY, scored, lower_is_better)
+    return result
 
 
 def _all_have(scored: ScoresByRow, key: str) -> bool:
     return all(key in one.scores for seeds in scored.values() for one in seeds)
 
 
-def _mean_and_sd(values: list[float]) -> dict[str, Any]:
+def _estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
+    return Estimate.of([one.scores[key] for one in seeds], [one.resampled[key] for one in seeds])
+
+
+def _over_seeds(seeds: Sequence[RunScores], key: str) -> dict[str, Any]:
+    values = [one.scores[key] for one in seeds]
     deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
-    return {"mean": float(np.mean(values)), "sd": deviation, "by_seed": values}
+    summary: dict[str, Any] = {"mean": float(np.mean(values)), "sd": deviation, "by_seed": values}
+    if key in seeds[0].resampled:
+        summary["interval"] = _estimate(seeds, key).interval(BOOTSTRAP_SEED)
+    return summary
 
 
-def _mean_curve(seeds: Sequence[Mapping[str, Any]], key: str) -> dict[str, list[float]]:
-    curves = [one["by_position"][key] for one in seeds]
+def _mean_curve(curves: Sequence[Mapping[str, Any]]) -> dict[str, list[float]]:
     return {part: np.mean([curve[part] for curve in curves], axis=0).tolist() for part in ("mean", "margin")}

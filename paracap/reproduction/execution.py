@@ -14,7 +14,6 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from paracap.errors import ParacapError
 from paracap.models.base.validation import gap_on_split
-from paracap.reproduction.papers import penalties_of
 from paracap.reproduction.runs import RowRun
 from paracap.text.display import printable
 from paracap.workflows.loading import load
@@ -69,7 +68,8 @@ def _try_to_finish(run: RowRun, report: Report) -> bool:
             record = run.record()
             report(
                 f"{run}: trained in {record['train_seconds']:,.0f} s, captioned in "
-                f"{record['caption_seconds']:,.0f} s, grounding gap {record['grounding_gap']:.2f}"
+                f"{record['caption_seconds']:,.0f} s, "
+                f"grounding gap {record[run.gap_key(run.captionings[0])]:.2f}"
             )
     finally:
         lock.release()
@@ -126,13 +126,15 @@ def _exit_on_sigterm() -> Iterator[None]:
 
 
 def _caption(run: RowRun) -> None:
-    started, store = time.monotonic(), run.study.store
+    started, store, split = time.monotonic(), run.study.store, run.study.split
     on_cpu = run.record()["settings"].get("trainer.accelerator") == "cpu"
-    captioner = load(run.folder.best, "cpu" if on_cpu else None)
-    for penalty in penalties_of(run.recipe):
-        decoding: dict = {} if penalty is None else {"trigram_penalty": penalty}
-        write_predictions(captioner.caption_store(store, "test", **decoding), run.predictions(penalty))
-    gap = gap_on_split(captioner.model, store, "test")
-    run.update_record(grounding_gap=gap, caption_seconds=round(time.monotonic() - started, 1))
-    del captioner
-    torch.cuda.empty_cache()  # the next training needs the memory
+    captionings = run.still_to_caption()
+    for checkpoint in dict.fromkeys(map(run.checkpoint, captionings)):
+        captioner = load(checkpoint, "cpu" if on_cpu else None)
+        own = {run.predictions(one): one for one in captionings if run.checkpoint(one) == checkpoint}
+        for path, captioning in own.items():
+            write_predictions(captioner.caption_store(store, split, **captioning.decoding), path)
+        gap = {run.gap_key(captioning): gap_on_split(captioner.model, store, split)}
+        run.update_record(**gap, caption_seconds=round(time.monotonic() - started, 1))
+        del captioner
+        torch.cuda.empty_cache()  # the next training needs the memory

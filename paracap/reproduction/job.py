@@ -2,55 +2,81 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from paracap.data.feature_source import describe_source
-from paracap.data.readers.formats.paths import PathLike
+from paracap.data.readers.formats.paths import PathLike, Paths
+from paracap.data.readers.true_objects import Synonyms
 from paracap.data.store import Store
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.metrics.evaluation import METRICS, available_metrics
-from paracap.outputs import reproduced_table
-from paracap.reproduction.aggregation import GAP, evaluate_claims, summarise_rows
+from paracap.metrics.evaluation import available_metrics
+from paracap.metrics.selection import METRICS, Metrics
+from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
-from paracap.reproduction.papers import PaperTable, Row, choose_tables
-from paracap.reproduction.runs import RowRun, Study
-from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores, score_files
-from paracap.reproduction.tables import ReproducedTable, write_table
-from paracap.text.display import counted, quoted, show
+from paracap.reproduction.preflight import check_rows
+from paracap.reproduction.runs import GAP, RowRun, Study
+from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
+from paracap.reproduction.scoring import Scoring, joined_options
+from paracap.reproduction.settings import check_layer
+from paracap.reproduction.table_files import PAPERS, find_tables, shipped_tables
+from paracap.reproduction.table_reader import read_table
+from paracap.reproduction.table_spec import Row, TableSpec
+from paracap.reproduction.tables import ReproducedTable, check_place, write_table
+from paracap.text.display import counted, printable, quoted, show
+from paracap.training.recipes import shipped_recipes
 
 
 def reproduce(
-    *tables: str,
+    *tables: PathLike,
     data: PathLike | Store,
     out: PathLike,
     seeds: int | Iterable[int] = (0,),
     overlays: PathLike | Iterable[PathLike] = (),
+    split: str = "test",
+    metrics: Metrics | None = None,
+    true_objects: Paths | Mapping[Any, Any] | None = None,
+    synonyms: Synonyms | None = None,
+    images: Paths | None = None,
+    encoder: PathLike | None = None,
     dry_run: bool = False,
     progress: bool = True,
 ) -> dict[str, ReproducedTable]:
-    """Train what `out` still lacks for some of the papers' tables, and return each table by its name.
+    """Train what `out` still lacks for some tables, and return each by its name, which is its file's stem.
 
     Args:
-        tables: Names such as `bypass-table3` and `cae-lstm-fig5`, or `all`.
+        tables: YAML files, names such as `bypass-table3` and `cae-lstm-fig5`, or `all` for the papers' six.
         data: The store.
         out: The folder for the runs and the tables. Several processes may share it.
         seeds: Every row is trained with each of these.
         overlays: Experiment files or shipped overlays, such as `small`, to stack on every recipe.
+        split: `test`, or `val` for choosing among rows.
+        metrics: Further ones for every table, as `score` takes them.
+        true_objects, synonyms: As for `score`. They add `chair`.
+        images, encoder: As for `score`. They add `image_text`.
         dry_run: Print what would be done, write nothing, and return no tables.
         progress: Tell on standard error which run is being made.
     """
-    chosen, seeds = choose_tables(tables), _checked_seeds(seeds)
-    study = _study(data, out, overlays)
-    runs = study.runs_for(chosen.values(), seeds)
+    chosen = {name: read_table(path) for name, path in find_tables(tables).items()}
+    seeds, study = _checked_seeds(seeds), _study(data, out, overlays, split)
+    stems = {name: study.out / (name if split == "test" else f"{name}-{split}") for name in chosen}
+    runs = study.runs_for(_rows_to_make(chosen.values()), seeds)
     for run in runs:
         run.check()
-    for name in chosen:
-        reproduced_table(name).check(study.out)
+    for stem in stems.values():
+        check_place(stem)
+    options = {"metrics": metrics, "true_objects": true_objects, "synonyms": synonyms}
+    scorings = _scorings(chosen, study, options | {"images": images, "encoder": encoder})
+    pending = [run for run in runs if run.next_step() != "skip"]
+    for table in chosen.values():
+        if not _is_papers(table) or {*study.overlays} - {*shipped_recipes()}:
+            check_rows(table, study, pending)
     if dry_run:
         show("\n".join(run.plan() for run in runs))
         return {}
@@ -59,21 +85,46 @@ def reproduce(
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    metrics = available_metrics(METRICS)
-    report(f"{counted(len(runs), 'run')}, {sum(run.next_step() == 'skip' for run in runs)} of them finished")
+    usual_metrics = available_metrics(METRICS)
+    report(f"{counted(len(runs), 'run')}, {len(runs) - len(pending)} of them finished")
     finish_runs(runs, report)
     for run in runs:
         run.check()  # other processes made some of them
     # The first process to come scores, and the others find its scores.
     with FileLock(study.out / ".lock"):
         report("Scoring")
-        rows = dict.fromkeys(row for table in chosen.values() for row in table.rows)
-        scored = _score_rows(study, rows, seeds, metrics)
-        results = {name: _result(table, scored, study, seeds) for name, table in chosen.items()}
-        for name, result in results.items():
-            write_table(result, chosen[name], study.out / name)
+        results = {}
+        for name, table in chosen.items():
+            scored = _score_rows(table, scorings[name], usual_metrics, study, seeds)
+            results[name] = _result(table, scorings[name], scored, study, seeds)
+            write_table(results[name], table.figure, stems[name])
     report(f"The tables are in {study.out}")
     return results
+
+
+def _is_papers(table: TableSpec) -> bool:
+    return table.path.stem in PAPERS and table.path == shipped_tables()[table.path.stem]
+
+
+def _rows_to_make(tables: Collection[TableSpec]) -> list[Row]:
+    rows = [row for table in tables for row in table.rows.values()]
+    if any(map(_is_papers, tables)):
+        # A run is captioned for all six at once, so that its checkpoint may then be removed.
+        trainings = {one for row in rows for one in row.training.phases}
+        papers = (read_table(path) for path in find_tables(PAPERS).values())
+        rows += [row for table in papers for row in table.rows.values() if row.training in trainings]
+    return rows
+
+
+def _scorings(tables: Mapping[str, TableSpec], study: Study, given: Mapping[str, Any]) -> dict[str, Scoring]:
+    """Tables that ask for the same share their metrics, and so their encoded photos."""
+    made: dict[str, Scoring] = {}
+    for table in tables.values():
+        if (asked := repr(table.scoring)) not in made:
+            with located(f"{printable(table.path)}: scoring") if table.scoring else nullcontext():
+                made[asked] = Scoring(study, joined_options(table, given))
+        made[asked].check(table)
+    return {name: made[repr(table.scoring)] for name, table in tables.items()}
 
 
 def _checked_seeds(given: int | Iterable[int]) -> list[int]:
@@ -85,57 +136,79 @@ def _checked_seeds(given: int | Iterable[int]) -> list[int]:
     return seeds
 
 
-def _study(data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[PathLike]) -> Study:
+def _study(
+    data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[PathLike], split: str
+) -> Study:
     store = data if isinstance(data, Store) else Store(data)
     store.split("train")
-    if len(store.splits.get("test", ())) < 2:
-        raise ParacapError(f"{store.path} has fewer than two test images. Prepare it with a test split.")
+    if split not in ("test", "val"):
+        raise ParacapError(f"The split is {quoted(split)}. Choose test or val.")
+    if len(store.splits.get(split, ())) < 2:
+        raise ParacapError(
+            f"{store.path} has fewer than two {split} images. Prepare it with a {split} split."
+        )
     folder = Path(out).expanduser().absolute()
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir() or Store.is_store(nearest):
         raise ParacapError(f"{nearest} is a file or a store. Name a folder of its own as --out.")
-    names = [overlays] if isinstance(overlays, str | os.PathLike) else overlays
-    return Study(store, folder, tuple(os.fspath(name) for name in names))
+    given = [overlays] if isinstance(overlays, str | os.PathLike) else overlays
+    names = tuple(os.fspath(name) for name in given)
+    for name in names:
+        check_layer(name, for_all_rows=True)
+    return Study(store, folder, names, split)
 
 
 def _score_rows(
-    study: Study, rows: Iterable[Row], seeds: Sequence[int], metrics: Sequence[str]
-) -> dict[Row, list[RunScores]]:
-    runs = {row: [RowRun(study, row.recipe, seed) for seed in seeds] for row in rows}
-    files = {run.predictions(row.trigram_penalty): run for row, own in runs.items() for run in own}
-    scored = score_files(files, study.store, metrics)
-    for path, run in files.items():
-        scored[path].scores[GAP] = run.record()[GAP]
-    return {row: [scored[run.predictions(row.trigram_penalty)] for run in own] for row, own in runs.items()}
+    table: TableSpec, scoring: Scoring, usual_metrics: Sequence[str], study: Study, seeds: Sequence[int]
+) -> dict[str, list[RunScores]]:
+    files: dict[str, list[Path]] = {}
+    gaps: dict[Path, float] = {}
+    for label, training, captioning in table.rows.values():
+        runs = [RowRun(study, training, seed) for seed in seeds]
+        files[label] = [run.predictions(captioning) for run in runs]
+        gaps |= {run.predictions(captioning): run.record()[run.gap_key(captioning)] for run in runs}
+    scored = scoring.score(list(gaps), usual_metrics)
+    for path, gap in gaps.items():
+        scored[path].scores[GAP] = gap
+    return {label: [scored[path] for path in paths] for label, paths in files.items()}
 
 
 def _result(
-    table: PaperTable, every_row: Mapping[Row, list[RunScores]], study: Study, seeds: list[int]
+    table: TableSpec, scoring: Scoring, scored: Mapping[str, list[RunScores]], study: Study, seeds: list[int]
 ) -> ReproducedTable:
-    scored = {row: every_row[row] for row in table.rows}
-    official = is_official(study.store.splits)
-    rows = summarise_rows(table, scored, official)
+    official = is_official(study.store.splits) and study.split == "test"
     # Where only some runs have METEOR, it is left out, as in the signature of the others.
     common_scores = min((one.scores for own in scored.values() for one in own), key=len)
-    notes = [
-        f"This is the official Stanford split. Our features are from "
-        f"{describe_source(study.store.feature_source)}, and may differ from the paper's."
-        if official
-        else "These are not the Stanford benchmark's figures: the store is not its official split.",
-        f"The references have {common_scores['reference_words']:.1f} words.",
-    ]
+    notes = [f"Note: {note}" for note in table.notes]
+    if table.benchmark:
+        notes.append(
+            f"This is the official Stanford split. Our features are from "
+            f"{describe_source(study.store.feature_source)}, and may differ from the paper's."
+            if official
+            else "These are not the Stanford benchmark's figures: "
+            + (
+                "the store is not its official split."
+                if study.split == "test"
+                else "they are for validation."
+            )
+        )
+    notes.append(f"The references have {common_scores['reference_words']:.1f} words.")
     if study.overlays:
-        notes.append(f"The paper's settings are changed by: {', '.join(study.overlays)}.")
+        owner = "paper's" if table.benchmark else "table's"
+        notes.append(f"The {owner} settings are changed by: {', '.join(study.overlays)}.")
     if "meteor" not in common_scores:
         notes.append("METEOR and the claims on it are left out, since it needs a working Java.")
+    with_published = official if table.benchmark else study.split == "test"
     return ReproducedTable(
         title=table.title,
-        metrics=[key for key in table.metrics if key in common_scores],
-        rows=rows,
-        claims=evaluate_claims(table, scored),
+        metrics=[key for key in scoring.columns(table) if key in common_scores],
+        rows=summarise_rows(table, scored, scoring.keys, with_published),
+        claims=evaluate_claims(table, scored, scoring.lower_is_better),
         seeds=seeds,
         overlays=list(study.overlays),
+        benchmark=table.benchmark,
         official_split=official,
+        split=study.split,
         images=common_scores["images"],
         signature=f"{common_scores['signature']}|resamples:{RESAMPLES}|seed:{BOOTSTRAP_SEED}",
         notes=notes,

@@ -2,19 +2,21 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from paracap.atomic import replacing
 from paracap.data.store import Store
 from paracap.errors import ParacapError
-from paracap.reproduction.papers import FIRST_PHASE, PaperTable, penalties_of
-from paracap.reproduction.settings import describe_change, stacked_settings
+from paracap.reproduction.settings import as_flags, describe_change, has_reward, of_phase, stacked
+from paracap.reproduction.table_spec import Captioning, Row
+from paracap.reproduction.trainings import Training
 from paracap.training.run_folder import RunFolder
 
 RECORD = "reproduce.json"
+GAP = "grounding_gap"
 
 
 @dataclass(frozen=True)
@@ -24,31 +26,33 @@ class Study:
     store: Store
     out: Path
     overlays: tuple[str, ...]
+    split: str = "test"
 
-    def runs_for(self, tables: Iterable[PaperTable], seeds: Sequence[int]) -> list["RowRun"]:
+    def runs_for(self, rows: Sequence[Row], seeds: Sequence[int]) -> list["RowRun"]:
         """Seed by seed, so that an interrupted job leaves whole seeds. First phases precede second ones."""
-        wanted = [row.recipe for table in tables for row in table.rows]
-        recipes = dict.fromkeys(one for recipe in wanted for one in (FIRST_PHASE.get(recipe, recipe), recipe))
+        trainings = dict.fromkeys(one for row in rows for one in row.training.phases)
         # First phases that others wait for go first, so that several processes are seldom idle.
-        awaited = {FIRST_PHASE.get(recipe) for recipe in recipes}
-        ordered = sorted(recipes, key=lambda recipe: (recipe not in awaited, recipe in FIRST_PHASE))
-        return [RowRun(self, recipe, seed) for seed in seeds for recipe in ordered]
+        awaited = {one.start for one in trainings}
+        ordered = sorted(trainings, key=lambda one: (len(one.phases), one not in awaited))
+        captionings = {one: [row.captioning for row in rows if row.training == one] for one in ordered}
+        return [RowRun(self, one, seed, captionings[one]) for seed in seeds for one in ordered]
 
 
 @dataclass(frozen=True)
 class RowRun:
-    """One phase of one recipe with one seed. Its record is written only under its lock."""
+    """One training with one seed. Its record is written only under its lock."""
 
     study: Study
-    recipe: str
+    training: Training
     seed: int
+    captionings: Sequence[Captioning] = field(default=(), compare=False)
 
     def __str__(self) -> str:
-        return f"{self.recipe}, seed {self.seed}"
+        return f"{self.training.name}, seed {self.seed}"
 
     @property
     def folder(self) -> RunFolder:
-        return RunFolder(self.study.out / "runs" / self.recipe / f"seed{self.seed}")
+        return RunFolder(self.study.out / "runs" / self.training.name / f"seed{self.seed}")
 
     @property
     def log(self) -> Path:
@@ -56,16 +60,34 @@ class RowRun:
 
     @property
     def first_phase(self) -> "RowRun | None":
-        recipe = FIRST_PHASE.get(self.recipe)
-        return RowRun(self.study, recipe, self.seed) if recipe else None
+        start = self.training.start
+        return RowRun(self.study, start, self.seed) if isinstance(start, Training) else None
 
-    def predictions(self, trigram_penalty: int | None) -> Path:
-        variant = "" if trigram_penalty is None else f"_penalty{trigram_penalty}"
-        return self.folder.path / f"predictions{variant}.json"
+    def checkpoint(self, captioning: Captioning) -> Path:
+        return self.folder.last if captioning.checkpoint == "last" else self.folder.best
+
+    def predictions(self, captioning: Captioning) -> Path:
+        return self.folder.path / f"predictions{captioning.suffix(self.study.split)}.json"
+
+    def gap_key(self, captioning: Captioning) -> str:
+        """In the record. The gap does not depend on decoding."""
+        return GAP + Captioning(checkpoint=captioning.checkpoint).suffix(self.study.split)
+
+    def still_to_caption(self) -> list[Captioning]:
+        record = self.record()
+        return [
+            one
+            for one in self.captionings
+            if not (self.predictions(one).exists() and self.gap_key(one) in record)
+        ]
 
     def settings(self) -> dict[str, Any]:
         first = self.first_phase
-        own = stacked_settings(self.recipe, self.study.overlays, rewarded=first is not None)
+        own = of_phase(stacked(self.training.layers(self.study.overlays)), self.training.rewarded)
+        if own.get("self_critical.epochs") == 0:
+            raise ParacapError(
+                f"self_critical.epochs is 0, so {self.training.name} would not be trained. Make it 1 or more."
+            )
         inherited = first.settings() if first else {}
         # A second phase's own recipe repeats the first's, unless one of them has been edited.
         return own | {f"first phase's {key}": one for key, one in inherited.items() if own.get(key) != one}
@@ -88,11 +110,9 @@ class RowRun:
             file.write(f"{text}\n".encode())
 
     def next_step(self) -> Literal["train", "resume", "caption", "skip"]:
-        record = self.record()
-        if not record.get("trained"):
+        if not self.record().get("trained"):
             return "resume" if self.folder.last.exists() else "train"
-        written = all(self.predictions(penalty).exists() for penalty in penalties_of(self.recipe))
-        return "skip" if written and "grounding_gap" in record else "caption"
+        return "caption" if self.still_to_caption() else "skip"
 
     def check(self) -> None:
         """Refuse a folder that holds the work of other settings, another store or another command."""
@@ -101,7 +121,14 @@ class RowRun:
         files = [file.name for file in path.glob("[!.]*")]
         if files and RECORD not in files:
             raise ParacapError(f"{path} holds files that `reproduce` did not write. {mend}")
-        if self.next_step() == "train":
+        step, first = self.next_step(), self.first_phase
+        needed = list(map(self.checkpoint, self.still_to_caption())) if step == "caption" else []
+        needed += [first.folder.best] if step == "train" and first and first.record().get("trained") else []
+        if gone := next((file for file in needed if not file.exists()), None):
+            raise ParacapError(
+                f"{self} needs {gone}, which is gone. Remove its folder, and it is made again."
+            )
+        if step == "train":
             return  # such as a run that failed on a mistake in an overlay: nothing is lost
         record, store = self.record(), self.study.store
         if record["store"] != store.fingerprint:
@@ -110,16 +137,22 @@ class RowRun:
             change = describe_change(record["settings"], settings)
             raise ParacapError(f"{path} was trained with other settings ({change}). {mend}")
 
+    def setting_flags(self) -> list[str]:
+        layers = self.training.layers(self.study.overlays)
+        flags, settings = [flag for layer in layers for flag in as_flags(layer)], stacked(layers)
+        if has_reward(settings) and not self.training.rewarded:
+            flags += ["--reward", "null"]
+        if self.training.start and settings.get("word_vectors"):
+            flags += ["--word_vectors", "null"]
+        return [*flags, "--data.path", str(self.study.store.path.absolute())]
+
     def arguments(self) -> list[str]:
         """The arguments of `paracap` that train or resume this run."""
-        words: list[object] = ["fit"]
-        for name in (self.recipe, *self.study.overlays):
-            words += ["-c", name]
-        words += ["--data.path", self.study.store.path.absolute(), "--seed_everything", self.seed]
-        words += ["--out", self.folder.path]
-        if first := self.first_phase:
+        words = ["fit", *self.setting_flags(), "--seed_everything", self.seed, "--out", self.folder.path]
+        first = self.first_phase
+        if start := first.folder.best if first else self.training.start:
             # In a folder of its own, the second phase's best.ckpt cannot be the first's.
-            words += ["--init_from", first.folder.best]
+            words += ["--init_from", start]
         if self.folder.last.exists():
             words += ["--ckpt_path", self.folder.last]
         return list(map(str, words))

@@ -1,15 +1,21 @@
 """A run's settings by dotted key, for comparison with those that its folder was trained with."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import yaml
 
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
 from paracap.training.recipes import find_recipe, read_recipe
 
-# These tell the rows apart, or are `reproduce`'s to choose.
-_NOT_FOR_OVERLAYS = ("model.class_path", "reward", "init_from", "ckpt_path", "out", "seed_everything")
+Layer = str | Mapping[str, Any]
+"""An experiment file or a shipped one's name, or settings as `paracap.fit` takes them."""
+
+_CHOSEN_FOR_EACH_RUN = ("init_from", "ckpt_path", "out", "seed_everything", "config")
+_TELLING_ROWS_APART = ("model.class_path", "reward")
 # These change no weight and no paragraph.
 _IGNORED = (
     "data.path",  # the store's fingerprint stands for it
@@ -23,18 +29,43 @@ _IGNORED = (
 )
 
 
-def stacked_settings(recipe: str, overlays: Sequence[str], rewarded: bool) -> dict[str, Any]:
-    """What the files say, by dotted key. Comments, order and the files' names do not count."""
-    settings = dict(_flattened(read_recipe(find_recipe(recipe))))
-    for overlay in overlays:
-        for key, value in _read_overlay(overlay):
-            appends = key.endswith("+")
-            settings[key] = [*settings.get(key, []), value] if appends else value
-    if rewarded and settings.get("self_critical.epochs") == 0:
-        raise ParacapError(f"self_critical.epochs is 0, so {recipe} would not be trained. Make it 1 or more.")
-    ignored = _IGNORED if rewarded else (*_IGNORED, "self_critical")
-    kept = {key: value for key, value in settings.items() if not _is_among(key, ignored)}
-    return json.loads(json.dumps(kept, default=str))
+def stacked(layers: Sequence[Layer]) -> dict[str, Any]:
+    """What the layers say, by dotted key. Comments, order and the files' names do not count."""
+    settings: dict[str, Any] = {}
+    for key, value in (item for layer in layers for item in _read(layer)):
+        if key == "reward" and (not value or isinstance(value, list)):  # it replaces the whole section
+            settings = {key: value for key, value in settings.items() if not _is_among(key, ["reward"])}
+        settings[key] = [*settings.get(key, []), value] if key.endswith("+") else value
+    return json.loads(json.dumps(settings, default=str))
+
+
+def has_reward(settings: Mapping[str, Any]) -> bool:
+    return any(settings.get(key) for key in ("reward", "reward+", "reward.class_path"))
+
+
+def of_phase(settings: Mapping[str, Any], rewarded: bool) -> dict[str, Any]:
+    """Those that bear on one phase's weights or paragraphs."""
+    ignored = _IGNORED if rewarded else (*_IGNORED, "self_critical", "reward")
+    return {key: value for key, value in settings.items() if not _is_among(key, ignored)}
+
+
+def check_layer(layer: Layer, for_all_rows: bool = False) -> None:
+    name = layer if isinstance(layer, str) else "settings"
+    for key, _ in _read(layer):
+        if _is_among(key, _CHOSEN_FOR_EACH_RUN) or (key == "data.path" and not for_all_rows):
+            raise ParacapError(f"{name} sets {key}, which `reproduce` chooses for each run. Leave it out.")
+        if for_all_rows and (_is_among(key, _TELLING_ROWS_APART) or key == "model"):
+            raise ParacapError(
+                f"{name} sets {key}, which `reproduce` chooses for each run. "
+                "An overlay holds only what all rows share, as small does."
+            )
+
+
+def as_flags(layer: Layer) -> list[str]:
+    """For `paracap fit`."""
+    if isinstance(layer, str):
+        return ["-c", layer]
+    return [f"--{key}={_as_text(value)}" for key, value in layer.items()]
 
 
 def describe_change(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
@@ -51,17 +82,20 @@ def _shown(settings: Mapping[str, Any], key: str) -> str:
     return quoted(settings[key]) if key in settings else "unset"
 
 
-def _read_overlay(name: str) -> Iterator[tuple[str, Any]]:
-    path = find_recipe(name)
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    in_list = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=math.inf)
+    return in_list.strip()[1:-1]
+
+
+def _read(layer: Layer) -> Iterator[tuple[str, Any]]:
+    if not isinstance(layer, str):
+        return _flattened(layer)
+    path = find_recipe(layer)
     if not path.is_file():
-        raise ParacapError(f"{name} can be read only once, and every run needs it. Save it as a file.")
-    for key, value in _flattened(read_recipe(path)):
-        if _is_among(key, _NOT_FOR_OVERLAYS) or key == "model":
-            raise ParacapError(
-                f"{name} sets {key}, which `reproduce` chooses for each run. "
-                "An overlay holds only what all rows share, as small does."
-            )
-        yield key, value
+        raise ParacapError(f"{layer} can be read only once, and every run needs it. Save it as a file.")
+    return _flattened(read_recipe(path))
 
 
 def _flattened(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

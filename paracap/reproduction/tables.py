@@ -5,66 +5,109 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from paracap.evaluation.labels import DIAGNOSTICS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
-from paracap.evaluation.tables import STYLES, Table, TableReport
-from paracap.outputs import reproduced_table
-from paracap.reproduction.aggregation import GAP
-from paracap.reproduction.papers import PaperTable
+from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
+from paracap.evaluation.score_tables import OVER_IMAGES, OVER_SEEDS, format_interval, signed
+from paracap.evaluation.tables import STYLES, Table, TableReport, as_csv, escape_latex
+from paracap.outputs import SEED_SCORES, reproduced_table
+from paracap.reproduction.aggregation import NO_LENGTH_PENALTY
+from paracap.reproduction.runs import GAP
 from paracap.text.display import counted, printable
-
-_LABELS = PARAGRAPH_LEVEL | SENTENCE_LEVEL | DIAGNOSTICS | {GAP: "Grounding gap"}
 
 
 class ReproducedTable(TableReport):
     """What `TABLE.json` holds, as a dict. It shows itself as the table, its claims and its notes."""
 
     def tables(self) -> list[Table]:
-        return [self._scores(), self._claims()]
+        return [self._scores(), self._claims()] if self["claims"] else [self._scores()]
 
     def render(self, style: str = "text") -> str:
-        tables = super().render(style)
-        return "\n\n".join([tables, *(STYLES[style][1](printable(note)) for note in self["notes"])])
+        tables, as_note = super().render(style), STYLES[style][1]
+        # The rows' marks are printed, so their notes must not be LaTeX comments.
+        as_footnote = escape_latex if style == "latex" else as_note
+        footnotes = [as_footnote(_on_one_line(f"{mark} {note}")) for note, mark in self._marks().items()]
+        return "\n\n".join([tables, *footnotes, *(as_note(_on_one_line(note)) for note in self["notes"])])
+
+    def trained_rows(self) -> dict[str, dict[str, Any]]:
+        return {label: row for label, row in self["rows"].items() if "scores" in row}
 
     def _scores(self) -> Table:
-        keys, seeds = [*self["metrics"], "words", GAP], len(self["seeds"])
-        lines = []
+        twins = {"cider": ["cider", NO_LENGTH_PENALTY]}
+        columns = [one for key in self["metrics"] for one in twins.get(key, [key])]
+        keys, seeds = list(dict.fromkeys([*columns, "words", GAP])), len(self["seeds"])
+        lines, marks = [], self._marks()
         for label, row in self["rows"].items():
-            lines.append([label, *(_with_deviation(row["scores"][key], key) for key in keys)])
+            own = []
+            if scores := row.get("scores"):
+                own.append([label, *(_with_deviation(scores[key], key) for key in keys)])
             if published := row.get("published"):
                 cells = (f"{published[key]:.2f}" if key in published else "" for key in keys)
-                lines.append([f"{label}, published", *cells])
+                own.append([f"{label}, published", *cells])
+            if "note" in row:
+                own[0][0] += f" {marks[row['note']]}"
+            lines += own
         over = f"mean ± SD of {seeds} seeds" if seeds > 1 else "one seed"
-        title = f"{self['title']} ({counted(self['images'], 'test image')}, {over})"
-        return Table(title, ["Model", *map(_LABELS.__getitem__, keys)], lines)
+        images = counted(self["images"], "test image" if self["split"] == "test" else "validation image")
+        return Table(f"{self['title']} ({images}, {over})", ["Model", *map(self._heading, keys)], lines)
 
     def _claims(self) -> Table:
-        intervals = {"interval": "95%, images"}
+        intervals = {"interval": OVER_IMAGES}
         if len(self["seeds"]) > 1:
-            intervals = {"image_interval": "95%, images", "interval": "95%, images and seeds"}
+            intervals = {"image_interval": OVER_IMAGES, "interval": OVER_SEEDS}
         lines = []
         for claim in self["claims"]:
-            means = (self["rows"][label]["scores"][claim["metric"]]["mean"] for label in claim["rows"])
-            cells = ["{:.2f} vs {:.2f}".format(*means), f"{claim['difference']:+.2f}"]
-            cells += ["[{:+.2f}, {:+.2f}]".format(*claim[key]) for key in intervals]
-            lines.append([claim["claim"], _LABELS[claim["metric"]], *cells, claim["verdict"]])
+            for test in filter(None, (claim, claim.get("no_length_penalty"))):
+                means = (self["rows"][label]["scores"][test["metric"]]["mean"] for label in claim["rows"])
+                cells = ["{:.2f} vs {:.2f}".format(*means), signed(test["difference"])]
+                cells += [format_interval(test[key]) for key in intervals]
+                text = claim["claim"] if test is claim else ""  # nobody claimed the second
+                lines.append([text, self._heading(test["metric"]), *cells, test["verdict"]])
         header = ["Claim", "Metric", "Ours", "Difference", *intervals.values(), "Verdict"]
-        return Table("The paper's claims, on our runs", header, lines, label_columns=2)
+        title = "The paper's claims, on our runs" if self["benchmark"] else "Claims"
+        return Table(title, header, lines, label_columns=2)
+
+    def _heading(self, key: str) -> str:
+        """A paper's sentence-level table says so in its title."""
+        shown = {*self["metrics"], *(claim["metric"] for claim in self["claims"])}
+        short = SENTENCE_LEVEL if self["benchmark"] and not shown & PARAGRAPH_LEVEL.keys() else {}
+        return (LABELS | short | {GAP: "Grounding gap"}).get(key, key)
+
+    def _marks(self) -> dict[str, str]:
+        notes = dict.fromkeys(row["note"] for row in self["rows"].values() if "note" in row)
+        return {note: f"({number})" for number, note in enumerate(notes, start=1)}
 
 
-def write_table(result: ReproducedTable, table: PaperTable, stem: Path) -> None:
+def check_place(stem: Path) -> None:
+    reproduced_table(stem.name).check(stem.parent)
+    SEED_SCORES.check(f"{stem}.csv")
+
+
+def write_table(result: ReproducedTable, figure: str | None, stem: Path) -> None:
     texts = {".md": result.render("markdown"), ".tex": result.render("latex")}
+    check_place(stem)
     with reproduced_table(stem.name).writing(stem.parent) as partial:
         for ending, text in (texts | {".json": json.dumps(result, indent=2)}).items():
             (partial / f"{stem.name}{ending}").write_bytes(f"{text}\n".encode())
-        if table.figure:
-            _draw(result, table).savefig(partial / f"{stem.name}.png", dpi=150)
+        (partial / f"{stem.name}.csv").write_bytes(_by_seed(result))
+        if figure:
+            _draw(result, figure).savefig(partial / f"{stem.name}.png", dpi=150)
 
 
-def _draw(result: ReproducedTable, table: PaperTable) -> Any:
+def _by_seed(result: ReproducedTable) -> bytes:
+    lines = [
+        {"row": printable(label), "run": row["run"], "seed": seed}
+        | {key: score["by_seed"][place] for key, score in row["scores"].items()}
+        | {"signature": result["signature"]}
+        for label, row in result.trained_rows().items()
+        for place, seed in enumerate(result["seeds"])
+    ]
+    return as_csv({key: [line[key] for line in lines] for key in lines[0]})
+
+
+def _draw(result: ReproducedTable, figure: str) -> Any:
     from paracap.reporting import plot_by_position, plot_gains  # matplotlib is slow to import
 
-    rows = result["rows"]
-    if table.figure == "by_position":
+    rows = result.trained_rows()
+    if figure == "by_position":
         return plot_by_position(rows)
     means = {
         label: {key: row["scores"][key]["mean"] for key in result["metrics"]} for label, row in rows.items()
@@ -75,3 +118,7 @@ def _draw(result: ReproducedTable, table: PaperTable) -> Any:
 def _with_deviation(score: Mapping[str, Any], key: str) -> str:
     digits = 1 if key == "words" else 2
     return " ± ".join(f"{value:.{digits}f}" for value in (score["mean"], score["sd"]) if value is not None)
+
+
+def _on_one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

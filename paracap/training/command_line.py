@@ -47,13 +47,25 @@ def run_command(args: Sequence[str], default_store: Callable[[], Path]) -> Any:
             raise ParacapError(plain_message(error, args)) from error
 
 
+def build_parts(args: list[str]) -> Namespace:
+    """The model, data module and rewards that a command would run, for checking its settings beforehand."""
+    try:
+        return _instantiate(*_parse(stacked_arguments(args, StartingCheckpoint())[1]))
+    except ArgumentError as error:
+        raise ParacapError(plain_message(error, args)) from error
+
+
+def _parse(args: list[str]) -> tuple[LightningArgumentParser, Namespace]:
+    program = LightningArgumentParser(prog="paracap", exit_on_error=False, allow_abbrev=False)
+    parser = _command_parser(args[0])
+    program.add_subcommands().add_subcommand(args[0], parser)
+    return parser, program.parse_args(args)[args[0]]
+
+
 def _run(args: list[str], default_store: Callable[[], Path]) -> Any:
     command, start = args[0], StartingCheckpoint()
     recipe_name, args = stacked_arguments(args, start)
-    program = LightningArgumentParser(prog="paracap", exit_on_error=False, allow_abbrev=False)
-    parser = _command_parser(command)
-    program.add_subcommands().add_subcommand(command, parser)
-    settings = program.parse_args(args)[command]
+    parser, settings = _parse(args)
     # Absolute, so that a resume finds them from any folder.
     settings.data.path = str(Path(settings.data.path or default_store()).expanduser().absolute())
     for key in ("wandb.images", "word_vectors"):

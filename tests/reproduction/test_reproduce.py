@@ -18,9 +18,12 @@ from paracap.cli.main import main
 from paracap.data.scenes import write_scenes
 from paracap.reproduction import execution
 from paracap.reproduction.runs import RowRun, Study
+from paracap.reproduction.table_spec import Captioning
+from paracap.reproduction.trainings import plan_training
 from tests.running import ROOT, SHORT, checkpoint, in_process, logged
 
 TABLE = "bypass-table1"  # updown, bypass_xe, and bypass from that
+NO_PENALTY, PENALTY = (Captioning({"trigram_penalty": one}) for one in (0, 2))
 LOCK_PROBE = """
 import contextlib, fcntl, os, sys
 for descriptor in range(3, 1024):
@@ -53,7 +56,7 @@ def made(scene_store, tmp_path_factory, without_java):
 def make(scene_store, folder):
     """A job that finds the first phases still to caption, `updown` taken and `bypass` interrupted."""
     study = Study(scene_store, folder / "out", (write(folder / "it's short.yaml", SHORT),))
-    updown, first, second = (RowRun(study, recipe, 3) for recipe in ("updown", "bypass_xe", "bypass"))
+    updown, first, second = (run_of(study, recipe, 3) for recipe in ("updown", "bypass_xe", "bypass"))
     for run, flags in ((updown, []), (first, []), (second, ["--trainer.max_steps=2"])):
         execution.begin(run)
         in_process([*run.arguments(), *flags])
@@ -71,6 +74,11 @@ def make(scene_store, folder):
 def study(made, tmp_path):
     original = made[0]
     return Study(original.store, shutil.copytree(original.out, tmp_path / "out"), original.overlays)
+
+
+def run_of(study, recipe, seed):
+    captionings = [NO_PENALTY, PENALTY] if recipe == "updown" else [Captioning()]
+    return RowRun(study, plan_training(recipe), seed, captionings)
 
 
 def write(path, settings):
@@ -93,14 +101,14 @@ def test_a_taken_run_is_passed_over_and_then_waited_for(made):
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(made):
-    steps = [int(row["step"]) for row in logged(RowRun(made[0], "bypass", 3).folder.path, "train/loss")]
+    steps = [int(row["step"]) for row in logged(run_of(made[0], "bypass", 3).folder.path, "train/loss")]
     assert steps == list(range(6))
 
 
 def test_a_reward_starts_from_the_shared_run_and_reports_its_own_phase(made):
-    run = RowRun(made[0], "bypass", 3)
+    run = run_of(made[0], "bypass", 3)
     config = yaml.safe_load(run.folder.config.read_text())
-    assert config["init_from"] == str(RowRun(made[0], "bypass_xe", 3).folder.best)
+    assert config["init_from"] == str(run_of(made[0], "bypass_xe", 3).folder.best)
     assert (config["seed_everything"], config["self_critical"]["learning_rate"]) == (3, 0.001)
     assert {row["phase"] for row in logged(run.folder.path, "train/loss")} == {"self_critical"}
     assert checkpoint(run.folder.best)["paracap"]["phase"] == "self_critical"
@@ -109,9 +117,9 @@ def test_a_reward_starts_from_the_shared_run_and_reports_its_own_phase(made):
 
 def test_a_row_has_the_figures_of_caption_score_and_test(made):
     study, table, _ = made
-    run, store = RowRun(study, "updown", 3), study.store
+    run, store = run_of(study, "updown", 3), study.store
     paragraphs = paracap.load(run.folder.best).caption_store(store, trigram_penalty=2)
-    assert run.predictions(0).read_text() != run.predictions(2).read_text()
+    assert run.predictions(NO_PENALTY).read_text() != run.predictions(PENALTY).read_text()
     scores, row = paracap.score(paragraphs, store, "sentence_level,diagnostics"), table["rows"]["TDC"]
     for key in ("sentence_cider", "sentence_bleu1", "words", "repeated_trigrams"):
         assert row["scores"][key]["mean"] == pytest.approx(scores[key])
@@ -121,7 +129,10 @@ def test_a_row_has_the_figures_of_caption_score_and_test(made):
 
 def test_a_claim_has_the_interval_of_compare(made):
     study, table, _ = made
-    files = [RowRun(study, "updown", 3).predictions(2), RowRun(study, "bypass", 3).predictions(None)]
+    files = [
+        run_of(study, "updown", 3).predictions(PENALTY),
+        run_of(study, "bypass", 3).predictions(Captioning()),
+    ]
     compared = paracap.compare(dict(enumerate(files)), study.store, "sentence_level")["runs"]["1"]
     (claim,) = (one for one in table["claims"] if one["metric"] == "sentence_cider")
     assert claim["difference"] == pytest.approx(compared["sentence_cider"]["difference"])
@@ -150,8 +161,8 @@ def test_a_second_command_trains_captions_and_scores_nothing(made, study, capsys
 
 def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
     references = {image: study.store.paragraphs(image)[0].text for image in study.store.split("test")}
-    RowRun(study, "bypass", 3).predictions(None).write_text(json.dumps(references))
-    RowRun(study, "updown", 3).predictions(2).with_suffix(".scores.npz").write_bytes(b"PK\x03\x04")
+    run_of(study, "bypass", 3).predictions(Captioning()).write_text(json.dumps(references))
+    run_of(study, "updown", 3).predictions(PENALTY).with_suffix(".scores.npz").write_bytes(b"PK\x03\x04")
     table = reproduce(study)
     assert table["rows"]["TDC"] == made[1]["rows"]["TDC"]
     assert table["rows"]["Bypass + replacement"]["scores"]["bleu4"]["mean"] == pytest.approx(100)
@@ -159,7 +170,7 @@ def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
 
 
 def test_a_dry_run_prints_commands_for_a_shell_and_writes_nothing(study, capsys):
-    RowRun(study, "bypass", 3).update_record(trained=False)
+    run_of(study, "bypass", 3).update_record(trained=False)
     before = sorted(study.out.rglob("*"))
     reproduce(study, seeds=[3, 4], dry_run=True)
     lines = capsys.readouterr().out.splitlines()
@@ -167,7 +178,7 @@ def test_a_dry_run_prints_commands_for_a_shell_and_writes_nothing(study, capsys)
         *("# skip bypass_xe, seed 3", "# skip updown, seed 3", "# resume bypass, seed 3"),
         *("# train bypass_xe, seed 4", "# train updown, seed 4", "# train bypass, seed 4"),
     ]
-    assert shlex.split(lines[-1]) == ["paracap", *RowRun(study, "bypass", 4).arguments()]
+    assert shlex.split(lines[-1]) == ["paracap", *run_of(study, "bypass", 4).arguments()]
     assert sorted(study.out.rglob("*")) == before
 
 
@@ -192,7 +203,7 @@ def test_a_store_counts_by_its_contents(study, tmp_path):
 
 
 def test_a_run_of_another_origin_is_refused(study):
-    record = RowRun(study, "updown", 3).folder.path / "reproduce.json"
+    record = run_of(study, "updown", 3).folder.path / "reproduce.json"
     record.write_text("[")
     with pytest.raises(paracap.ParacapError, match="is damaged"):
         reproduce(study)
@@ -206,7 +217,7 @@ def train_by(scene_store, tmp_path, monkeypatch):
     """Works on a run whose training process is a script, which is given the run's `folder`."""
 
     def train(script):
-        run, python = RowRun(Study(scene_store, tmp_path / "out", ()), "updown", 0), tmp_path / "python"
+        run, python = run_of(Study(scene_store, tmp_path / "out", ()), "updown", 0), tmp_path / "python"
         python.write_text(f"#!{sys.executable}\nfolder = {str(run.folder.path)!r}\n{script}")
         python.chmod(0o755)
         monkeypatch.setattr("sys.executable", str(python))
@@ -229,9 +240,38 @@ def test_a_folder_that_is_removed_during_training_stays_removed(train_by, tmp_pa
 
 def test_a_failed_run_names_its_cause_and_binds_no_settings(scene_store, tmp_path):
     study = Study(scene_store, tmp_path / "out", ())
-    with pytest.raises(paracap.ParacapError, match=r"bypass_xe, seed 3 stopped: .*hiden_size.*\n.*fit\.log"):
-        reproduce(study, write(tmp_path / "typo.yaml", {"model": {"init_args": {"hiden_size": 8}}}))
+    with pytest.raises(paracap.ParacapError, match=r"bypass_xe, seed 3 stopped: .*abacus.*\n.*fit\.log"):
+        reproduce(study, "small", write(tmp_path / "odd.yaml", {"trainer": {"accelerator": "abacus"}}))
     reproduce(study, "small", dry_run=True)
+
+
+def test_a_checkpoint_that_is_needed_and_gone_is_named(study):
+    run = run_of(study, "updown", 3)
+    run.folder.best.unlink()
+    reproduce(study, dry_run=True)
+    run.predictions(PENALTY).unlink()
+    with pytest.raises(paracap.ParacapError, match=r"updown, seed 3 needs .*best.ckpt, which is gone"):
+        reproduce(study)
+
+
+def test_a_folder_has_the_names_and_the_records_of_the_first_release(made):
+    runs = made[0].out / "runs"
+    assert sorted(path.relative_to(runs).as_posix() for path in runs.glob("*/*/predictions*.json")) == [
+        *("bypass/seed3/predictions.json", "bypass_xe/seed3/predictions.json"),
+        *("updown/seed3/predictions_penalty0.json", "updown/seed3/predictions_penalty2.json"),
+    ]
+    record = run_of(made[0], "bypass", 3).record()
+    assert record.keys() == {
+        "store",
+        "settings",
+        "trained",
+        "grounding_gap",
+        "train_seconds",
+        "caption_seconds",
+    }
+    assert record["settings"]["model.hidden_size"] == 16
+    assert record["settings"]["reward.class_path"] == "paracap.rewards.ReplacementReward"
+    assert not any(key.startswith("first phase") for key in record["settings"])
 
 
 @pytest.mark.parametrize(
@@ -243,6 +283,8 @@ def test_a_failed_run_names_its_cause_and_binds_no_settings(scene_store, tmp_pat
         ({"seeds": "0 1"}, "whole numbers"),
         ({"overlays": "tdc"}, "tdc sets model.class_path"),
         ({"overlays": "smal"}, "neither a file nor a shipped recipe"),
+        ({"split": "train"}, "Choose test or val"),
+        ({"metrics": "chair"}, "needs --true-objects"),
         ({"out": __file__}, "is a file or a store"),
     ],
 )

@@ -10,23 +10,24 @@ import pytest
 from paracap import ParacapError
 from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.official_split import is_official
-from paracap.reproduction.papers import FIRST_PHASE, TABLES, choose_tables
 from paracap.reproduction.runs import Study
 from paracap.reproduction.score_cache import RunScores
-from paracap.reproduction.settings import stacked_settings
+from paracap.reproduction.table_files import find_tables
+from paracap.reproduction.table_reader import read_table
 from paracap.reproduction.tables import ReproducedTable, write_table
 from tests.running import environment
 
+TABLES = {name: read_table(path) for name, path in find_tables(["all"]).items()}
 FIG5 = TABLES["cae-lstm-fig5"]
+KEYS = (*FIG5.columns, "cider_no_length_penalty", "coverage", "repeated_trigrams", "words", "grounding_gap")
 
 
 def scored_as(*by_row):
     """Runs for Fig. 5 with these figures, by seed, on every metric. The images move each by about 0.1."""
     random = np.random.default_rng(0)
-    keys = (*FIG5.metrics, "coverage", "repeated_trigrams", "words", "grounding_gap")
     return {
         row: [
-            RunScores(dict.fromkeys(keys, one), dict.fromkeys(keys, random.normal(one, 0.1, 500)))
+            RunScores(dict.fromkeys(KEYS, one), dict.fromkeys(KEYS, random.normal(one, 0.1, 500)))
             for one in seeds
         ]
         for row, seeds in zip(FIG5.rows, by_row, strict=True)
@@ -39,32 +40,34 @@ def verdicts(scored):
 
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 def test_the_published_figures_bear_out_each_claim(table):
-    published = {
-        row: dict(zip(table.metrics, figures, strict=True)) if figures else {}
-        for row, figures in table.rows.items()
-    }
     for row, verb, other, metrics in table.claims:
-        for metric in set(metrics) & published[row].keys() & published[other].keys():
-            assert (published[row][metric] > published[other][metric]) == (verb == "beats")
+        one, other = (table.published.get(label, {}) for label in (row, other))
+        for metric in set(metrics) & one.keys() & other.keys():
+            assert (one[metric] > other[metric]) == (verb == "beats")
 
 
-def test_a_shared_first_phase_is_the_one_that_the_recipe_would_train():
-    for recipe in {row.recipe for table in TABLES.values() for row in table.rows}:
-        own = stacked_settings(recipe, [], rewarded=False)
-        assert ("reward.class_path" in own) == (recipe in FIRST_PHASE)
-        first_phase = {key: value for key, value in own.items() if not key.startswith("reward.")}
-        assert first_phase == stacked_settings(FIRST_PHASE.get(recipe, recipe), [], rewarded=False)
+def test_a_reward_starts_from_the_recipe_that_is_its_first_phase():
+    trainings = {row.training for table in TABLES.values() for row in table.rows.values()}
+    assert all(one.name == one.recipe for one in trainings)
+    assert {one.name: (one.start.name, one.start.recipe) for one in trainings if one.start} == {
+        "baseline_incremental": ("baseline",) * 2,
+        "bypass_incremental": ("bypass_xe",) * 2,
+        "bypass": ("bypass_xe",) * 2,
+        "updown_self_critical": ("updown",) * 2,
+        "cae_lstm": ("cae_lstm_xe",) * 2,
+    }
 
 
 def test_all_tables_share_their_runs_and_go_seed_by_seed(scene_store, tmp_path):
-    runs = Study(scene_store, tmp_path, ()).runs_for(choose_tables(["all"]).values(), [5, 2])
+    rows = [row for table in TABLES.values() for row in table.rows.values()]
+    runs = Study(scene_store, tmp_path, ()).runs_for(rows, [5, 2])
     assert [run.seed for run in runs] == [5] * 14 + [2] * 14
     assert all(run.first_phase in runs[:place] for place, run in enumerate(runs) if run.first_phase)
 
 
 def test_an_unknown_table_is_refused_with_the_names():
     with pytest.raises(ParacapError, match=r"no table 'table3'.*bypass-table3"):
-        choose_tables(["table3"])
+        find_tables(["table3"])
 
 
 def test_a_verdict_follows_the_interval_and_the_verb():
@@ -85,16 +88,16 @@ def test_a_lead_that_hangs_on_one_seed_is_not_resolved():
 def test_published_figures_are_shown_only_for_the_official_split(official, tmp_path):
     scored = scored_as([10, 12], [13, 13], [12, 14], [9, 15])
     table = ReproducedTable(
-        rows=summarise_rows(FIG5, scored, official),
+        rows=summarise_rows(FIG5, scored, KEYS, official),
         claims=evaluate_claims(FIG5, scored),
-        **{"title": "Fig. 5", "metrics": FIG5.metrics, "seeds": [0, 1], "images": 9},
-        **{"signature": "", "notes": []},
+        **{"title": "Fig. 5", "metrics": FIG5.columns, "seeds": [0, 1], "images": 9},
+        **{"signature": "", "notes": [], "split": "test", "benchmark": "stanford"},
     )
     lines = [" ".join(line.split()) for line in str(table).splitlines()]
-    assert "LSTM-ATT 11.00 ± 1.41 11.00 ± 1.41 11.00 ± 1.41 11.0 ± 1.4 11.00 ± 1.41" in lines
+    assert "LSTM-ATT " + "11.00 ± 1.41 " * 4 + "11.0 ± 1.4 11.00 ± 1.41" in lines
     published = ["LSTM-ATT, published 20.17 17.72 8.72", "CE+RL+SC, published 25.15 18.82 9.67"]
     assert [line for line in lines if "published" in line] == (published if official else [])
-    write_table(table, FIG5, tmp_path / "fig5")
+    write_table(table, FIG5.figure, tmp_path / "fig5")
     assert ("25.15" in (tmp_path / "fig5.json").read_text()) == official
     assert (tmp_path / "fig5.png").read_bytes().startswith(b"\x89PNG")
 
