@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from paracap.errors import ParacapError
 from paracap.metrics.measure import Measure
 from paracap.text.display import quoted
 
 # As in CHAIR's code, "dog-shaped" is one word, and a comma keeps "hot, dog" apart.
-_TOKEN = re.compile(r"[^\W_]+(?:-[^\W_]+)*|[^\w\s]")
+_TOKEN = re.compile(r"[^\W_]+(?:-[^\W_]+|[\u0300-\u036f]+[^\W_]*)*|[^\w\s]")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "mice": "mouse", "geese": "goose"}
 _IRREGULAR |= {"oxen": "ox", "feet": "foot", "teeth": "tooth", "buses": "bus", "busses": "bus"}
 _IRREGULAR |= {"knives": "knife", "wives": "wife", "lves": "lf", "eaves": "eaf", "oaves": "oaf"}
@@ -47,7 +48,7 @@ class ObjectMatcher:
         self._longest = max(map(len, self._phrases))
 
     def class_of(self, name: str) -> str | None:
-        return self.classes.get(stems_of(name))
+        return self.classes.get(stems_of(name)) or self.classes.get(stems_of(name.replace("-", " ")))
 
     def mentions(self, text: str) -> list[Mention]:
         """From left to right, with repeats. The longest name wins, so a hot dog is no dog."""
@@ -85,5 +86,5 @@ def stems_of(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     """What a noun's singular and plural share. It need not be a word: "tie" and "ties" give "ty"."""
-    singular = _IRREGULAR_ENDING.sub(lambda found: _IRREGULAR[found[0]], word.lower())
+    singular = _IRREGULAR_ENDING.sub(lambda found: _IRREGULAR[found[0]], normalize("NFC", word).lower())
     return re.sub("ie$", "y", _REGULAR_ENDING.sub(r"\1", singular))

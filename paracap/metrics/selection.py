@@ -86,7 +86,8 @@ def _image_metric(name: str, options: Mapping[str, Mapping[str, Any]] | None) ->
 
 
 def _instantiate(spec: Any) -> Metric:
-    kind, arguments = spec, {}
+    kind = spec
+    arguments: dict[str, Any] = {}
     if isinstance(spec, Mapping):
         kind, arguments = spec.get("class_path"), spec.get("init_args") or {}
         if not kind or spec.keys() - {"class_path", "init_args"}:

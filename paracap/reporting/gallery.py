@@ -51,7 +51,10 @@ class Written(NamedTuple):
             weights = (100 * relative_weights(caption.attention)).round().astype(int).tolist()
         marked = _marked(caption.sentences, scores, place)
         return cls(
-            [Sentence(*marks, *rest) for marks, *rest in zip(marked, repeats, weights, strict=True)],
+            [
+                Sentence(*own, repeat, light)
+                for own, repeat, light in zip(marked, repeats, weights, strict=True)
+            ],
             {key: round(float(scores.per_image[key][place]), 3) for key in sort_keys(scores)},
         )
 

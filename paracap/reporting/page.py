@@ -123,7 +123,7 @@ def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[s
     image_id, first = images.ids[place], runs[0].captions[place]
     photo = readable_photo(images.photos.get(image_id))
     picture = draw_regions(first.boxes, first.size, photo) if photo or first.boxes is not None else None
-    return image_id, picture and photo_address(picture), [run.captions[place].text for run in runs]
+    return image_id, photo_address(picture) if picture else None, [run.captions[place].text for run in runs]
 
 
 def _card(runs: Sequence[Run], images: Images, place: int) -> Card:

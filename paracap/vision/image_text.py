@@ -65,7 +65,7 @@ class ImageTextEncoder:
         """[N, D]. A sentence that is too long for the model is the mean of its parts, so nothing is cut."""
         parts = {sentence: self._parts(" ".join(sentence.split())) for sentence in dict.fromkeys(sentences)}
         texts = sorted(set(chain.from_iterable(parts.values())), key=lambda text: (len(text), text))
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for start in range(0, len(texts), _SENTENCES_AT_ONCE):
             batch = texts[start : start + _SENTENCES_AT_ONCE]
             length = {"max_length": self._most_tokens} if self._padding == "max_length" else {}

@@ -114,6 +114,8 @@ def test_the_classes_follow_the_data(tmp_path):
     assert [one.name for one in labelled.matcher.mentions(text)] == ["helmet", "dog"]
     mapped = TrueObjects({1: ["helmets", "helmet"]})
     assert [one.name for one in mapped.matcher.mentions(text)] == ["person", "helmet", "dog"]
+    spelt = {1: ["cre\u0302pes", "hot-dog", "Cell_Phone"]}
+    assert chair({1: "A crêpe, a hot dog and a phone."}, true_objects=spelt) == [0, 0, 100]
 
 
 def test_synonyms_replace_ours_and_the_signature_says_so(tmp_path, caplog):

@@ -168,7 +168,8 @@ def _names_in(listing: Any) -> list[str]:
 
 
 def _matcher_of(synonyms: Synonyms) -> ObjectMatcher:
-    name, given = "the synonyms", synonyms
+    name = "the synonyms"
+    given: Any = synonyms
     if isinstance(synonyms, str | os.PathLike):
         contents = read_contents(existing(synonyms))
         name = contents.name
