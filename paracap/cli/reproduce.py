@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser, "further ones for every table: chair, image_text, or class paths of your own"
     )
     add("--images", nargs="+", action="extend", metavar="DIR", help="for image_text: folders of photos")
+    add("--subset", action="store_true", help="give a further metric only the images that it has inputs for")
     add("--dry-run", action="store_true", help="print what would be done, and write nothing")
     parser.set_defaults(json=False, format="text")  # the other formats are in --out
 

@@ -45,6 +45,7 @@ def reproduce(
     synonyms: Synonyms | None = None,
     images: Paths | None = None,
     encoder: PathLike | None = None,
+    subset: bool = False,
     dry_run: bool = False,
     progress: bool = True,
 ) -> dict[str, ReproducedTable]:
@@ -60,6 +61,7 @@ def reproduce(
         metrics: Further ones for every table, as `score` takes them.
         true_objects, synonyms: As for `score`. They add `chair`.
         images, encoder: As for `score`. They add `image_text`.
+        subset: A further metric passes over the images whose true objects or photos are missing.
         dry_run: Print what would be done, write nothing, and return no tables.
         progress: Tell on standard error which run is being made.
     """
@@ -72,7 +74,9 @@ def reproduce(
     for stem in stems.values():
         check_place(stem)
     options = {"metrics": metrics, "true_objects": true_objects, "synonyms": synonyms}
-    scorings = _scorings(chosen, study, options | {"images": images, "encoder": encoder})
+    scorings = _scorings(
+        chosen, study, options | {"images": images, "encoder": encoder, "subset": subset or None}
+    )
     pending = [run for run in runs if run.next_step() != "skip"]
     for table in chosen.values():
         if not _is_papers(table) or {*study.overlays} - {*shipped_recipes()}:
@@ -179,7 +183,7 @@ def _result(
     official = is_official(study.store.splits) and study.split == "test"
     # Where only some runs have METEOR, it is left out, as in the signature of the others.
     common_scores = min((one.scores for own in scored.values() for one in own), key=len)
-    notes = [f"Note: {note}" for note in table.notes]
+    notes = [f"Note: {note}" for note in table.notes] + scoring.notes
     if table.benchmark:
         notes.append(
             f"This is the official Stanford split. Our features are from "

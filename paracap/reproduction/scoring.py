@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from paracap.data.readers.formats.paths import walk
 from paracap.errors import ParacapError, located
 from paracap.evaluation.image_text import ImageText
-from paracap.evaluation.labels import IMAGE_LEVEL, LABELS
+from paracap.evaluation.labels import IMAGE_LEVEL, LABELS, label_of
 from paracap.evaluation.score import ScoringOptions
-from paracap.metrics.base import Metric, ScoredImages, digest
+from paracap.metrics.base import Metric, MissingImagesError, ScoredImages, digest
 from paracap.metrics.evaluation import LOWER_IS_BETTER, Evaluation
-from paracap.metrics.selection import IMAGE_METRICS, METRICS, metric_list
+from paracap.metrics.selection import METRICS, metric_list
 from paracap.reproduction.aggregation import NO_LENGTH_PENALTY
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.runs import GAP, Study
@@ -20,7 +21,14 @@ from paracap.reproduction.score_cache import RunScores, ScoreCache, score_files
 from paracap.reproduction.table_spec import TableSpec
 from paracap.text.display import printable, quoted
 
+_OPTIONS_OF = {"chair": {"true_objects", "synonyms"}, "image_text": {"images", "encoder"}}
 _USUAL_KEYS = [key for key in LABELS if key not in IMAGE_LEVEL]
+
+
+class _Further(NamedTuple):
+    metric: Metric
+    keys: list[str]
+    signature: str
 
 
 class Scoring:
@@ -30,27 +38,35 @@ class Scoring:
     """
 
     def __init__(self, study: Study, options: Mapping[str, Any]) -> None:
-        self.store, ids = study.store, study.store.split(study.split)
-        first_only = is_official(self.store.splits)
-        self.options = ScoringOptions(split=study.split, first_reference=first_only)
-        texts = [
-            [one.text for one in self.store.paragraphs(image)][: 1 if first_only else None] for image in ids
-        ]
-        self.images = ScoredImages(ids, texts)
-
-        implied = [name for name, (_, needed) in IMAGE_METRICS.items() if needed in options]
+        self.store, self.ids, self.notes = study.store, study.store.split(study.split), list[str]()
+        self.options = ScoringOptions(split=study.split, first_reference=is_official(self.store.splits))
+        implied = [name for name, own in _OPTIONS_OF.items() if options.keys() & own]
         asked = ScoringOptions(**{**options, "metrics": [*METRICS, *options["metrics"], *implied]})
-        self.metrics = asked.select().instances
         trial = Evaluation(corpus=dict.fromkeys(_USUAL_KEYS, 0.0), lower_is_better=set(LOWER_IS_BETTER))
-        self.further_keys = [self._try(metric, trial) for metric in self.metrics]
+        self.further = [self._try(metric, trial, asked.subset) for metric in asked.select().instances]
         self.keys, self.lower_is_better = [*trial.corpus, GAP], trial.lower_is_better
 
-    def _try(self, metric: Metric, trial: Evaluation) -> list[str]:
-        metric.check(self.images)
-        count, known = 2 if isinstance(metric, ImageText) else None, len(trial.measures)
-        images = ScoredImages(self.images.ids[:count], self.images.references[:count])
-        trial.add_metric(metric, [own[0] for own in images.references], images)
-        return list(trial.measures)[known:]
+    def _try(self, metric: Metric, trial: Evaluation, subset: bool) -> _Further:
+        ids, known = self.ids, len(trial.measures)
+        try:
+            metric.check(self._images(ids))
+        except MissingImagesError as error:
+            ids = list(filterfalse(set(error.ids).__contains__, ids))
+            if len(ids) < 2:
+                raise
+            if not subset:
+                raise ParacapError(f"{error}, or pass --subset to give that metric only the others") from None
+        tried = self._images(ids[:2] if isinstance(metric, ImageText) else ids)
+        trial.add_metric(metric, [own[0] for own in tried.references], tried)
+        keys, fields = list(trial.measures)[known:], dict(metric.signature(self._images(ids)))
+        if len(ids) < len(self.ids):
+            fields["subset"] = f"{len(ids)}-of-{len(self.ids)}"
+            self.notes.append(f"Only {len(ids):,} of the images count for {', '.join(map(label_of, keys))}.")
+        return _Further(metric, keys, "".join(f"|{key}:{value}" for key, value in fields.items()))
+
+    def _images(self, ids: Sequence[str]) -> ScoredImages:
+        most = 1 if self.options.first_reference else None
+        return ScoredImages(ids, [[one.text for one in self.store.paragraphs(image)[:most]] for image in ids])
 
     def check(self, table: TableSpec) -> None:
         """Refuse a table that names a score which it would not get."""
@@ -77,18 +93,19 @@ class Scoring:
 
     def columns(self, table: TableSpec) -> list[str]:
         """A further metric that has no column gets one for each of its keys."""
-        unshown = [key for keys in self.further_keys if not {*keys} & {*table.columns} for key in keys]
+        unshown = [key for one in self.further if not {*one.keys} & {*table.columns} for key in one.keys]
         return [*table.columns, *unshown]
 
     def score(self, paths: Sequence[Path], usual_metrics: Sequence[str]) -> dict[Path, RunScores]:
         needed = frozenset({NO_LENGTH_PENALTY} | {"meteor"}.intersection(usual_metrics))
         options = replace(self.options, metrics=usual_metrics)
         scored = score_files(paths, self.store, options, ScoreCache("scores", needed))
-        for metric, keys in zip(self.metrics, self.further_keys, strict=True):
-            fields = "".join(f"|{key}:{value}" for key, value in metric.signature(self.images).items())
+        for metric, keys, fields in self.further:
             # Nothing tells when a user's code or what it reads has changed, and CHAIR is quick.
             cache = _cache_of(metric, keys, fields) if type(metric) is ImageText else None
-            further = score_files(paths, self.store, replace(self.options, metrics=[metric]), cache)
+            further = score_files(
+                paths, self.store, replace(self.options, metrics=[metric], subset=True), cache
+            )
             for path, (scores, resampled) in scored.items():
                 scores |= {key: further[path].scores[key] for key in keys}
                 scores["signature"] += fields

@@ -18,7 +18,7 @@ from paracap.training.recipes import find_recipe, read_yaml
 
 COLUMNS = ("cider", "meteor", "bleu1", "bleu4")
 VERBS = ("beats", "scores_above", "scores_below", "repeats_less_than")
-SCORING = ("metrics", "true_objects", "synonyms", "images", "encoder")
+SCORING = ("metrics", "true_objects", "synonyms", "images", "encoder", "subset")
 _TABLE_KEYS = (
     *("title", "columns", "overlays", "settings", "scoring"),
     *("rows", "claims", "notes", "benchmark", "figure"),
@@ -169,7 +169,9 @@ def _claim(entry: Any, rows: Collection[str], columns: Sequence[str]) -> Claim:
 
 def _scoring(section: Any, folder: Path) -> dict[str, Any]:
     options = _section(section, "scoring", SCORING)
-    for key in options.keys() - {"metrics"}:
+    if not isinstance(options.get("subset", False), bool):
+        raise ParacapError(f"subset is {quoted(options['subset'])}. Choose true or false.")
+    for key in options.keys() - {"metrics", "subset"}:
         found = [_beside(name, folder) for name in _list(options[key])]
         options[key] = found if key in ("true_objects", "images") else _beside(options[key], folder)
     return options

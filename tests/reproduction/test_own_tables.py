@@ -15,6 +15,7 @@ from paracap.reproduction import execution
 from paracap.reproduction.runs import Study
 from paracap.reproduction.table_reader import read_table
 from tests.running import ROOT, SHORT, checkpoint, in_process
+from tests.vision import samples
 
 ODD = r"=R&D_1 | 50% <b>\input{x}"
 TABLE = rf"""
@@ -190,6 +191,28 @@ def test_no_score_outlives_a_change_of_its_metric(folder, scene_store):
     assert mean(table, "letters") == pytest.approx(mean(earlier, "letters") + 1)
     assert mean(table, "chair_i") == 0 < mean(earlier, "chair_i")
     assert table["signature"] != earlier["signature"]
+
+
+def test_image_text_scores_are_kept_until_a_photo_changes(folder, scene_store):
+    def clip_score():
+        table = reproduce(folder, scene_store, seeds=1, subset=True, **options)
+        assert "Only 4 of the images count for CLIPScore, Retrieval at 1." in table["notes"]
+        assert (table["images"], table["metrics"][-2:]) == (5, ["clip_score", "retrieval_at_1"])
+        expected = paracap.score(run / "predictions.json", scene_store, "image_text", subset=True, **options)
+        assert table["rows"]["Start"]["scores"]["clip_score"]["mean"] == pytest.approx(expected["clip_score"])
+        return expected["clip_score"], (run / "predictions.image_text.npz").stat().st_mtime_ns
+
+    run = next(folder.glob("out/runs/*/seed1/predictions.json")).parent
+    options = {"images": folder / "photos", "encoder": samples.image_text_encoder(folder / "clip")}
+    options["images"].mkdir()
+    for number, image in enumerate(scene_store.split("test")[1:]):
+        samples.photo(number).save(photo := options["images"] / f"{image}.png")
+    with pytest.raises(paracap.ParacapError, match=r"no photo for 1 of the 5 images.*--subset"):
+        reproduce(folder, scene_store, **options)
+    first = clip_score()
+    assert clip_score() == first
+    samples.photo(9).save(photo)
+    assert clip_score()[0] != first[0]
 
 
 def test_a_csv_of_the_users_is_not_replaced(folder, scene_store):
