@@ -6,6 +6,7 @@ from typing import Any
 FLAGS: dict[str, dict[str, Any]] = {
     "method": {"choices": ["greedy", "sample", "beam", "mbr"]},
     "trigram_penalty": {"type": float, "metavar": "ALPHA", "help": "2 in the papers; inf blocks"},
+    "bigram_penalty": {"type": float, "metavar": "ALPHA", "help": "the same for pairs of words"},
     "min_sentences": {"type": int, "metavar": "N"},
     "max_sentences": {"type": int, "metavar": "N"},
     "max_words": {"type": int, "metavar": "N", "help": "in a sentence"},

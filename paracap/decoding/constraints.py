@@ -47,9 +47,12 @@ class Constraints:
 
     def token_scores(self, log_probs: Tensor, hypotheses: Hypotheses) -> Tensor:
         """[B, V] `log_probs` with the penalties taken off, in place."""
-        if self.settings.trigram_penalty:
-            penalise_trigrams(log_probs, hypotheses, self.settings.trigram_penalty, self.pieces)
+        for order, alpha in ((2, self.settings.bigram_penalty), (3, self.settings.trigram_penalty)):
+            if alpha:
+                penalise_ngrams(log_probs, hypotheses, order, alpha, self.pieces)
         if self.pieces is not None:
+            if alpha := self.settings.trigram_penalty:
+                penalise_loops(log_probs, hypotheses, self.tokens_per_word, alpha, self.pieces)
             # At the cap, END stands for any further word, and the open word may still be finished.
             further = self.pieces.spaced & (hypotheses.open_words >= self.max_words)[:, None]
             instead = log_probs.masked_fill(~further, -math.inf).logsumexp(1)
@@ -76,6 +79,10 @@ class Constraints:
         threshold = self.settings.stop_threshold
         logits = stop_logits.float() - math.log(threshold / (1 - threshold))
         sentences, words = hypotheses.sentences + 1, hypotheses.word_count
+        if self.pieces is not None:  # a sentence that has run into the cap on tokens counts as a full one
+            words = words + (hypotheses.open_tokens >= self.max_tokens) * (
+                self.max_words - hypotheses.open_words
+            )
         # Where limits disagree, the later line wins.
         if most := self.settings.max_paragraph_words:
             logits = logits.masked_fill(words >= int(most), math.inf)
@@ -86,17 +93,20 @@ class Constraints:
         return logits.masked_fill(sentences >= self.max_sentences, math.inf)
 
 
-def penalise_trigrams(
-    log_probs: Tensor, hypotheses: Hypotheses, alpha: float, pieces: Pieces | None = None
+def penalise_ngrams(
+    log_probs: Tensor, hypotheses: Hypotheses, order: int, alpha: float, pieces: Pieces | None = None
 ) -> None:
-    """Take α·ln 2 off a word for each time that it has followed the last two (Melas-Kyriazi et al., 2018).
+    """Take α·ln 2 off a word for each earlier use of the bigram or trigram that it completes.
 
-    A word of several pieces pays at its first: at a later one, the way out would be a misspelling.
+    The trigram's is that of Melas-Kyriazi et al. (2018). A word of several pieces pays at its first: at a
+    later one, the way out would be a misspelling.
     """
     words, count = hypotheses.words_so_far, hypotheses.word_count[:, None]
     following = words[:, 2:]
-    seen = (words[:, :-2] == words.gather(1, count)) & (words[:, 1:-1] == words.gather(1, count + 1))
-    costs = (seen & (following != END)).float() * max(-alpha * math.log(2), RULED_OUT)
+    seen = (following != END) & (words[:, 1:-1] == words.gather(1, count + 1))
+    if order == 3:
+        seen &= words[:, :-2] == words.gather(1, count)
+    costs = seen.float() * _cost(alpha)
     if pieces is None:
         log_probs.scatter_add_(1, following, costs)
         return
@@ -104,3 +114,23 @@ def penalise_trigrams(
     assert hypotheses.between_words is not None
     by_piece = torch.zeros_like(log_probs).scatter_add_(1, hypotheses.first_pieces[:, 2:], costs)
     log_probs += by_piece[:, pieces.canonical] * (pieces.spaced | hypotheses.between_words[:, None])
+
+
+def penalise_loops(
+    log_probs: Tensor, hypotheses: Hypotheses, span: int, alpha: float, pieces: Pieces
+) -> None:
+    """A piece pays for each time that it has followed the last `span` pieces within the open word.
+
+    No trigram of words sees "S.O.S.S.S.S.", or a repeat in a script without spaces.
+    """
+    tokens, lengths = hypotheses.tokens, hypotheses.lengths[:, None]
+    places = torch.arange(tokens.shape[1], device=tokens.device)
+    word_start = (places * ((pieces.spaced[tokens] | (tokens == END)) & (places < lengths))).amax(1, True)
+    last, following = tokens.gather(1, (lengths - span + places[:span]).clamp(min=0)), tokens[:, span:]
+    seen = (tokens[:, :-1].unfold(1, span, 1) == last[:, None]).all(2)
+    seen &= (following != END) & (places[:-span] >= word_start)
+    log_probs.scatter_add_(1, following, seen.float() * _cost(alpha))
+
+
+def _cost(alpha: float) -> float:
+    return max(-alpha * math.log(2), RULED_OUT)

@@ -40,6 +40,7 @@ class Decoding:
         beam_size: Beam: the paragraphs kept at each step.
         length_penalty: Beam: a finished paragraph's log-probability is divided by its length to this power.
         candidates: MBR: the samples to choose among.
+        bigram_penalty: As `trigram_penalty`, for pairs of words. It stops "The man is... The man has...".
     """
 
     method: Literal["greedy", "sample", "beam", "mbr"] = "greedy"
@@ -58,6 +59,7 @@ class Decoding:
     beam_size: int = 3
     length_penalty: float = 1.0
     candidates: int = 16
+    bigram_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         if self.method not in METHOD_OPTIONS:
@@ -76,7 +78,9 @@ class Decoding:
             length_penalty=self.length_penalty,
             seed=self.seed,
         )
-        require("at least 0, or inf", trigram_penalty=self.trigram_penalty)
+        require(
+            "at least 0, or inf", trigram_penalty=self.trigram_penalty, bigram_penalty=self.bigram_penalty
+        )
         fewest, most = (None if one == TRAINING else one for one in self._lengths.values())
         require("at least 0", min_paragraph_words=fewest)
         require("at least 1", max_paragraph_words=most)

@@ -38,7 +38,7 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
             # A store, as for `report` and `reproduce`, unless it is settings, inline or in a file.
             if not (re.search(r"{|:\s", value) or Path(value).is_file()):
                 typed[index] = argument.replace("--data", "--data.path", 1)
-        elif "trigram_penalty" in " ".join(typed[max(index - 1, 0) : index + 1]):
+        elif "gram_penalty" in " ".join(typed[max(index - 1, 0) : index + 1]):
             typed[index] = re.sub(r"(^|=)inf$", r"\1.inf", argument)  # as YAML spells it
 
     scanner = argparse.ArgumentParser(add_help=False, allow_abbrev=False)

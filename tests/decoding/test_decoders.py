@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from paracap import ParacapError
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
-from paracap.decoding.constraints import penalise_trigrams
+from paracap.decoding.constraints import penalise_ngrams
 from paracap.decoding.mbr import agreement
 from paracap.decoding.states import choose_rows, repeat_rows, slice_rows, update_rows
 from paracap.decoding.stepwise import Sampler
@@ -105,7 +105,7 @@ def test_the_penalty_is_alpha_ln_2_for_each_earlier_use():
     for word in [2, 3, 4, 2, 3, END, 4, 2, 3, 5, END, 2, 3]:
         hypotheses = hypotheses.extended(torch.tensor([word]), torch.tensor([False]))
     scores = torch.zeros(1, 6)
-    penalise_trigrams(scores, hypotheses, alpha=1.5)
+    penalise_ngrams(scores, hypotheses, 3, alpha=1.5)
     assert_close(scores[0], -1.5 * math.log(2) * torch.tensor([0.0, 0, 0, 0, 2, 1]))
 
 

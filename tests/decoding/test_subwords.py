@@ -41,6 +41,26 @@ def test_a_trigram_is_of_words_in_any_case_and_across_sentence_ends():
     assert penalised(scores) == pytest.approx(expected)
 
 
+def test_a_bigram_pays_for_each_earlier_use():
+    scores = after("The cat is red. A cat. The top. The cow. The", bigram_penalty=1)[0]
+    assert penalised(scores) == pytest.approx(
+        {" c": -2 * math.log(2), " t": -math.log(2), " T": -math.log(2)}
+    )
+
+
+def test_a_loop_inside_a_word_pays_and_a_long_word_said_twice_does_not():
+    assert penalised(after("A c" + "at" * 4, trigram_penalty=1)[0]) == pytest.approx({"a": -2 * math.log(2)})
+    assert penalised(after("A catered. The catere", trigram_penalty=math.inf)[0]) == {}
+
+
+def test_a_word_that_never_ends_ends_the_paragraph_at_its_sentences_cap():
+    model = speller()
+    with torch.no_grad():
+        model.head.bias[1 + model.tokenizer.ids["a"]] = 30
+    limits = {"max_words": 4, "min_paragraph_words": 4, "max_paragraph_words": 4}
+    assert words(model, **limits) == [[["a" * 16]]] * 4
+
+
 @pytest.mark.parametrize("text", ["The red cat. The reds", "The red cat. The re", "A red cat. The red"])
 def test_other_words_with_the_same_pieces_are_no_repeat(text):
     assert penalised(after(text, trigram_penalty=1)[0]) == {}

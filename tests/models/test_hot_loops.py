@@ -15,6 +15,7 @@ from tests import tiny
 
 SETTINGS = Decoding(
     trigram_penalty=2,
+    bigram_penalty=1,
     distinct_sentences=True,
     top_k=5,
     top_p=0.9,

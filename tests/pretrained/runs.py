@@ -15,6 +15,7 @@ SETTINGS = {f"trainer.{name}": value for name, value in SHORT["trainer"].items()
 }
 FREE = {
     "trigram_penalty": 0,
+    "bigram_penalty": 0,
     "distinct_sentences": False,
     "min_paragraph_words": 0,
     "max_paragraph_words": None,
