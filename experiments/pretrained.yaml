@@ -14,11 +14,13 @@ data:
   max_words: 80
 decoding:
   trigram_penalty: 2
+  bigram_penalty: 1.5
   distinct_sentences: true
   min_paragraph_words: training
   max_paragraph_words: training
 trainer:
   max_epochs: 3
+  check_val_every_n_epoch: 3 # CIDEr on a few photos would choose among the epochs by chance
   num_sanity_val_steps: 0
 self_critical:
   epochs: 1

@@ -30,6 +30,10 @@ class HubModel:
         # The settings come first, so that a model that is refused costs no download of its weights.
         self.folder = Path(name) if is_local else snapshot(name, revision, _SETTING_FILES)
         self.revision = None if is_local else self.folder.name
+        if not (self.folder / "config.json").is_file():
+            raise ParacapError(
+                f"{name} has no model's config.json; name one that `save_pretrained` has written"
+            )
         with self.loading():
             self.config = transformers.AutoConfig.from_pretrained(self.folder, **_NO_CODE)
 

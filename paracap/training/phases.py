@@ -190,6 +190,8 @@ class Run:
                 f"Self-critical phase: {counted(parts.self_critical.epochs, 'epoch')} with {rewards}, "
                 f"at learning rate {parts.self_critical.learning_rate:g}"
             )
+        if 0 < (options["max_epochs"] or 0) < (options["check_val_every_n_epoch"] or 0):
+            options["check_val_every_n_epoch"] = options["max_epochs"]  # or best.ckpt would miss the phase
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}

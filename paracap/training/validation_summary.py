@@ -28,9 +28,9 @@ class ValidationSummary(Callback):
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
         paragraphs, self._paragraphs = self._paragraphs, []
-        if trainer.sanity_checking or not trainer.is_global_zero:
+        scores = validation_scores(trainer)  # a barebones Trainer logs none
+        if trainer.sanity_checking or not (trainer.is_global_zero and scores):
             return
-        scores = validation_scores(trainer)
         self.failures = failures(scores["grounding_gap"], paragraphs)
         store = store_of(trainer)
         if scores["images"] < len(store.split("val")):  # the signature would claim the whole split

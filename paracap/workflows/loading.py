@@ -18,8 +18,8 @@ from paracap.vision.devices import Device, choose_device
 from paracap.vision.extractor import Extractor
 from paracap.workflows.caption import Captioner, require_alike
 
-# The sentence that reaches 50 words is the last, which gives about 60.
-AS_IT_IS = Decoding(trigram_penalty=2, min_paragraph_words=50, max_paragraph_words=50)
+# The sentence that reaches 56 words is the last, which gives about 60.
+AS_IT_IS = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=56, max_paragraph_words=56)
 
 
 def load(

@@ -165,7 +165,7 @@ def test_trainer_flags_hold_in_both_phases(recipe, flags, steps, scene_store, tm
 )
 def test_flags_that_switch_files_off(flags, files, scene_store, tmp_path):
     fit(scene_store, tmp_path, "bypass", *flags)
-    assert {path.name for path in tmp_path.iterdir()} == files
+    assert {path.name for path in tmp_path.iterdir()} - {".fit.lock"} == files
 
 
 def test_accumulation_gives_the_gradient_of_one_larger_batch(scene_store, tmp_path):
@@ -260,3 +260,9 @@ def test_lightning_fit_without_data_says_first_that_it_takes_the_demo_scenes(tmp
     )
     assert done.returncode == 0, done.stdout
     assert "demo scenes" in done.stdout.splitlines()[0]
+
+
+def test_a_phase_shorter_than_the_validation_interval_validates_at_its_end(scene_store, tmp_path):
+    flags = ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=5"]
+    rows = logged(fit(scene_store, tmp_path, "updown_self_critical", *flags), "val/cider")
+    assert [(row["phase"], row["epoch"]) for row in rows] == [("cross_entropy", "1"), ("self_critical", "0")]
