@@ -112,10 +112,11 @@ class Decoding:
         return TRAINING in self._lengths.values()
 
     def with_training_length(self, words: int) -> "Decoding":
-        """`words` in place of "training", as far as the other limit allows."""
+        """`words` in place of "training". As the minimum it fixes the length, which a maximum only lowers."""
         fewest, most = self._lengths.values()
         if fewest == TRAINING:
             fewest = min(words, most) if isinstance(most, int) else words
+            most = most and fewest
         return replace(
             self, min_paragraph_words=fewest, max_paragraph_words=words if most == TRAINING else most
         )

@@ -20,7 +20,7 @@ from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.text.display import counted
 from paracap.training import wandb_run
-from paracap.training.allocator import keep_freed_memory
+from paracap.training.allocator import ReleaseFreedMemory, keep_freed_memory
 from paracap.training.checkpoint_loading import (
     StartingCheckpoint,
     require_resumable,
@@ -196,7 +196,7 @@ class Run:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
-        callbacks.append(ValidationSummary())
+        callbacks += [ValidationSummary(), ReleaseFreedMemory()]
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None
             callbacks.append(

@@ -22,10 +22,11 @@ def test_it_is_the_commonest_length_less_the_last_sentences_overshoot():
     assert training_length(store, WORDS) == 66 - 5
 
 
-def test_a_run_keeps_it_as_a_number_and_a_typed_maximum_wins(scene_store, tmp_path):
+def test_a_run_keeps_it_as_a_number_and_a_maximum_only_lowers_it(scene_store, tmp_path):
     usual = training_length(scene_store, WORDS)
-    for flags, words in [([], usual), (["--decoding.max_paragraph_words=4"], 4)]:
-        run = fit(scene_store, tmp_path / str(words), "best", "--trainer.limit_val_batches=0", *flags)
+    for most, words in [("training", usual), (4, 4), (usual + 20, usual)]:
+        flags = ["--trainer.limit_val_batches=0", f"--decoding.max_paragraph_words={most}"]
+        run = fit(scene_store, tmp_path / str(most), "best", *flags)
         saved = checkpoint(run / "best.ckpt")["paracap"]["decoding"]
         assert (saved["min_paragraph_words"], saved["max_paragraph_words"]) == (words, words)
 
