@@ -12,14 +12,15 @@ from paracap.hub import DEFAULT_MODEL
 from paracap.hub.download import full_name, needing_the_extra
 from paracap.models import ParagraphModel, Pretrained
 from paracap.models.base import checkpoint as checkpoints
-from paracap.models.pretrained import PROMPT
 from paracap.text.vocabulary import Vocabulary
 from paracap.vision.devices import Device, choose_device
 from paracap.vision.extractor import Extractor
 from paracap.workflows.caption import Captioner, require_alike
 
-# The sentence that reaches 56 words is the last, which gives about 60.
-AS_IT_IS = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=56, max_paragraph_words=56)
+# Shorter requests get some 20 words, and the rest would be filler.
+PROMPT = "Write a detailed paragraph about what you see."
+# The sentence that reaches 55 words is the last, which gives about 60.
+AS_IT_IS = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=55, max_paragraph_words=55)
 
 
 def load(
