@@ -19,7 +19,7 @@ class KeyValueCache:
     def select_rows(self, rows: Tensor) -> "KeyValueCache":
         selected = KeyValueCache()
         selected.cache.layers = list(map(copy.copy, self.cache.layers))
-        selected.cache.reorder_cache(rows)
+        selected.cache.reorder_cache(rows)  # type: ignore[arg-type]
         return selected
 
 
@@ -40,8 +40,9 @@ class LanguageModel(nn.Module):
             for name, one in self.decoder.named_modules()
             if isinstance(one, nn.Linear)
         }
+        self.adapted = sorted(linear)
         self.adapter = LoraConfig(
-            r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=sorted(linear)
+            r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=self.adapted
         )
         inject_adapter_in_model(self.adapter, self.decoder)
 
@@ -53,9 +54,7 @@ class LanguageModel(nn.Module):
         config = copy.copy(self.adapter)
         config.base_model_name_or_path, config.revision, config.inference_mode = base, revision, True
         # The vision tower has layers of the same names.
-        config.target_modules = (
-            rf"{re.escape(self.path)}\..*\.({'|'.join(sorted(self.adapter.target_modules))})"
-        )
+        config.target_modules = rf"{re.escape(self.path)}\..*\.({'|'.join(self.adapted)})"
         config.save_pretrained(str(folder))
         weights = get_peft_model_state_dict(self.decoder, save_embedding_layers=False)
         named = {

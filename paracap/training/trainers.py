@@ -17,7 +17,7 @@ _PLACEMENT = ("accelerator", "strategy", "devices", "num_nodes", "plugins")
 
 @contextmanager
 def refusals_explained(*others: type[Exception]) -> Iterator[None]:
-    kinds = (MisconfigurationException, *others)
+    kinds: tuple[type[Exception], ...] = (MisconfigurationException, *others)
     try:
         yield
     except kinds as error:
