@@ -127,7 +127,7 @@ def joined_options(table: TableSpec, given: Mapping[str, Any]) -> dict[str, Any]
 def _cache_of(metric: ImageText, keys: list[str], signature: str) -> ScoreCache:
     files = {
         file.resolve(): file.stat()
-        for one in metric.folders
+        for one in metric.photos.folders
         for file in (walk(one) if one.is_dir() else [one])
     }
     photos = digest(f"{file} {status.st_size} {status.st_ctime_ns}" for file, status in files.items())
