@@ -18,7 +18,7 @@ PANELS = {
     "Loss per word": ("train/loss_per_word", "val/loss_per_word"),
     "CIDEr": ("val/cider",),
     "Grounding gap": ("val/grounding_gap",),
-    "Reward": ("train/reward",),
+    "Reward": ("train/reward", "val/reward"),
 }
 COLUMNS = [column for columns in PANELS.values() for column in columns]
 

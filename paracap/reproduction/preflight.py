@@ -18,6 +18,7 @@ from paracap.reproduction.runs import GAP, RowRun, Study
 from paracap.reproduction.settings import as_flags
 from paracap.reproduction.table_spec import Row, TableSpec
 from paracap.reproduction.trainings import Training
+from paracap.rewards.policy_gradient import PolicyGradient
 from paracap.text.display import printable, quoted
 from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
 from paracap.training.command_line import build_parts
@@ -62,7 +63,7 @@ def _build(training: Training, study: Study, built: dict[Training, _Built]) -> P
     if parts.word_vectors:
         existing(parts.word_vectors)
     model, architecture = parts.model, checkpoints.class_path(type(parts.model))
-    _check_validation(model, parts.monitor.removeprefix("val/"), study.store)
+    _check_validation(model, parts.monitor.removeprefix("val/"), study.store, bool(parts.reward))
     layout = {"the model": architecture} | {key: list(one.shape) for key, one in model.state_dict().items()}
     if isinstance(start, Path):
         start_from(model, study.store, StartingCheckpoint().take(start), start)
@@ -82,12 +83,12 @@ def _build(training: Training, study: Study, built: dict[Training, _Built]) -> P
     return model
 
 
-def _check_validation(model: ParagraphModel, monitor: str, store: Store) -> None:
-    model.evaluation.prepare(store, "val")
+def _check_validation(model: ParagraphModel, monitor: str, store: Store, has_reward: bool) -> None:
+    model.evaluation.prepare(store, "val", PolicyGradient.metrics if has_reward else ())
     if (
         (ids := store.splits.get("val", [])[:2])
         and monitor not in ("cider", GAP)
-        and not monitor.startswith("loss")
+        and not monitor.startswith(("loss", "reward") if has_reward else "loss")
     ):
         texts, scores = [store.paragraphs(image)[0].text for image in ids], model.evaluation.scores
         scores.update(ids, texts, [[text] for text in texts])

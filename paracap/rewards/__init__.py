@@ -2,20 +2,26 @@
 
 from paracap.rewards.base import Reward
 from paracap.rewards.coverage import CoverageReward
+from paracap.rewards.image_text import ImageTextReward
 from paracap.rewards.incremental import IncrementalReward
+from paracap.rewards.objects import ObjectReward
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.rewards.phi import CiderD, Phi, RougeL
 from paracap.rewards.policy_gradient import Credit
-from paracap.rewards.repetition import RepetitionPenalty
+from paracap.rewards.repetition import NoveltyReward, RepetitionPenalty
 from paracap.rewards.replacement import ReplacementReward
 from paracap.rewards.rollout import Rollout, SampledImage
 from paracap.rewards.self_critical import SelfCritical
+from paracap.rewards.sentence import SentenceReward
 
 __all__ = [
     "CiderD",
     "CoverageReward",
     "Credit",
+    "ImageTextReward",
     "IncrementalReward",
+    "NoveltyReward",
+    "ObjectReward",
     "ParagraphReward",
     "Phi",
     "RepetitionPenalty",
@@ -25,4 +31,5 @@ __all__ = [
     "RougeL",
     "SampledImage",
     "SelfCritical",
+    "SentenceReward",
 ]

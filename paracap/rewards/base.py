@@ -57,11 +57,7 @@ class Reward(Callback, ABC):
         The baseline, the score of stopping there, is known before the choice and so adds no bias.
         None, from a reward that gives only `credit`, stands for what the later sentences earn.
         """
-        inherited = (type(self).score, type(self).score_with_images) == (
-            Reward.score,
-            Reward.score_with_images,
-        )
-        if inherited and not self.scores_paragraphs:
+        if not self._has_score:
             return None
         prefixes, images = [], []
         for sample, image in zip(rollout.samples, rollout.images, strict=True):
@@ -70,6 +66,19 @@ class Reward(Callback, ABC):
         values = np.asarray(self.score_with_images(prefixes, images), float)
         counts = [len(sample) for sample in rollout.samples]
         return np.repeat(values[np.cumsum(counts) - 1], counts) - values
+
+    def total(self, by_sentence: np.ndarray) -> float:
+        """A paragraph's reward, from what `credit` gave its sentences."""
+        return by_sentence.sum()
+
+    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None:
+        """Each paragraph's `total`, without a rollout. None from a reward that gives only `credit`."""
+        return np.asarray(self.score_with_images(paragraphs, images), float) if self._has_score else None
+
+    @property
+    def _has_score(self) -> bool:
+        own = (type(self).score, type(self).score_with_images)
+        return self.scores_paragraphs or own != (Reward.score, Reward.score_with_images)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         """The first reward replaces the model's objective until the fit ends."""

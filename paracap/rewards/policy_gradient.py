@@ -1,5 +1,7 @@
 """The policy-gradient step that all rewards share."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -8,14 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from paracap.data.batch import Batch
+from paracap.data.batch import Batch, Paragraphs
+from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.decoding.states import repeat_rows
 from paracap.errors import ParacapError
 from paracap.metrics.repetition import has_bad_ending
 from paracap.models.base.architecture import Architecture, Scores
 from paracap.models.base.objective import LoggedValues, Objective, weighted_sum
-from paracap.rewards.rollout import GreedyText, Rollout
+from paracap.rewards.rollout import GreedyText, Rollout, SampledImage, images_of
 from paracap.rewards.self_critical import SelfCritical
 
 
@@ -36,9 +39,14 @@ class Creditor(Protocol):
 
     def stop_advantages(self, rollout: Rollout) -> np.ndarray | None: ...
 
+    def total(self, by_sentence: np.ndarray) -> float: ...
+
+    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None: ...
+
 
 class PolicyGradient(Objective):
     phase = SelfCritical.phase
+    metrics = ("diagnostics",)
 
     def __init__(self, settings: SelfCritical, rewards: Sequence[Creditor], store: Store) -> None:
         super().__init__()
@@ -51,11 +59,16 @@ class PolicyGradient(Objective):
 
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
         samples, share = self.settings.samples, self.settings.cross_entropy_share
+        temperature = self.settings.temperature
         expected = sorted({reward.expects for reward in self.rewards if reward.expects})
         with without_dropout(model):
-            rollout = Rollout(model, batch, self.store, samples, expected)
+            rollout = Rollout(
+                model, batch, self.store, samples, expected, temperature, self.settings.length_limits
+            )
             torch.clear_autocast_cache()  # it holds the weights as cast without a graph
             scores = model.score(repeat_rows(batch.regions, samples), rollout.paragraphs, rollout.noise)
+        if temperature != 1:
+            scores = scores._replace(logits=scores.logits.float() / temperature)
         loss, logged_values = self.policy_loss(scores, rollout)
 
         if share or self.settings.stop == "cross_entropy":
@@ -67,6 +80,19 @@ class PolicyGradient(Objective):
             if self.settings.stop == "cross_entropy":
                 loss = loss + (1 - share) * model.loss_weights["stop"] / unit * losses["stop"]
         return loss, logged_values
+
+    def validation_sums(self, model: Architecture, batch: Batch, written: Paragraphs) -> dict[str, float]:
+        """Each reward's own value of the written paragraphs, and their weighted sum."""
+        paragraphs, images = (
+            list(map(model.tokenizer.words, written.sentences())),
+            images_of(batch, self.store),
+        )
+        sums: dict[str, float] = {}
+        for name, reward in zip(_names(self.rewards), self.rewards, strict=True):
+            if (values := reward.values(paragraphs, images)) is not None:
+                sums[f"reward_{name}"] = float(_checked(reward, values).sum())
+                sums["reward"] = sums.get("reward", 0) + reward.weight * sums[f"reward_{name}"]
+        return sums
 
     def policy_loss(self, scores: Scores, rollout: Rollout) -> tuple[Tensor, LoggedValues]:
         """Minus each choice's log-probability times its advantage (Bypass, Eq. 15), summed over images."""
@@ -85,11 +111,12 @@ class PolicyGradient(Objective):
         loss = (word_losses.new_tensor(weights) * word_losses).sum()
         if self.settings.stop == "action":
             gains = [one.weight * _stop_advantages(one, rollout, credit[0]) for one, credit in credits]
-            loss = loss + (loss.new_tensor(np.sum(gains, 0)) * scores.stop_losses(rollout.paragraphs)).sum()
+            chosen = loss.new_tensor(np.sum(gains, 0)) * ~rollout.forced_stops
+            loss = loss + (chosen * scores.stop_losses(rollout.paragraphs)).sum()
 
         logged_values: LoggedValues = {
-            "reward": reward.mean(),
-            "baseline": baseline.mean(),
+            "reward": sum(one.weight * _mean_total(one, credit[0], counts) for one, credit in credits),
+            "baseline": sum(one.weight * _mean_total(one, credit[1], counts) for one, credit in credits),
             "entropy": word_losses.detach().mean(),  # per token, estimated from the samples
             "words": words.sum() / len(counts),
             "sentences": len(sentences) / len(counts),
@@ -99,6 +126,19 @@ class PolicyGradient(Objective):
         for position in np.unique(positions):
             logged_values[f"advantage_size_{position + 1}"] = np.abs(advantages[positions == position]).mean()
         return loss / self.settings.samples, logged_values
+
+
+def _mean_total(reward: Creditor, by_sentence: np.ndarray, counts: list[int]) -> float:
+    return float(np.mean(list(map(reward.total, np.split(by_sentence, np.cumsum(counts)[:-1])))))
+
+
+def _names(rewards: Sequence[Creditor]) -> Iterator[str]:
+    """`IncrementalReward` is "incremental", and a second one "incremental_2"."""
+    seen: Counter[str] = Counter()
+    for reward in rewards:
+        name = re.sub(r"\B(?=[A-Z][a-z])", "_", type(reward).__name__).lower().removesuffix("_reward")
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}_{seen[name]}"
 
 
 def _stop_advantages(reward: Creditor, rollout: Rollout, earned: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A penalty for saying things twice, to be added to another reward."""
+"""Penalties for saying things twice, to be added to another reward."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.metrics.repetition import Repeat, find_repeats, repeated_trigrams
 from paracap.rewards.paragraph import ParagraphReward
+from paracap.rewards.rollout import SampledImage
+from paracap.rewards.sentence import SentenceReward
 from paracap.text.words import run_on
 
 
@@ -17,6 +19,22 @@ class RepetitionPenalty(ParagraphReward):
 
     def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
         return -np.array([_repetition(paragraph) for paragraph in paragraphs])
+
+
+class NoveltyReward(SentenceReward):
+    """A sentence loses 1 if it says the same as an earlier one, and its share of repeated trigrams.
+
+    Unlike `RepetitionPenalty`, it blames only the sentence that repeats.
+    """
+
+    def sentence_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> list[np.ndarray]:
+        return [-_repetition_by_sentence(paragraph) for paragraph in paragraphs]
+
+
+def _repetition_by_sentence(paragraph: Sentences) -> np.ndarray:
+    so_far = [repeated_trigrams(run_on(paragraph[:count])) for count in range(len(paragraph) + 1)]
+    shares = np.diff(so_far) / [max(len(sentence), 1) for sentence in paragraph]
+    return shares + [label is not Repeat.NEW for label in find_repeats(paragraph)]
 
 
 def _repetition(paragraph: Sentences) -> float:

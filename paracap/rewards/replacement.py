@@ -1,11 +1,12 @@
 """The replacement-based reward (Bypass, Eq. 17)."""
 
+import numpy as np
 import torch
 
 from paracap.data.frequencies import Sentences
 from paracap.rewards.base import Reward
 from paracap.rewards.policy_gradient import Credit
-from paracap.rewards.rollout import Rollout
+from paracap.rewards.rollout import Rollout, SampledImage
 
 
 class ReplacementReward(Reward):
@@ -27,6 +28,14 @@ class ReplacementReward(Reward):
                 paragraphs += [[*sample[:j], sentence], [*sample[:j], replacement]]
                 references += [[reference[: j + 1] for reference in own]] * 2
         return Credit(*self.phi(paragraphs, references).reshape(-1, 2).T)  # Eq. 17
+
+    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+        prefixes = [(row, j + 1) for row, paragraph in enumerate(paragraphs) for j in range(len(paragraph))]
+        earned = self.phi(
+            [paragraphs[row][:count] for row, count in prefixes],
+            [[reference[:count] for reference in images[row].references] for row, count in prefixes],
+        )
+        return np.bincount([row for row, _ in prefixes], earned, len(paragraphs))
 
 
 def _replacement(sentence: list[str], earlier: Sentences) -> list[str]:

@@ -20,6 +20,7 @@ from paracap.models.base.architecture import Architecture
 from paracap.text.vocabulary import END
 
 GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
+_LENGTH_LIMITS = ("min_sentences", "min_paragraph_words", "max_paragraph_words")
 
 
 class SampledImage(NamedTuple):
@@ -31,11 +32,19 @@ class SampledImage(NamedTuple):
     store: Store
 
 
+def images_of(batch: Batch, store: Store) -> list[SampledImage]:
+    return [
+        SampledImage(image, _references(store, image), slice_rows(batch.regions, row, row + 1), store)
+        for row, image in enumerate(batch.image_ids)
+    ]
+
+
 class Rollout:
     """`per_image` samples for each image, side by side. Every list has one entry for each sample.
 
-    Samples come from the model's own distribution, held only by the caps. Greedy text follows the model's
-    decoding settings, the trigram penalty among them, and is decoded only if a reward asks for it.
+    Samples come from the model's own distribution at `temperature`, held by the caps and, with
+    `length_limits`, by the decoding's limits on length. Greedy text follows all of the model's decoding
+    settings, the trigram penalty among them, and is decoded only if a reward asks for it.
     What is `expected` shares the samples' batch, which is faster. Nothing here builds a graph.
     """
 
@@ -46,26 +55,34 @@ class Rollout:
         store: Store,
         per_image: int,
         expected: Sequence[GreedyText] = (),
+        temperature: float = 1.0,
+        length_limits: bool = False,
     ) -> None:
         self.per_image = per_image
         self._generator, self._regions = model.generator, batch.regions
-        self.images = self._for_each_sample(
-            [
-                SampledImage(image, _references(store, image), slice_rows(batch.regions, row, row + 1), store)
-                for row, image in enumerate(batch.image_ids)
-            ]
-        )
+        self.images = self._for_each_sample(images_of(batch, store))
         self.references = [image.references for image in self.images]
         count, device = len(self.images), batch.regions.mask.device
         self.constraints = self._generator.constraints(device=device)
-        self._free = replace(self.constraints, settings=Decoding(), prose=False)
-        sampler = Sampler(self._free.settings, torch.rand(count, self._free.max_steps, 2, device=device))
+        limits = {name: getattr(self.constraints.settings, name) for name in _LENGTH_LIMITS if length_limits}
+        self._free = replace(
+            self.constraints, settings=Decoding(temperature=temperature, **limits), prose=False
+        )
+        self._sampler = Sampler(
+            self._free.settings, torch.rand(count, self._free.max_steps, 2, device=device)
+        )
+        self._forced = torch.zeros(count, self._free.max_steps, dtype=torch.bool, device=device)
         # What `start` was given, which rescoring must be given too.
         self.noise = torch.randn(count, model.noise_size, device=device) if model.noise_size else None
         self._greedy: dict[GreedyText, list[Sentences]] = {}
-        self._sampled = self._write(Writer(count, self._free, sampler), expected)
+        self._sampled = self._write(Writer(count, self._free, self._draw), expected)
         self.paragraphs = self._sampled.paragraphs()  # with the tags that the model fed itself
         self.samples = self._words(self._sampled)
+
+    @property
+    def forced_stops(self) -> Tensor:
+        """[M] whether a limit, and not the model, chose to stop or to go on after each sentence."""
+        return self._forced[:, : self.paragraphs.words.shape[1]][self.paragraphs.ends]
 
     @cached_property
     def greedy(self) -> list[Sentences]:
@@ -92,6 +109,12 @@ class Rollout:
             count = len(self.images) if text == "greedy_continuations" else 0
             self._write(Writer(count, self._free, self._replay), [text])
         return self._greedy[text]
+
+    def _draw(
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+    ) -> tuple[Tensor, Tensor]:
+        self._forced[rows, place] = stop_scores.isinf()
+        return self._sampler(token_scores, stop_scores, rows, place)
 
     def _replay(
         self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int

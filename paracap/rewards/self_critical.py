@@ -17,6 +17,8 @@ class SelfCritical(Callback):
         samples: Paragraphs sampled for each image.
         stop: Train the stop head as an "action" of the policy, or keep its "cross_entropy".
         cross_entropy_share: The share of the first phase's loss in this one's.
+        temperature: Samples are drawn, and scored, with the words' log-probabilities divided by this.
+        length_limits: Samples keep to the decoding's limits on a paragraph's sentences and words.
     """
 
     phase = "self_critical"
@@ -28,9 +30,12 @@ class SelfCritical(Callback):
         samples: int = 1,
         stop: Literal["action", "cross_entropy"] = "action",
         cross_entropy_share: float = 0.0,
+        temperature: float = 1.0,
+        length_limits: bool = False,
     ) -> None:
         require("at least 0", epochs=epochs)
-        require("above 0", learning_rate=learning_rate)
+        require("above 0", learning_rate=learning_rate, temperature=temperature)
+        require_at_most(limits.TEMPERATURE, temperature=temperature)
         require("at least 1", samples=samples)
         require_at_most(limits.SAMPLES, samples=samples)
         require("from 0 to below 1", cross_entropy_share=cross_entropy_share)
@@ -39,3 +44,5 @@ class SelfCritical(Callback):
         self.samples = samples
         self.stop = stop
         self.cross_entropy_share = cross_entropy_share
+        self.temperature = temperature
+        self.length_limits = length_limits

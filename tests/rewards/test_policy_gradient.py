@@ -16,8 +16,10 @@ from paracap.metrics.repetition import repeated_trigrams
 from paracap.rewards import (
     Credit,
     IncrementalReward,
+    NoveltyReward,
     ParagraphReward,
     Phi,
+    RepetitionPenalty,
     ReplacementReward,
     Reward,
     Rollout,
@@ -44,6 +46,13 @@ class Closeness(Phi):
             )
 
         return np.array([value(one, own[0]) for one, own in zip(paragraphs, references, strict=True)])
+
+
+class Length(Phi):
+    """Like CIDEr it gives an empty paragraph 0, so that increments sum to the whole."""
+
+    def __call__(self, paragraphs, references):
+        return np.sqrt([len(run_on(one)) + len(one) for one in paragraphs])
 
 
 def store(reference=REFERENCE):
@@ -155,6 +164,43 @@ def test_a_reward_sees_each_samples_image():
         assert (image.store, image.references) == (objective.store, [REFERENCE])
 
 
+def test_samples_are_drawn_and_scored_at_the_temperature(monkeypatch):
+    model, seen = tiny.model("updown"), []
+    with torch.no_grad():
+        model.word_head.bias.copy_(torch.linspace(0, 2, 12))
+    objective = phase(ParagraphReward(phi=Closeness()), samples=1000, temperature=0.5)
+    monkeypatch.setattr(objective, "policy_loss", lambda *args: seen.extend(args) or (0, {}))
+    batch = Batch(["1"], tiny.regions((2,)), Paragraphs.stack([[[2]]]), 1.0)
+    objective.loss(model, batch)
+    expected = (2 * model.score(batch.regions, batch.paragraphs).logits[0]).softmax(0)
+    assert_close(seen[0].logits[0].softmax(0), expected)
+    assert_close(seen[1].paragraphs.words[:, 0].bincount(minlength=12) / 1000, expected, atol=0.04, rtol=0)
+
+
+@pytest.mark.parametrize("length_limits", [False, True])
+def test_samples_keep_to_the_length_limits_and_a_forced_stop_teaches_nothing(length_limits):
+    model = tiny.model("updown", decoding=Decoding(min_sentences=2, max_paragraph_words=1))
+    with torch.no_grad():
+        model.word_head.bias[END] = -20  # no empty sentence
+    rollout = Rollout(model, tiny.batch(), store(), 8, length_limits=length_limits)
+    assert ({len(sample) for sample in rollout.samples} == {2}) == length_limits
+    objective = phase(ParagraphReward(phi=Closeness()), samples=8, length_limits=length_limits)
+    gradient = tiny.gradients(model, objective.loss(model, tiny.batch())[0])["stop_head.weight"]
+    assert gradient.any() != length_limits
+
+
+@pytest.mark.parametrize(
+    "reward", [ParagraphReward, IncrementalReward, ReplacementReward, RepetitionPenalty, NoveltyReward]
+)
+def test_validation_values_a_paragraph_as_training_does(reward):
+    model, batch = tiny.model("updown"), tiny.batch()
+    own = reward(2) if reward in (NoveltyReward, RepetitionPenalty) else reward(2, Length())
+    objective, rollout = phase(own), Rollout(model, batch, store(), 1, temperature=0.05)
+    logged = objective.policy_loss(model.score(batch.regions, rollout.paragraphs), rollout)[1]["reward"]
+    assert logged != 0
+    assert objective.validation_sums(model, batch, rollout.paragraphs)["reward"] / 3 == pytest.approx(logged)
+
+
 @pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
 def test_a_sample_is_scored_under_the_distribution_that_it_was_drawn_from(name, monkeypatch):
     model, regions = tiny.model(name).train(), tiny.regions()
@@ -252,7 +298,7 @@ def test_a_sentences_advantage_weighs_its_tokens_through_its_end_and_rewards_add
     loss.backward()
     weights = logits.grad[:, 11] * 12
     assert weights.tolist() == pytest.approx([1.5] * 3 + [3] * 2 + [4.5] * 7 + [0])  # the last END was forced
-    assert logged_values["reward"] == 3
+    assert logged_values["reward"] == (1.5 + 3 + 4.5) / 2  # for a paragraph
     assert (logged_values["advantage_size_1"], logged_values["advantage_size_2"], logged_values["words"]) == (
         3,
         3,

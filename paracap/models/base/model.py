@@ -27,7 +27,7 @@ from paracap.models.base.architecture import Architecture
 from paracap.models.base.gradients import GradientCheck
 from paracap.models.base.learning_rate import rate_of_update, warm_up, warn_if_overruled
 from paracap.models.base.objective import CrossEntropy, Objective
-from paracap.models.base.validation import EpochEvaluation, plain_metrics, validation_scores, written_texts
+from paracap.models.base.validation import EpochEvaluation, plain_metrics, texts_of, validation_scores
 
 OBJECTIVE = "objective."  # its weights' names begin so
 DEFAULT_RATE = 5e-4
@@ -94,7 +94,7 @@ class ParagraphModel(Architecture):
             self.decoding = self.decoding.with_training_length(training_length(store, self.tokenizer))
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
         if stage != "predict":
-            self.evaluation.prepare(store, "test" if stage == "test" else "val")
+            self.evaluation.prepare(store, "test" if stage == "test" else "val", self.objective.metrics)
         if stage == "fit" and store.splits.get("train"):
             self.frequencies = training_frequencies(store)
 
@@ -152,14 +152,14 @@ class ParagraphModel(Architecture):
     # Evaluation
 
     def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, list[str]]:
-        return {"paragraphs": self.evaluation.update(self, batch)}
+        return {"paragraphs": self.evaluation.update(self, batch, self.objective)}
 
     def test_step(self, batch: Batch, batch_idx: int) -> dict[str, list[str]]:
-        return {"paragraphs": self.evaluation.update(self, batch)}
+        return {"paragraphs": self.evaluation.update(self, batch, self.objective)}
 
     def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, str]:
         """Each image's id with its paragraph. A process that has only a filler gives none."""
-        texts = written_texts(self, batch)
+        texts = texts_of(self, self.generate(batch.regions))
         return dict(zip(batch.image_ids, texts, strict=True)) if batch.weight else {}
 
     def on_validation_epoch_end(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from paracap.data.batch import Batch
+from paracap.data.batch import Batch, Paragraphs
 from paracap.models.base.architecture import Architecture
 
 LoggedValues = dict[str, Tensor | float]
@@ -16,10 +16,15 @@ class Objective(nn.Module, ABC):
     """It is the model's module `objective`, so DDP, the optimiser and checkpoints see its own modules."""
 
     phase = "cross_entropy"
+    metrics: tuple[str, ...] = ()  # that validation scores in this phase, besides the model's
 
     @abstractmethod
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
         """The loss summed over the batch, and values to log."""
+
+    def validation_sums(self, model: Architecture, batch: Batch, written: Paragraphs) -> dict[str, float]:
+        """Values summed over a batch and the paragraphs `written` for it. Validation logs their means."""
+        return {}
 
     def initial_rate(self, model: Architecture) -> float:
         """The learning rate at the start of the phase."""

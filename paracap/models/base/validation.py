@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from pytorch_lightning import Trainer
 
-from paracap.data.batch import Batch
+from paracap.data.batch import Batch, Paragraphs
 from paracap.data.dataset import SplitBatches
 from paracap.data.frequencies import training_objects
 from paracap.data.sampler import BatchDraws
@@ -19,11 +19,13 @@ from paracap.metrics.base import ScoredImages
 from paracap.metrics.selection import Metrics, metric_list
 from paracap.metrics.torchmetrics import ParagraphScores
 from paracap.models.base.architecture import Architecture
-from paracap.models.base.objective import weighted_sum
+from paracap.models.base.objective import Objective, weighted_sum
+
+_COUNTS = ("decoy", "tokens", "images")  # sums that are not logged
 
 
-def written_texts(model: Architecture, batch: Batch) -> list[str]:
-    return list(map(model.tokenizer.join, model.prose(model.generate(batch.regions))))
+def texts_of(model: Architecture, paragraphs: Paragraphs) -> list[str]:
+    return list(map(model.tokenizer.join, model.prose(paragraphs)))
 
 
 def loss_sums(model: Architecture, batch: Batch) -> dict[str, torch.Tensor]:
@@ -78,11 +80,11 @@ class EpochEvaluation:
         self.metrics = ["cider", *metric_list(metrics)]
         self.sums: defaultdict[str, torch.Tensor | float] = defaultdict(float)
 
-    def prepare(self, store: Store, split: str) -> None:
+    def prepare(self, store: Store, split: str, further: Sequence[str] = ()) -> None:
         """Only now is a metric's class imported, so opening a checkpoint runs none."""
-        self.store = store
-        objects = training_objects(store) if "diagnostics" in self.metrics else None
-        self.scores = ParagraphScores(self.metrics, objects, tokenizer=store.word_rules.name)
+        self.store, metrics = store, [*self.metrics, *further]
+        objects = training_objects(store) if "diagnostics" in metrics else None
+        self.scores = ParagraphScores(metrics, objects, tokenizer=store.word_rules.name)
         if ids := store.splits.get(split):
             for metric in self.scores.instances:
                 metric.check(ScoredImages(ids, self._references(ids)))
@@ -94,23 +96,23 @@ class EpochEvaluation:
     def _references(self, ids: Sequence[str]) -> list[list[str]]:
         return [[paragraph.text for paragraph in self.store.paragraphs(image)] for image in ids]
 
-    def update(self, model: Architecture, batch: Batch) -> list[str]:
+    def update(self, model: Architecture, batch: Batch, objective: Objective) -> list[str]:
         """Count a batch, and return its paragraphs."""
-        for name, value in loss_sums(model, batch).items():
-            self.sums[name] += value.float() * (batch.weight > 0)
+        written = model.generate(batch.regions)
+        own = objective.validation_sums(model, batch, written)
+        for name, value in (loss_sums(model, batch) | own).items():
+            self.sums[name] += torch.as_tensor(value, device=model.device).float() * (batch.weight > 0)
 
-        texts = written_texts(model, batch)
+        texts = texts_of(model, written)
         self.scores.update(batch.image_ids, texts, self._references(batch.image_ids))
         return texts
 
     def log_and_reset(self, model: Architecture, split: str) -> None:
         own = torch.stack([torch.as_tensor(value) for value in self.sums.values()])
         sums = dict(zip(self.sums, model.trainer.strategy.reduce(own, reduce_op="sum").tolist(), strict=True))
-        logged_values = {
-            name: total / sums["images"] for name, total in sums.items() if name.startswith("loss")
-        }
+        logged_values = {name: total / sums["images"] for name, total in sums.items() if name not in _COUNTS}
         logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
-        self._losses = set(logged_values)
+        self._losses = {name for name in logged_values if name.startswith("loss")}
         logged_values["grounding_gap"] = grounding_gap(sums)
         logged_values |= {name: float(score) for name, score in self.scores.compute().items()}
         # Every process has the same values by now. The maximum keeps them exact, and Lightning quiet.

@@ -1,0 +1,52 @@
+"""A reward against invented objects, by CHAIR's truth (Rohrbach et al., 2018)."""
+
+from pathlib import Path
+
+import numpy as np
+
+from paracap.data.frequencies import Sentences
+from paracap.data.readers.true_objects import TrueObjects
+from paracap.data.store import Store
+from paracap.errors import require
+from paracap.rewards.rollout import SampledImage
+from paracap.rewards.sentence import SentenceReward
+
+
+class ObjectReward(SentenceReward):
+    """A sentence loses 1 for each mention of an object that its image lacks.
+
+    Args:
+        true_objects: As for `paracap score --true-objects`, of the training and validation images.
+        synonyms: As for `--synonyms`.
+        recall: What the first mention of each true object earns. At 0, the model learns to name none.
+        weight: Its weight in the sum of rewards.
+    """
+
+    def __init__(
+        self,
+        true_objects: str | Path | list[str | Path] | dict[str, list[str]],
+        synonyms: str | Path | dict[str, list[str]] | None = None,
+        recall: float = 1.0,
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(weight)
+        require("at least 0", recall=recall)
+        self.truth = TrueObjects(true_objects, synonyms)
+        self.recall = recall
+
+    def prepare(self, store: Store) -> None:
+        ids = [*store.split("train"), *store.splits.get("val", ())]
+        self._truths = dict(zip(ids, self.truth.of(ids), strict=True))
+
+    def sentence_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> list[np.ndarray]:
+        return [
+            self._values(one, self._truths[image.id]) for one, image in zip(paragraphs, images, strict=True)
+        ]
+
+    def _values(self, paragraph: Sentences, truth: set[str]) -> np.ndarray:
+        values, unnamed = [], set(truth)
+        for sentence in paragraph:
+            names = [mention.name for mention in self.truth.matcher.mentions(" ".join(sentence))]
+            values.append(self.recall * len(unnamed & {*names}) - sum(name not in truth for name in names))
+            unnamed -= {*names}
+        return np.array(values, float)
