@@ -18,4 +18,8 @@ trainer:
   max_epochs: 20
 self_critical:
   epochs: 3
-  learning_rate: 1.0e-4
+  # Cool samples repeat themselves as greedy text does, and several of them steady the gradient.
+  learning_rate: 5.0e-4
+  samples: 4
+  temperature: 0.35
+  length_limits: true

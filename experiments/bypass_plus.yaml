@@ -1,0 +1,39 @@
+# Bypass with a second phase that unlearns repetition, which Eq. 17 alone does not. The first phase is bypass.yaml's.
+model:
+  class_path: paracap.models.Bypass
+  init_args:
+    hidden_size: 512
+    embedding_size: 512
+    region_size: 512
+    tag_size: 64
+    dropout: 0.5
+    word_weight: 5
+    tag_weight: 5
+    stop_weight: 1
+    learning_rate: 5.0e-4
+    lr_decay: 0.8
+    lr_decay_epochs: 3
+data:
+  batch_size: 10
+  max_sentences: 6
+  max_words: 30
+decoding:
+  # Eq. 17 pays for short paragraphs, so the length is not left to it.
+  max_sentences: 10
+  min_paragraph_words: training
+  max_paragraph_words: training
+trainer:
+  max_epochs: 70
+reward:
+  - class_path: paracap.rewards.ReplacementReward
+    init_args:
+      phi:
+        class_path: paracap.rewards.CiderD
+        init_args: {length_penalty: false}
+  - class_path: paracap.rewards.NoveltyReward
+self_critical:
+  epochs: 30
+  learning_rate: 5.0e-5
+  samples: 4
+  temperature: 0.35
+  length_limits: true
