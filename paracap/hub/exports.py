@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from paracap.data.readers.formats.paths import PathLike
 from paracap.errors import ParacapError
 from paracap.hub.digest import digest_of
 from paracap.hub.download import needing_the_extra, snapshot
@@ -18,7 +19,7 @@ def is_export(path: Path) -> bool:
     return (path / SETTINGS_FILE).is_file()
 
 
-def find_export(name: str | Path) -> Path | None:
+def find_export(name: PathLike) -> Path | None:
     """The folder of an export, fetched if `name` can only be an id on the hub."""
     path = Path(name).expanduser()
     is_id = re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)) and path.suffix != ".ckpt" and not path.exists()

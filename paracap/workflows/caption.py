@@ -89,7 +89,7 @@ class Captioner:
         return captions if many else captions[0]
 
     def caption_store(
-        self, store: Store | str | Path, split: str = "test", *, progress: bool = False, **decoding: Any
+        self, store: Store | PathLike, split: str = "test", *, progress: bool = False, **decoding: Any
     ) -> dict[str, str]:
         """Each image of a store's split, by id, with its paragraph."""
         opened = store if isinstance(store, Store) else Store(store)

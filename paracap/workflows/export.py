@@ -21,7 +21,7 @@ def export(
     checkpoint: PathLike,
     out: PathLike,
     *,
-    data: Store | str | Path | None = None,
+    data: Store | PathLike | None = None,
     split: str = "test",
     metrics: str | Sequence[str] = "bleu,meteor,rouge_l,cider",
     device: Device = None,
@@ -36,7 +36,7 @@ def export(
         split, metrics: As for `score`.
         device, extractor: As for `load`.
     """
-    saved = checkpoints.read(Path(checkpoint))
+    saved = checkpoints.read(checkpoint)
     shared = _without_training_data(saved)
     with EXPORT.writing(out) as folder:
         write_export(folder, shared)

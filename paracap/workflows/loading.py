@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from paracap.data.feature_source import is_from_photos
 from paracap.data.readers.formats.paths import PathLike
@@ -70,7 +69,7 @@ def pretrained(name: PathLike = DEFAULT_MODEL, prompt: str | None = None, device
 def _relocated(path: PathLike, extractor: PathLike | None) -> dict[str, DataSpec]:
     if extractor is None:
         return {}
-    spec = DataSpec.from_dict(checkpoints.read(Path(path))[checkpoints.KEY]["spec"])
+    spec = DataSpec.from_dict(checkpoints.read(path)[checkpoints.KEY]["spec"])
     if is_from_photos(spec.feature_source):
         spec.feature_source |= {"extractor": full_name(extractor), "revision": None}
     return {"spec": spec}

@@ -10,6 +10,7 @@ from pytorch_lightning import LightningModule
 from torch import nn
 
 from paracap.data.readers.formats.git_lfs import refuse_pointer_at
+from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, located
@@ -36,7 +37,7 @@ def class_path(architecture: type) -> str:
     )
 
 
-def read(path: str | Path) -> dict[str, Any]:
+def read(path: PathLike) -> dict[str, Any]:
     """The contents of a checkpoint or an export, on the CPU. Nothing in the file is run."""
     export = find_export(path)
     checkpoint = read_export(export) if export else _read_file(Path(path).expanduser())
