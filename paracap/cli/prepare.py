@@ -62,6 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a detector's boxes, or the cells of a square grid (default: {DEFAULT_REGIONS})",
     )
     group.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    group.add_argument(
+        "--bfloat16", action="store_true", help="extract faster and less exactly, on a device built for it"
+    )
 
     group = parser.add_argument_group("features")
     group.add_argument(
@@ -69,6 +72,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--skip-missing", action="store_true", help="leave out images that have no photo or features"
+    )
+    group.add_argument(
+        "--phrases", help="a text for each region, in the regions' order and an annotation format", **several
     )
     group.add_argument("--float16", action="store_true", help="store the features at half the size")
 

@@ -8,14 +8,17 @@ Every mask is True where something real stands.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from paracap.data.records import ImageRegions
-from paracap.text.vocabulary import END
+from paracap.text.vocabulary import END, UNKNOWN
+
+PHRASE_WORDS = 15  # a longer phrase is cut
 
 
 class Regions(NamedTuple):
@@ -44,6 +47,24 @@ class Regions(NamedTuple):
             if image.scores is not None:
                 scores[row, :count] = image.scores
         return cls(*map(torch.from_numpy, (features, mask, boxes, scores)))
+
+
+class PhrasedRegions(NamedTuple):
+    """`Regions`, from a store that has a phrase for each."""
+
+    features: Tensor
+    mask: Tensor
+    boxes: Tensor
+    scores: Tensor
+    phrases: Tensor  # [B, R, W] word ids, padded with END
+
+
+def with_phrases(regions: Regions, phrases: Sequence[Sequence[Sequence[int]]]) -> Regions:
+    """`phrases` holds the word ids of each region of each image. An empty one is an unknown word."""
+    rows = [torch.tensor(own[:PHRASE_WORDS] or [UNKNOWN]) for image in phrases for own in image]
+    padded = pad_sequence(rows, batch_first=True, padding_value=END)
+    words = padded.new_full((*regions.mask.shape, padded.shape[1]), END).index_put((regions.mask,), padded)
+    return cast(Regions, PhrasedRegions(*regions, words))
 
 
 class Paragraphs(NamedTuple):

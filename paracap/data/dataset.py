@@ -1,14 +1,24 @@
 """Batches read from a store."""
 
+from collections.abc import Sequence
+
 from torch.utils.data import Dataset
 
-from paracap.data.batch import Batch, Paragraphs, Regions
+from paracap.data.batch import Batch, Paragraphs, Regions, with_phrases
 from paracap.data.sampler import Draw
 from paracap.data.store import Store
 from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
 from paracap.text.tagging import TAGS
 
 TAG_IDS = {tag: place + 1 for place, tag in enumerate(TAGS)}  # 0 is END
+
+
+def stored_regions(store: Store, ids: Sequence[str], tokenizer: Tokenizer) -> Regions:
+    """Those of some images, with their phrases if the store has them and the model reads whole words."""
+    regions = Regions.stack(list(map(store.regions, ids)))
+    if not (store.has_phrases and isinstance(tokenizer, WordTokenizer)):
+        return regions
+    return with_phrases(regions, [list(map(tokenizer.vocabulary.encode, store.phrases(one))) for one in ids])
 
 
 class SplitBatches(Dataset):
@@ -52,4 +62,4 @@ class SplitBatches(Dataset):
         )
 
     def _regions(self, places: list[int]) -> Regions:
-        return Regions.stack([self.store.regions(self.examples[place][0]) for place in places])
+        return stored_regions(self.store, [self.examples[place][0] for place in places], self.tokenizer)

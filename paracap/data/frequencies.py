@@ -10,6 +10,7 @@ from paracap.data.tokenizer import Tokenizer
 from paracap.metrics.cider import LENGTH_SIGMA, DocumentFrequencies
 from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
 from paracap.metrics.ngrams import NgramTable
+from paracap.text.tagging import TAGS
 from paracap.text.words import run_on
 
 Sentences = list[list[str]]
@@ -31,6 +32,19 @@ def training_objects(store: Store, count: int = OBJECT_COUNT) -> list[str]:
     return frequent_nouns(
         (pair for one in paragraphs for pair in zip(one.sentences, one.tags, strict=True)), count
     )
+
+
+def commonest_tags(store: Store) -> np.ndarray:
+    """[V] each word's, as its place in `TAGS`. A word that no training paragraph has is `OTHER`."""
+    counts = np.zeros((len(store.vocabulary), len(TAGS)))
+    counts[:, TAGS.index("OTHER")] = 0.5
+    for one in chain.from_iterable(map(store.paragraphs, store.split("train"))):
+        np.add.at(
+            counts,
+            (store.vocabulary.encode(run_on(one.sentences)), list(map(TAGS.index, run_on(one.tags)))),
+            1,
+        )
+    return counts.argmax(1)
 
 
 def training_length(store: Store, tokenizer: Tokenizer) -> int:

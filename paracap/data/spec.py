@@ -30,6 +30,11 @@ class DataSpec:
         self.tagger = tagger
         self.word_rules = word_rules(words)
 
+    @property
+    def has_phrases(self) -> bool:
+        """Whether its regions come with a phrase each."""
+        return bool(self.feature_source.get("phrases"))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values, which `torch.load(weights_only=True)` accepts."""
         return {

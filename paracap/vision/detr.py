@@ -13,6 +13,8 @@ from paracap.vision.preprocessing import Preprocessing
 
 
 class Detr(RegionNetwork):
+    is_detector = True
+
     def __init__(self, files: HubModel, count: int) -> None:
         super().__init__()
         self.digest, self.revision, self.count = files.digest, files.revision, count

@@ -19,7 +19,7 @@ from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
 from paracap.hub.download import full_name, needing_the_extra
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
-from paracap.vision.devices import Device, choose_device, full_precision
+from paracap.vision.devices import Device, choose_device, full_precision, has_bfloat16
 from paracap.vision.network import Found, RegionNetwork
 from paracap.vision.photos import Photo, open_photo, shrunk
 from paracap.vision.preprocessing import Preprocessing
@@ -50,6 +50,7 @@ class Extractor:
             A vision-language model has its own number.
         device: By default a GPU, if there is one.
         revision: The commit of a model on the hub.
+        bfloat16: Multiply in bfloat16, which is faster on a device that is built for it, and less exact.
     """
 
     def __init__(
@@ -58,12 +59,23 @@ class Extractor:
         regions: int | None = None,
         device: Device = None,
         revision: str | None = None,
+        bfloat16: bool = False,
     ) -> None:
         require("at least 1", regions=regions)
         check_shape(regions or DEFAULT_REGIONS)
         self.name = full_name(name)
         self.device = choose_device(device)
+        if bfloat16 and not has_bfloat16(self.device):
+            raise ParacapError(
+                f"This {self.device.type} device is not built for bfloat16, which would only slow it down. "
+                "Leave out --bfloat16."
+            )
+        self.bfloat16 = bfloat16
         self.network = _open_network(self.name, regions, revision).eval().to(self.device)
+        if bfloat16 and self.network.is_detector:
+            raise ParacapError(
+                f"{self.name} finds boxes, for which bfloat16 is too coarse. Leave out --bfloat16."
+            )
         self.preprocessing = self.network.preprocessing
         self.float16 = False  # whether to round as a store of half the size does
         # Kernels round differently for each shape, so every batch has one size. Only a GPU gains from many.
@@ -84,6 +96,7 @@ class Extractor:
             )
         extractor.preprocessing = Preprocessing(**source["preprocessing"])
         extractor.float16 = source["float16"]
+        extractor.bfloat16 = source.get("bfloat16", False) and has_bfloat16(extractor.device)
         return extractor
 
     @property
@@ -97,6 +110,7 @@ class Extractor:
             "regions": self.network.count,
             "preprocessing": asdict(self.preprocessing),
             "float16": self.float16,
+            **({"bfloat16": True} if self.bfloat16 else {}),
         }
 
     def __call__(self, photo: Photo) -> ImageRegions:
@@ -146,11 +160,11 @@ class Extractor:
             return []
         full = [*photos, *[photos[0]] * (self.batch_size - len(photos))]
         canvases = torch.stack([photo.canvas for photo in full]).to(self.device)
-        with full_precision(self.device):
+        with full_precision(self.device), torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             return self.network(canvases, [self.preprocessing.extent(*photo.size) for photo in full])
 
     def _as_stored(self, found: Found, size: tuple[int, int]) -> ImageRegions:
-        features, shares, scores = (None if part is None else part.cpu().numpy() for part in found)
+        features, shares, scores = (None if part is None else part.float().cpu().numpy() for part in found)
         regions = ImageRegions(np.asarray(features), shares * np.tile(size, 2), size, scores)
         return check_regions(as_float16(regions) if self.float16 else regions)
 

@@ -18,6 +18,8 @@ _PROPOSALS = 300
 
 
 class FasterRcnn(RegionNetwork):
+    is_detector = True
+
     def __init__(self, name: str, count: int) -> None:
         super().__init__()
         known = models.list_models(include="fasterrcnn*")

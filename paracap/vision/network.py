@@ -25,6 +25,7 @@ class RegionNetwork(nn.Module):
 
     count: int
     preprocessing: Preprocessing  # as the weights were trained
+    is_detector = False
     digest: str  # of the weights' files
     revision: str | None = None  # the commit of a model from the hub
 

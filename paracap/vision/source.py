@@ -31,10 +31,11 @@ class PhotoFiles:
         extractor: PathLike = DEFAULT_EXTRACTOR,
         regions: int | None = None,
         device: str | None = None,
+        bfloat16: bool = False,
     ) -> None:
         self.paths = all_existing(paths)
         self.photos = find_photos(self.paths)
-        self._settings = extractor, regions, device
+        self._settings = extractor, regions, device, None, bfloat16
 
     def __str__(self) -> str:
         return describe_paths(self.paths)

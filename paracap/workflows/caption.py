@@ -14,6 +14,7 @@ import torch
 from PIL import Image
 
 from paracap.data.batch import Paragraphs, Regions
+from paracap.data.dataset import stored_regions
 from paracap.data.feature_source import are_alike, describe_source, is_from_photos
 from paracap.data.features import check_regions, is_feature_file, read_features
 from paracap.data.readers.formats.paths import PathLike, all_existing, walk
@@ -96,11 +97,20 @@ class Captioner:
         ids = opened.split(split)
         self.model.spec.check_extractor(opened)
         paragraphs = {}
+        batches = (stored_regions(opened, group, self.model.tokenizer) for group in self._groups(ids))
         with progress_bar("Captions", len(ids), shown=progress) as advance:
-            for image_id, text in zip(ids, self._texts(map(opened.regions, ids), decoding), strict=True):
+            for image_id, text in zip(ids, self._texts(batches, decoding), strict=True):
                 paragraphs[image_id] = text
                 advance()
         return paragraphs
+
+    def stored_captions(self, store: Store, ids: Sequence[str]) -> Iterator[Caption]:
+        """A `Caption` for each of these images of a store."""
+        for group in self._groups(ids):
+            images = [Extracted(self._regions_of(store.regions(image)), None) for image in group]
+            yield from self._captions(
+                images, self._generator(), stored_regions(store, group, self.model.tokenizer)
+            )
 
     def caption_files(
         self, paths: PathLike | Iterable[PathLike], *, progress: bool = False, **decoding: Any
@@ -116,7 +126,7 @@ class Captioner:
                 names.append(name)
                 yield self._checked(regions, place)
 
-        texts = list(self._texts(images(), decoding))
+        texts = list(self._texts(map(Regions.stack, self._groups(images())), decoding))
         ids = canonical_ids(names)
         if len(set(ids)) < len(ids):
             twice = next(one for one in ids if ids.count(one) > 1)
@@ -150,10 +160,10 @@ class Captioner:
         has_photos, has_features = any(map(is_photo_file, files)), any(map(is_feature_file, files))
         return self.takes_photos if has_photos == has_features else has_photos
 
-    def _texts(self, images: Iterable[ImageRegions], decoding: Mapping[str, Any]) -> Iterator[str]:
+    def _texts(self, batches: Iterable[Regions], decoding: Mapping[str, Any]) -> Iterator[str]:
         generator = self._generator(**decoding)
-        for group in self._groups(images):
-            yield from map(generator.tokenizer.join, generator.prose(generator.generate(self._stack(group))))
+        for regions in map(self._on_device, batches):
+            yield from map(generator.tokenizer.join, generator.prose(generator.generate(regions)))
 
     def _generator(self, prompt: str | None = None, **decoding: Any) -> Generator:
         models = [self.model, *self.others]
@@ -173,11 +183,13 @@ class Captioner:
         while group := list(islice(remaining, self.batch_size)):
             yield group
 
-    def _stack(self, images: Sequence[ImageRegions]) -> Regions:
-        return map_tensors(lambda tensor: tensor.to(self.model.device), Regions.stack(images))
+    def _on_device(self, regions: Regions) -> Regions:
+        return map_tensors(lambda tensor: tensor.to(self.model.device), regions)
 
-    def _captions(self, images: Sequence[Extracted], generator: Generator) -> list[Caption]:
-        regions = self._stack([image.regions for image in images])
+    def _captions(
+        self, images: Sequence[Extracted], generator: Generator, stacked: Regions | None = None
+    ) -> list[Caption]:
+        regions = self._on_device(stacked or Regions.stack([image.regions for image in images]))
         paragraphs, traced = generator.generate(regions), None
         if any(model.is_plottable for model in (self.model, *self.others)):
             traced = trace(generator.policy, regions, paragraphs)

@@ -2,14 +2,13 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
 from paracap.data.readers.true_objects import Synonyms
-from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, require
@@ -127,14 +126,12 @@ def _ready(path: Path, store: Store, device: Device, decoding: Mapping[str, Any]
 
 
 def _caption(captioner: Captioner, store: Store, ids: Sequence[str], progress: bool) -> list[Caption]:
+    captions = []
     with progress_bar("Captions", len(ids), shown=progress) as advance:
-
-        def regions() -> Iterator[ImageRegions]:
-            for image_id in ids:
-                yield store.regions(image_id)
-                advance()
-
-        return captioner.caption(regions())
+        for caption in captioner.stored_captions(store, ids):
+            captions.append(caption)
+            advance()
+    return captions
 
 
 def _describe(captioner: Captioner) -> str:

@@ -272,3 +272,18 @@ def test_extraction_is_in_full_precision_and_leaves_the_callers_settings(encoder
     finally:
         products.fp32_precision = before
     assert seen == [("ieee", "ieee"), ("tf32", "tf32")]
+
+
+def test_bfloat16_is_near_float32_and_follows_the_record_where_a_device_has_it(encoder, detr, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    exact, rough = Extractor(encoder, device="cpu"), Extractor(encoder, device="cpu", bfloat16=True)
+    error = np.linalg.norm(rough(photo()).features - exact(photo()).features)
+    assert 0 < error < 0.05 * np.linalg.norm(exact(photo()).features)
+    assert same_regions(Extractor.from_source(rough.source, "cpu")(photo()), rough(photo()))
+    with pytest.raises(ParacapError, match="finds boxes"):
+        Extractor(detr, device="cpu", bfloat16=True)
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    assert same_regions(Extractor.from_source(rough.source, "cpu")(photo()), exact(photo()))
+    with pytest.raises(ParacapError, match="not built for bfloat16"):
+        Extractor(encoder, device="cpu", bfloat16=True)

@@ -57,7 +57,7 @@ class TrueObjects:
             self._spellings.setdefault(image, []).append(spelling)
         self._ids, self._files = IdIndex(self._spellings), IdIndex(self._id_of_file)
         names = self._categories.union(*self._names.values())
-        self.matcher = self._built_in(names) if synonyms is None else _matcher_of(synonyms)
+        self.matcher = self._built_in(names) if synonyms is None else matcher_of(synonyms)
         self._class_of = {name: self.matcher.class_of(name) for name in names}
         if unknown := sorted(name for name in names if not self._class_of[name]):
             fault = f"the synonyms lack {counted(len(unknown), 'name')} of {self.name} ({listed(unknown)})"
@@ -167,7 +167,7 @@ def _names_in(listing: Any) -> list[str]:
     return list(filter(None, (name.strip().strip("[]{}'\" ") for name in names)))
 
 
-def _matcher_of(synonyms: Synonyms) -> ObjectMatcher:
+def matcher_of(synonyms: Synonyms) -> ObjectMatcher:
     name = "the synonyms"
     given: Any = synonyms
     if isinstance(synonyms, str | os.PathLike):

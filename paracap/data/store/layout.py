@@ -17,6 +17,7 @@ MANIFEST_KEY = b"manifest"
 MANIFEST_CHECKSUM_KEY = b"manifest.crc"
 REGIONS_PREFIX = b"regions/"
 TEXT_PREFIX = b"text/"
+PHRASES_PREFIX = b"phrases/"
 
 # Regions, feature size, width, height (0 when unknown), bytes per feature, has boxes, has scores.
 _HEADER = struct.Struct("<IIIIH??")

@@ -36,6 +36,7 @@ class Store:
         self.feature_dim: int = manifest["feature_dim"]
         self.feature_dtype: str = manifest["feature_dtype"]
         self.feature_source: dict[str, Any] = manifest["feature_source"]
+        self.has_phrases = bool(self.feature_source.get("phrases"))
         self.vocabulary = Vocabulary(manifest["vocabulary"])
         self.word_rules = word_rules(manifest.get("words", PTB.name))
         self.tagger: str = manifest["tagger"]
@@ -58,6 +59,12 @@ class Store:
     def paragraphs(self, image_id: str | int) -> list[Paragraph]:
         """All of the image's paragraphs, in the order of the annotations."""
         return self._read(layout.TEXT_PREFIX, image_id, layout.unpack_paragraphs)
+
+    def phrases(self, image_id: str | int) -> list[list[str]]:
+        """The words of each region's phrase."""
+        if not self.has_phrases:
+            raise ParacapError(f"{self.path} has no phrases for its regions; prepare it with --phrases")
+        return self._read(layout.PHRASES_PREFIX, image_id, lambda record: json.loads(bytes(record)))
 
     def split(self, name: str) -> list[str]:
         """The ids of a split, which must have some."""

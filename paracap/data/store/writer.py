@@ -113,6 +113,9 @@ class StoreWriter:
     def add_paragraphs(self, image_id: str, paragraphs: Sequence[Paragraph]) -> None:
         self._put(layout.key(layout.TEXT_PREFIX, image_id), layout.pack_paragraphs(paragraphs))
 
+    def add_phrases(self, image_id: str, phrases: list[list[str]]) -> None:
+        self._put(layout.key(layout.PHRASES_PREFIX, image_id), layout.pack_json(phrases))
+
     def publish(self, manifest: dict[str, Any]) -> Store:
         """Stamp the manifest with the format and a fingerprint, and put the store in its place."""
         # Where the features came from is no part of the contents.

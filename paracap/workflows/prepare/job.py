@@ -32,6 +32,7 @@ from paracap.vision import DEFAULT_EXTRACTOR
 from paracap.vision.source import PhotoFiles
 from paracap.workflows.prepare.filling import TextTally, copy_regions
 from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, make_paragraphs, with_words
+from paracap.workflows.prepare.phrases import RegionPhraseFiles
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ def prepare(
     extractor: PathLike | None = None,
     regions: int | None = None,
     device: str | None = None,
+    bfloat16: bool = False,
     splits: Paths | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
@@ -52,6 +54,7 @@ def prepare(
     encoding: str | None = None,
     paragraphs: str = "all",
     image_list: PathLike | None = None,
+    phrases: Paths | None = None,
     skip_missing: bool = False,
     skip_empty: bool = False,
     float16: bool = False,
@@ -71,12 +74,13 @@ def prepare(
         features: Feature files, shards or folders; or any `RegionSource`.
         out: The store's folder.
         images: Photos or their folders, instead of `features`. An interrupted run goes on where it stopped.
-        extractor, regions, device: What turns the photos into regions. See `paracap.vision.Extractor`.
+        extractor, regions, device, bfloat16: What turns photos into regions. See `paracap.vision.Extractor`.
         splits: Split files, or their folder. Without them, the annotations' splits or else a seeded draw.
         id_column, text_column, split_column: Names of columns or keys that are not the usual ones.
         encoding: Of text files that are not Unicode.
         paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
         image_list: The images of a DenseCap HDF5 file, a line for each row.
+        phrases: A text for each region, which `RttGan` attends to: an image's rows, in its regions' order.
         skip_missing: Leave out images that have no photo or features, instead of stopping.
         skip_empty: Leave out texts that have no words, instead of stopping.
         float16: Store the features at half the size.
@@ -89,7 +93,7 @@ def prepare(
     """
     _check_settings(paragraphs, min_count, splits, split_column)
     check_fractions(val_fraction, test_fraction)
-    source = _source(features, image_list, images, extractor, regions, device)
+    source = _source(features, image_list, images, extractor, regions, device, bfloat16)
     rules, vocabulary = _rules_and_vocabulary(words, vocabulary, encoding)
 
     # Whatever can be refused quickly is checked before the features, which may take hours.
@@ -113,7 +117,8 @@ def prepare(
     wanted = [rows_of[image_id][0] for image_id in rows_of if image_id in needed]
     if isinstance(source, PhotoFiles):
         _check_has_photos(source, wanted, catalogue, skip_missing)
-    description = as_stored(source.description, float16)
+    phrase_files = None if phrases is None else RegionPhraseFiles(phrases, catalogue, encoding)
+    description = as_stored(source.description, float16) | ({"phrases": True} if phrase_files else {})
 
     with StoreWriter(Path(out).expanduser(), _resume_key(source, needed, float16)) as writer:
         chosen_tagger = load_tagger(tagger)
@@ -124,6 +129,11 @@ def prepare(
         _account_for(missing, unneeded, source, may_skip)
         ids = sorted(writer.shapes, key=natural_order)
         split_of = split_of or draw_splits(ids, seed, val_fraction, test_fraction)
+
+        if phrase_files:
+            phrase_files.require(ids)
+            for image_id in ids:
+                writer.add_phrases(image_id, phrase_files.of(image_id, writer.shapes[image_id][0], rules))
 
         tally = TextTally()
         with progress_bar("Paragraphs", len(ids), shown=progress) as advance:
@@ -174,15 +184,18 @@ def _source(
     extractor: PathLike | None,
     regions: int | None,
     device: str | None,
+    bfloat16: bool,
 ) -> RegionSource:
     if images is not None and features is None:
         if image_list is not None:
             raise ParacapError("--image-list names the rows of a feature file; drop it with --images")
-        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, regions, device)
+        return PhotoFiles(images, extractor or DEFAULT_EXTRACTOR, regions, device, bfloat16)
     if images is not None or features is None:
         raise ParacapError("the regions come from either --images or --features; pass one of them")
     if (extractor, regions, device) != (None, None, None):
         raise ParacapError("--extractor, --regions and --device are for --images; drop them with --features")
+    if bfloat16:
+        raise ParacapError("--bfloat16 is for --images; to store features at half the size, pass --float16")
     return features if isinstance(features, RegionSource) else FeatureFiles(features, image_list)
 
 
