@@ -31,6 +31,16 @@ def greedy(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) 
     return token_scores.argmax(1), stop_scores > 0
 
 
+def replay(written: Hypotheses) -> Chooser:
+    """Makes the choices that wrote these paragraphs."""
+
+    def choose(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
+        tokens = written.tokens[rows, place]
+        return tokens, (tokens == END) & (written.lengths[rows] == place + 1)
+
+    return choose
+
+
 class Sampler:
     """Draws by inverting the cumulative distribution.
 

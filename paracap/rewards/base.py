@@ -67,12 +67,12 @@ class Reward(Callback, ABC):
         counts = [len(sample) for sample in rollout.samples]
         return np.repeat(values[np.cumsum(counts) - 1], counts) - values
 
-    def total(self, by_sentence: np.ndarray) -> float:
+    def paragraph_total(self, by_sentence: np.ndarray) -> float:
         """A paragraph's reward, from what `credit` gave its sentences."""
         return by_sentence.sum()
 
-    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None:
-        """Each paragraph's `total`, without a rollout. None from a reward that gives only `credit`."""
+    def paragraph_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None:
+        """Each one's `paragraph_total`, without a rollout. None from a reward that gives only `credit`."""
         return np.asarray(self.score_with_images(paragraphs, images), float) if self._has_score else None
 
     @property

@@ -42,5 +42,5 @@ class ImageTextReward(SentenceReward):
         by_paragraph = np.split(self.photos.encoder.embed_sentences(texts), ends)
         return [clip_score(own @ photo) for own, photo in zip(by_paragraph, photos, strict=True)]
 
-    def total(self, by_sentence: np.ndarray) -> float:
+    def paragraph_total(self, by_sentence: np.ndarray) -> float:
         return by_sentence.mean()

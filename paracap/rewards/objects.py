@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from paracap.data.frequencies import Sentences
-from paracap.data.readers.true_objects import TrueObjects
+from paracap.data.readers.true_objects import TrueObjects, matcher_of
 from paracap.data.store import Store
 from paracap.errors import require
+from paracap.metrics.coco_classes import COCO_CLASSES
 from paracap.rewards.rollout import SampledImage
 from paracap.rewards.sentence import SentenceReward
 
@@ -17,6 +18,7 @@ class ObjectReward(SentenceReward):
 
     Args:
         true_objects: As for `paracap score --true-objects`, of the training and validation images.
+            Without it, an image's objects are those that its paragraphs name.
         synonyms: As for `--synonyms`.
         recall: What the first mention of each true object earns. At 0, the model learns to name none.
         weight: Its weight in the sum of rewards.
@@ -24,19 +26,24 @@ class ObjectReward(SentenceReward):
 
     def __init__(
         self,
-        true_objects: str | Path | list[str | Path] | dict[str, list[str]],
+        true_objects: str | Path | list[str | Path] | dict[str, list[str]] | None = None,
         synonyms: str | Path | dict[str, list[str]] | None = None,
         recall: float = 1.0,
         weight: float = 1.0,
     ) -> None:
         super().__init__(weight)
         require("at least 0", recall=recall)
-        self.truth = TrueObjects(true_objects, synonyms)
+        self.truth = None if true_objects is None else TrueObjects(true_objects, synonyms)
+        self.matcher = self.truth.matcher if self.truth else matcher_of(synonyms or COCO_CLASSES)
         self.recall = recall
 
     def prepare(self, store: Store) -> None:
         ids = [*store.split("train"), *store.splits.get("val", ())]
-        self._truths = dict(zip(ids, self.truth.of(ids), strict=True))
+        truths = self.truth.of(ids) if self.truth else [self._named(store, image) for image in ids]
+        self._truths = dict(zip(ids, truths, strict=True))
+
+    def _named(self, store: Store, image: str) -> set[str]:
+        return {found.name for one in store.paragraphs(image) for found in self.matcher.mentions(one.text)}
 
     def sentence_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> list[np.ndarray]:
         return [
@@ -46,7 +53,7 @@ class ObjectReward(SentenceReward):
     def _values(self, paragraph: Sentences, truth: set[str]) -> np.ndarray:
         values, unnamed = [], set(truth)
         for sentence in paragraph:
-            names = [mention.name for mention in self.truth.matcher.mentions(" ".join(sentence))]
+            names = [mention.name for mention in self.matcher.mentions(" ".join(sentence))]
             values.append(self.recall * len(unnamed & {*names}) - sum(name not in truth for name in names))
             unnamed -= {*names}
         return np.array(values, float)

@@ -38,7 +38,7 @@ class ParagraphReward(Reward):
                 "The leave_one_out baseline needs other samples. Set self_critical.samples to 2 or more."
             )
 
-    def total(self, by_sentence: np.ndarray) -> float:
+    def paragraph_total(self, by_sentence: np.ndarray) -> float:
         return by_sentence[0]
 
     def credit(self, rollout: Rollout) -> Credit:

@@ -1,14 +1,15 @@
 """The policy-gradient step that all rewards share."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from pytorch_lightning.utilities import rank_zero_warn
+from torch import Tensor
 
 from paracap.data.batch import Batch, Paragraphs
 from paracap.data.frequencies import Sentences
@@ -17,6 +18,7 @@ from paracap.decoding.states import repeat_rows
 from paracap.errors import ParacapError
 from paracap.metrics.repetition import has_bad_ending
 from paracap.models.base.architecture import Architecture, Scores
+from paracap.models.base.dropout import without_dropout
 from paracap.models.base.objective import LoggedValues, Objective, weighted_sum
 from paracap.rewards.rollout import GreedyText, Rollout, SampledImage, images_of
 from paracap.rewards.self_critical import SelfCritical
@@ -39,9 +41,11 @@ class Creditor(Protocol):
 
     def stop_advantages(self, rollout: Rollout) -> np.ndarray | None: ...
 
-    def total(self, by_sentence: np.ndarray) -> float: ...
+    def paragraph_total(self, by_sentence: np.ndarray) -> float: ...
 
-    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None: ...
+    def paragraph_values(
+        self, paragraphs: list[Sentences], images: list[SampledImage]
+    ) -> np.ndarray | None: ...
 
 
 class PolicyGradient(Objective):
@@ -70,6 +74,9 @@ class PolicyGradient(Objective):
         if temperature != 1:
             scores = scores._replace(logits=scores.logits.float() / temperature)
         loss, logged_values = self.policy_loss(scores, rollout)
+        for name, kept in model.lasting_losses(batch.regions, batch.paragraphs).items():
+            loss = loss + model.loss_weights.get(name, 1.0) * kept
+            logged_values[f"loss_{name}"] = kept.detach() / len(batch.image_ids)
 
         if share or self.settings.stop == "cross_entropy":
             supervised = model.score(batch.regions, batch.paragraphs)
@@ -89,9 +96,9 @@ class PolicyGradient(Objective):
         )
         sums: dict[str, float] = {}
         for name, reward in zip(_names(self.rewards), self.rewards, strict=True):
-            if (values := reward.values(paragraphs, images)) is not None:
-                sums[f"reward_{name}"] = float(_checked(reward, values).sum())
-                sums["reward"] = sums.get("reward", 0) + reward.weight * sums[f"reward_{name}"]
+            if (total := _validation_sum(reward, paragraphs, images)) is not None:
+                sums[f"reward_{name}"] = total
+                sums["reward"] = sums.get("reward", 0) + reward.weight * total
         return sums
 
     def policy_loss(self, scores: Scores, rollout: Rollout) -> tuple[Tensor, LoggedValues]:
@@ -128,8 +135,23 @@ class PolicyGradient(Objective):
         return loss / self.settings.samples, logged_values
 
 
+def _validation_sum(
+    reward: Creditor, paragraphs: list[Sentences], images: list[SampledImage]
+) -> float | None:
+    """NaN from a reward that fails here. One that knows only the training images can still train."""
+    try:
+        values = reward.paragraph_values(paragraphs, images)
+        return None if values is None else float(_checked(reward, values).sum())
+    except Exception as error:
+        rank_zero_warn(
+            f"{type(reward).__name__} raised {type(error).__name__} on validation images, so its value is "
+            "not logged for them."
+        )
+        return math.nan
+
+
 def _mean_total(reward: Creditor, by_sentence: np.ndarray, counts: list[int]) -> float:
-    return float(np.mean(list(map(reward.total, np.split(by_sentence, np.cumsum(counts)[:-1])))))
+    return float(np.mean(list(map(reward.paragraph_total, np.split(by_sentence, np.cumsum(counts)[:-1])))))
 
 
 def _names(rewards: Sequence[Creditor]) -> Iterator[str]:
@@ -147,27 +169,6 @@ def _stop_advantages(reward: Creditor, rollout: Rollout, earned: np.ndarray) -> 
         return _checked(reward, own)
     by_sample = np.split(earned, np.cumsum([len(sample) for sample in rollout.samples])[:-1])
     return np.concatenate([one.sum() - one.cumsum() for one in by_sample])
-
-
-@contextmanager
-def without_dropout(model: nn.Module) -> Iterator[None]:
-    """Switch dropout and BatchNorm off, so that a sample is scored as it was drawn.
-
-    Recurrent layers stay in training mode, outside of which cuDNN refuses their backward pass.
-    """
-    modes = {module: module.training for module in model.modules()}
-    rates = {module: module.dropout for module in modes if isinstance(module, nn.RNNBase)}
-    for module in modes:
-        module.training = module in rates
-    for rnn in rates:
-        rnn.dropout = 0.0
-    try:
-        yield
-    finally:
-        for module, mode in modes.items():
-            module.training = mode
-        for rnn, rate in rates.items():
-            rnn.dropout = rate
 
 
 def _checked(reward: Creditor, values: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ class ReplacementReward(Reward):
                 references += [[reference[: j + 1] for reference in own]] * 2
         return Credit(*self.phi(paragraphs, references).reshape(-1, 2).T)  # Eq. 17
 
-    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+    def paragraph_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
         prefixes = [(row, j + 1) for row, paragraph in enumerate(paragraphs) for j in range(len(paragraph))]
         earned = self.phi(
             [paragraphs[row][:count] for row, count in prefixes],

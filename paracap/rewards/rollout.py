@@ -15,9 +15,8 @@ from paracap.decoding import Decoding
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import start_rows
 from paracap.decoding.states import slice_rows, split_rows
-from paracap.decoding.stepwise import Sampler, Writer, greedy, write
+from paracap.decoding.stepwise import Sampler, Writer, greedy, replay, write
 from paracap.models.base.architecture import Architecture
-from paracap.text.vocabulary import END
 
 GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
 _LENGTH_LIMITS = ("min_sentences", "min_paragraph_words", "max_paragraph_words")
@@ -107,7 +106,7 @@ class Rollout:
         if text not in self._greedy:
             # No state is kept, so continuations need the samples written once more.
             count = len(self.images) if text == "greedy_continuations" else 0
-            self._write(Writer(count, self._free, self._replay), [text])
+            self._write(Writer(count, self._free, replay(self._sampled)), [text])
         return self._greedy[text]
 
     def _draw(
@@ -115,12 +114,6 @@ class Rollout:
     ) -> tuple[Tensor, Tensor]:
         self._forced[rows, place] = stop_scores.isinf()
         return self._sampler(token_scores, stop_scores, rows, place)
-
-    def _replay(
-        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
-    ) -> tuple[Tensor, Tensor]:
-        tokens = self._sampled.tokens[rows, place]
-        return tokens, (tokens == END) & (self._sampled.lengths[rows] == place + 1)
 
     @torch.no_grad()
     def _write(self, samples: Writer, texts: Sequence[GreedyText]) -> Hypotheses:

@@ -45,5 +45,5 @@ class SentenceReward(Reward):
     def stop_advantages(self, rollout: Rollout) -> np.ndarray:
         return np.zeros(sum(map(len, rollout.samples)))
 
-    def values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
-        return np.array(list(map(self.total, self.sentence_values(paragraphs, images))))
+    def paragraph_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+        return np.array(list(map(self.paragraph_total, self.sentence_values(paragraphs, images))))

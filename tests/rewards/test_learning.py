@@ -123,6 +123,7 @@ REWARDS = {
     "repetition": lambda _: rewards.RepetitionPenalty(),
     "novelty": lambda _: rewards.NoveltyReward(),
     "object": lambda _: rewards.ObjectReward({image: [animal] for image, animal in ANIMAL_OF.items()}),
+    "object_by_references": lambda _: rewards.ObjectReward(),
     "image_text": image_text_reward,
 }
 

@@ -59,5 +59,5 @@ def test_the_image_text_reward_is_the_clip_score(tmp_path):
     typed = {key: f"{text.title()}." for key, text in texts.items()}
     expected = paracap.score(typed, images=tmp_path / "photos", encoder=encoder).per_image["clip_score"]
     assert expected.any()
-    values = reward.values(list(map(words, texts.values())), list(map(image, texts)))
+    values = reward.paragraph_values(list(map(words, texts.values())), list(map(image, texts)))
     assert 100 * values == pytest.approx(expected, abs=1e-3)

@@ -60,6 +60,7 @@ class Architecture(LightningModule, ABC):
     base: BaseWeights | None = None  # if set, checkpoints leave out the frozen parameters
     most_rows = 512  # that are decoded at once
     is_plottable = True  # False saves the pass that would find no attention and no topics in its steps
+    generator_class = Generator  # a subclass may put the decoders' paragraphs together in its own way
     use_tuned_paths = True  # False gives PyTorch's plain layers, as second derivatives need
 
     def __init__(self, spec: DataSpec, decoding: Decoding | None = None) -> None:
@@ -94,6 +95,10 @@ class Architecture(LightningModule, ABC):
     def step(self, memory: Any, state: Any, previous: Tensor) -> Step:
         """Advance by the token `previous` [B], which is END where a sentence opens."""
 
+    def lasting_losses(self, regions: Regions, paragraphs: Paragraphs) -> dict[str, Tensor]:
+        """Those of its own losses, on the true paragraphs, that the self-critical phase keeps."""
+        return {}
+
     def score(self, regions: Regions, paragraphs: Paragraphs, noise: Tensor | None = None) -> Scores:
         """`forward` by the tuned paths, which give the same values and gradients."""
         with tuned(self.use_tuned_paths):
@@ -103,7 +108,9 @@ class Architecture(LightningModule, ABC):
     def generator(self) -> Generator:
         """What writes with this model, as it is set now."""
         settings = (self.spec.caps, self.decoding, self.frequencies, self.sentence_limit, self.most_rows)
-        return Generator(self, self.tokenizer, *settings, context=partial(tuned, self.use_tuned_paths))
+        return self.generator_class(
+            self, self.tokenizer, *settings, context=partial(tuned, self.use_tuned_paths)
+        )
 
     def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
         """Short for `generator.generate`."""

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from paracap.data.batch import Batch, Paragraphs
-from paracap.models.base.architecture import Architecture
+from paracap.models.base.architecture import Architecture, Scores
 
 LoggedValues = dict[str, Tensor | float]
 
@@ -23,7 +23,7 @@ class Objective(nn.Module, ABC):
         """The loss summed over the batch, and values to log."""
 
     def validation_sums(self, model: Architecture, batch: Batch, written: Paragraphs) -> dict[str, float]:
-        """Values summed over a batch and the paragraphs `written` for it. Validation logs their means."""
+        """Sums over a batch and the paragraphs `written` for it. Validation logs the means, unless NaN."""
         return {}
 
     def initial_rate(self, model: Architecture) -> float:
@@ -38,10 +38,15 @@ class Objective(nn.Module, ABC):
 
 class CrossEntropy(Objective):
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
-        scores = model.score(batch.regions, batch.paragraphs)
-        losses = scores.summed_losses(batch.paragraphs, model.hparams["label_smoothing"])
+        return self.of_scores(model, model.score(batch.regions, batch.paragraphs), batch.paragraphs)
+
+    def of_scores(
+        self, model: Architecture, scores: Scores, paragraphs: Paragraphs
+    ) -> tuple[Tensor, LoggedValues]:
+        """`loss`, for a subclass that needs the scores too."""
+        losses = scores.summed_losses(paragraphs, model.hparams["label_smoothing"])
         logged_values: LoggedValues = {
-            f"loss_{name}": loss.detach() / len(batch.image_ids) for name, loss in losses.items()
+            f"loss_{name}": loss.detach() / len(paragraphs.lengths) for name, loss in losses.items()
         }
         logged_values["loss_per_word"] = losses["words"].detach() / len(scores.logits)
         return weighted_sum(losses, model.loss_weights), logged_values

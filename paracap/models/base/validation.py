@@ -1,6 +1,7 @@
 """A validation or test epoch: the losses, the grounding gap and the scores of the written paragraphs."""
 
 import json
+import math
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -100,6 +101,7 @@ class EpochEvaluation:
         """Count a batch, and return its paragraphs."""
         written = model.generate(batch.regions)
         own = objective.validation_sums(model, batch, written)
+        self._objective_names = list(own)
         for name, value in (loss_sums(model, batch) | own).items():
             self.sums[name] += torch.as_tensor(value, device=model.device).float() * (batch.weight > 0)
 
@@ -110,7 +112,8 @@ class EpochEvaluation:
     def log_and_reset(self, model: Architecture, split: str) -> None:
         own = torch.stack([torch.as_tensor(value) for value in self.sums.values()])
         sums = dict(zip(self.sums, model.trainer.strategy.reduce(own, reduce_op="sum").tolist(), strict=True))
-        logged_values = {name: total / sums["images"] for name, total in sums.items() if name not in _COUNTS}
+        left_out = {*_COUNTS, *(name for name in self._objective_names if math.isnan(sums[name]))}
+        logged_values = {name: total / sums["images"] for name, total in sums.items() if name not in left_out}
         logged_values["loss_per_word"] = sums["loss_words"] / sums["tokens"]
         self._losses = {name for name in logged_values if name.startswith("loss")}
         logged_values["grounding_gap"] = grounding_gap(sums)
