@@ -7,14 +7,16 @@ import torch
 
 from paracap.data.batch import Paragraphs, Regions
 from paracap.decoding.states import map_tensors
-from paracap.models import ParagraphModel, Scores, Transformer
+from paracap.models import ParaCnn, ParagraphModel, Scores, Transformer
+from paracap.models.objectives.twin import BackwardTwin
 
 
 def plain_twin(model: ParagraphModel) -> ParagraphModel:
-    """It leaves out the tag and reconstruction losses, which a decoding step does not give."""
+    """It leaves out the architectures' own losses, which a decoding step does not give."""
     twin = copy.deepcopy(model)
     twin.use_tuned_paths = False
-    twin.score = partial(score_word_by_word, twin)
+    if not isinstance(twin.objective, BackwardTwin):  # that needs the hidden features too
+        twin.score = partial(score_word_by_word, twin)
     return twin
 
 
@@ -22,7 +24,9 @@ def score_word_by_word(model: ParagraphModel, regions: Regions, paragraphs: Para
     memory, state = model.start(regions)
     logits, stop_logits = [], []
     for previous in paragraphs.previous.T:
-        if isinstance(model, Transformer):  # its cache is filled in place, which autograd forbids
+        if isinstance(
+            model, Transformer | ParaCnn
+        ):  # their caches are filled in place, which autograd forbids
             state = map_tensors(torch.clone, state)
         step = model.step(memory, state, previous)
         state = step.state

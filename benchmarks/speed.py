@@ -25,6 +25,7 @@ import paracap
 from paracap.training.allocator import keep_freed_memory
 
 RECIPES = ["bypass", "cae_lstm", "updown", "regions_hierarchical", "image_flat", "transformer"]
+RECIPES += ["teb", "paracnn", "rtt_gan", "capg_revg", "sentence_concat", "densecap_concat", "template"]
 ROUNDS = {"cross-entropy": 20, "self-critical": 3, "greedy": 3, "beam": 1}
 PLAIN_ROUNDS = {"cross-entropy": 2, "self-critical": 1, "greedy": 1, "beam": 1}
 HEADER = (
@@ -97,6 +98,8 @@ def main() -> None:
         print(f"torch {torch.__version__}, {arguments.device}, {torch.get_num_threads()} threads\n\n{HEADER}")
         for name in arguments.works:
             for recipe in arguments.recipes:
+                if recipe == "template" and name in ("greedy", "beam"):  # its length cannot be fixed
+                    continue
                 with ProcessPoolExecutor(1, context) as process:
                     print(process.submit(measure, recipe, name, store, arguments).result(), flush=True)
 

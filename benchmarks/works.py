@@ -5,6 +5,7 @@ from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 from arithmetic import Arithmetic
@@ -14,7 +15,6 @@ from paracap.data.batch import Batch, Paragraphs
 from paracap.decoding import Decoding
 from paracap.decoding.states import map_tensors
 from paracap.models import ParagraphModel
-from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.rewards.policy_gradient import PolicyGradient
 from paracap.text.vocabulary import END, UNKNOWN
@@ -48,11 +48,12 @@ class Subject:
 
 
 class Training:
-    """A cross-entropy step: forward, backward, the gradient's norm and Adam."""
+    """A step of the first phase, with any twin or critics: forward, backward, the gradient's norm and Adam."""
 
     def __init__(self, subject: Subject, model: ParagraphModel) -> None:
         self.subject, self.model = subject, model.train()
-        self.objective = CrossEntropy()
+        self.objective = model.objective
+        model.trainer = SimpleNamespace(global_step=0)  # roll-outs are made only at some steps
         self.optimizer = torch.optim.AdamW(model.parameters(), 1e-6, fused=model.use_tuned_paths)
 
     def inputs(self, count: int) -> list[Batch]:
@@ -66,6 +67,7 @@ class Training:
         gradients = [one.grad for one in self.model.parameters() if one.grad is not None]
         assert torch.nn.utils.get_total_norm(gradients).isfinite()
         self.optimizer.step()
+        self.model.trainer.global_step += 1
 
     def operations(self, batch: Batch) -> int:
         return self.subject.arithmetic.training(batch.paragraphs)
@@ -141,8 +143,9 @@ def _build(settings: dict, *arguments):
 def _writing_to_the_caps(model: ParagraphModel) -> ParagraphModel:
     """It ends no sentence and no paragraph of its own accord."""
     model.decoding = GREEDY
-    model.stop_head.bias.fill_(-100)
     for name, parameter in model.named_parameters():
+        if name == "stop_head.bias":
+            parameter.fill_(-100)
         if name.startswith("word_") and parameter.shape == (len(model.spec.vocabulary),):
             parameter[END] = -40
     return model

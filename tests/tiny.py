@@ -30,9 +30,18 @@ ARCHITECTURES = {
     "regions_hierarchical_first_only": (models.RegionsHierarchical, {"image_at_every_word": False}),
     "updown": (models.UpDown, {}),
     "transformer": (models.Transformer, {"heads": 2}),
+    "teb": (models.Teb, {"bank_size": 6}),
+    "paracnn": (models.ParaCnn, {}),
+    "rtt_gan": (models.RttGan, {"rollouts": 2}),
+    "capg_revg": (models.CapgRevg, {"latent_size": 3}),
+    "capg_revg_plain": (models.CapgRevg, {"variational": False}),
+    "capg_revg_uncoupled": (models.CapgRevg, {"variational": False, "coupling": False}),
+    "sentence_concat": (models.SentenceConcat, {}),
+    "densecap_concat": (models.DenseCapConcat, {}),
 }
 TOYS = {"subwords": toys.Spelling, "latent": toys.Latent}
 FAMILIES = ["bypass", "cae_lstm", "image_flat", "regions_hierarchical", "updown", "transformer"]
+FAMILIES += ["teb", "paracnn", "rtt_gan", "capg_revg_plain"]
 
 
 def spec(words=WORDS, sentences=4, sentence_words=7):

@@ -13,6 +13,26 @@ rows:
       sentence_bleu3: 6.47
       sentence_bleu2: 11.17
       sentence_bleu1: 21.39
+  TEB:
+    recipe: teb
+    note: Our bank reaches the words, and is TF-IDF in place of doc2vec. The published row's could not affect them.
+    published:
+      sentence_meteor: 8.10
+      sentence_cider: 66.10
+      sentence_bleu4: 3.63
+      sentence_bleu3: 6.07
+      sentence_bleu2: 10.50
+      sentence_bleu1: 19.84
+  ParaCNN:
+    recipe: paracnn
+    note: It follows the released code's convolutional variant, with a stop head added.
+    published:
+      sentence_meteor: 8.52
+      sentence_cider: 61.06
+      sentence_bleu4: 3.89
+      sentence_bleu3: 6.87
+      sentence_bleu2: 12.11
+      sentence_bleu1: 23.11
   Bypass + replacement:
     recipe: bypass
     published:
@@ -25,4 +45,5 @@ rows:
 # The paper takes METEOR and CIDEr* for coherence, and BLEU for accuracy.
 claims:
   - {row: Bypass + replacement, beats: TDC, metrics: [sentence_meteor, sentence_cider]}
+  - {row: Bypass + replacement, beats: ParaCNN, metrics: [sentence_bleu4, sentence_bleu1]}
   - {row: Bypass + replacement, repeats_less_than: TDC, metrics: [delayed_repetition]}

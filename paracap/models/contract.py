@@ -46,7 +46,7 @@ def padding_and_neighbours_change_nothing(
     logits = together.logits.split(paragraphs.lengths.tolist())
     stop_logits = together.stop_logits.split(paragraphs.ends.sum(1).tolist())
     for row, length in enumerate(paragraphs.lengths.tolist()):
-        own = Regions(*(part[row : row + 1, regions.mask[row]] for part in regions))
+        own = type(regions)(*(part[row : row + 1, regions.mask[row]] for part in regions))
         words, tags, lengths = (part[row : row + 1] for part in paragraphs)
         alone = model.score(
             own, Paragraphs(words[:, :length], tags[:, :length], lengths), slice_rows(noise, row, row + 1)

@@ -82,8 +82,12 @@ class UpDown(ParagraphModel):
         attending = state.attending.advanced(recurrent + memory.mean_gates + word_gates)
         attended, attention = self.attend(memory.regions, attending.hidden)
         inputs = torch.cat([attended, attending.hidden, state.language.hidden], 1)
-        language = state.language.advanced(self.language_gates(inputs))
+        language = state.language.advanced(self.language_input(memory, inputs))
         return language.hidden, State(attending, language, attention)
+
+    def language_input(self, memory: Memory, inputs: Tensor) -> Tensor:
+        """[B, 4H] the language LSTM's gates, which a subclass may add to."""
+        return self.language_gates(inputs)
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
         hidden, state = self.advance(
@@ -98,7 +102,9 @@ class UpDown(ParagraphModel):
         return unroll(self.advance, memory, state, by_paragraph(paragraphs), word_gates)
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        memory, state = self.start(regions)
+        return self.teacher_forced(*self.start(regions), paragraphs)
+
+    def teacher_forced(self, memory: Any, state: State, paragraphs: Paragraphs) -> Scores:
         word_gates = self.word_gates(self.embed_words(paragraphs.previous[paragraphs.mask]))
         hidden = self.dropout(self.read(memory, state, paragraphs, word_gates))
         stop_logits = self.stop_head(hidden[paragraphs.ends[paragraphs.mask]])[:, 0]

@@ -28,6 +28,7 @@ def matrices(request, monkeypatch):
 
 
 def loss_and_gradients(model, scorer):
+    torch.manual_seed(0)  # for a latent
     paragraphs = tiny.paragraphs()
     loss = weighted_sum(scorer(tiny.regions(), paragraphs).summed_losses(paragraphs), model.loss_weights)
     return loss.detach(), tiny.gradients(model, loss)

@@ -22,7 +22,8 @@ from paracap.reproduction.table_spec import Captioning
 from paracap.reproduction.trainings import plan_training
 from tests.running import ROOT, SHORT, checkpoint, in_process, logged
 
-TABLE = "bypass-table1"  # updown, bypass_xe, and bypass from that
+TABLE = "two_rows"  # updown, bypass_xe, and bypass from that
+FILE = str(ROOT / "tests" / "reproduction" / f"{TABLE}.yaml")
 NO_PENALTY, PENALTY = (Captioning({"trigram_penalty": one}) for one in (0, 2))
 LOCK_PROBE = """
 import contextlib, fcntl, os, sys
@@ -89,7 +90,7 @@ def write(path, settings):
 def reproduce(study, *more_overlays, **options):
     overlays = [*study.overlays, *more_overlays]
     options = {"data": study.store, "out": study.out, "seeds": 3, "overlays": overlays} | options
-    return paracap.reproduce(TABLE, **options).get(TABLE)
+    return paracap.reproduce(FILE, **options).get(TABLE)
 
 
 def files_in(folder):
@@ -154,7 +155,7 @@ def test_the_files_hold_the_table_and_say_what_it_is_not(made):
 def test_a_second_command_trains_captions_and_scores_nothing(made, study, capsys):
     before = files_in(study.out / "runs")
     places = ["--data", str(study.store.path), "--out", str(study.out)]
-    main(["reproduce", TABLE, *places, "--seeds", "3", "-c", *study.overlays])
+    main(["reproduce", FILE, *places, "--seeds", "3", "-c", *study.overlays])
     assert capsys.readouterr().out == f"{made[1]}\n"
     assert files_in(study.out / "runs") == before
 

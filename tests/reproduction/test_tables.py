@@ -49,6 +49,9 @@ def test_the_published_figures_bear_out_each_claim(table):
 def test_a_reward_starts_from_the_recipe_that_is_its_first_phase():
     trainings = {row.training for table in TABLES.values() for row in table.rows.values()}
     assert all(one.name == one.recipe for one in trainings)
+    [teb] = (one for one in trainings if one.name == "teb")  # no recipe is its first phase alone
+    assert teb.start.recipe == "teb"
+    trainings.remove(teb)
     assert {one.name: (one.start.name, one.start.recipe) for one in trainings if one.start} == {
         "baseline_incremental": ("baseline",) * 2,
         "bypass_incremental": ("bypass_xe",) * 2,
@@ -61,7 +64,7 @@ def test_a_reward_starts_from_the_recipe_that_is_its_first_phase():
 def test_all_tables_share_their_runs_and_go_seed_by_seed(scene_store, tmp_path):
     rows = [row for table in TABLES.values() for row in table.rows.values()]
     runs = Study(scene_store, tmp_path, ()).runs_for(rows, [5, 2])
-    assert [run.seed for run in runs] == [5] * 14 + [2] * 14
+    assert [run.seed for run in runs] == [5] * 22 + [2] * 22
     assert all(run.first_phase in runs[:place] for place, run in enumerate(runs) if run.first_phase)
 
 

@@ -26,6 +26,13 @@ def fused_updown(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, wo
     return _read(model.attending_gates, model.attend, model.language_gates, memory.regions, given, paragraphs)
 
 
+def fused_teb(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
+    """The twin of `Teb.read`."""
+    lower, upper = take_rows((memory.mean_gates, memory.bank_gates), paragraphs.token_rows)
+    layers = (model.attending_gates, model.attend, model.language_gates)
+    return _read(*layers, memory.regions, _Given(word_gates + lower, upper), paragraphs)
+
+
 def fused_cae_lstm(
     model: Any, memory: Any, levels: Any, paragraphs: Paragraphs, word_gates: Tensor
 ) -> Tensor:

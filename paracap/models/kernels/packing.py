@@ -36,8 +36,13 @@ class Packing(NamedTuple):
 
 def by_paragraph(paragraphs: Paragraphs) -> Packing:
     """Each paragraph as one run."""
-    lengths = paragraphs.lengths.cpu()
-    return _pack(lengths.cumsum(0) - lengths, lengths, torch.arange(len(lengths)), paragraphs.words.device)
+    return by_length(paragraphs.lengths)
+
+
+def by_length(lengths: Tensor) -> Packing:
+    """Runs that follow each other, of words or of sentences."""
+    counts = lengths.cpu()
+    return _pack(counts.cumsum(0) - counts, counts, torch.arange(len(counts)), lengths.device)
 
 
 def by_sentence(paragraphs: Paragraphs) -> Packing:

@@ -1,4 +1,4 @@
-"""The switch between the plain layers and their tuned matches_earlier."""
+"""The switch between the plain layers and their tuned twins."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

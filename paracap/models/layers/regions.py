@@ -1,5 +1,6 @@
 """Embedding and pooling an image's regions."""
 
+import torch
 from torch import Tensor, nn
 
 from paracap.data.batch import Regions
@@ -9,6 +10,12 @@ from paracap.models.layers.linear import Dropout
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """[B, H] the mean of `values` [B, R, H] over the real regions."""
     return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def run_means(values: Tensor, lengths: Tensor) -> Tensor:
+    """[runs, H] the mean of each run of `values` [N, H], such as a sentence's words."""
+    sums = values.new_zeros(len(lengths), values.shape[1])
+    return sums.index_add(0, torch.repeat_interleave(lengths), values) / lengths[:, None]
 
 
 def at_mask(values: Tensor, mask: Tensor) -> Tensor:

@@ -59,6 +59,17 @@ class Attention(nn.Module):
         )
         return self.output(mixed.transpose(1, 2).flatten(2)[mask])
 
+    def among(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        """Self-attention among the real tokens of a padded `hidden` [B, T, H]."""
+        if mask.is_cpu:
+            real = hidden[mask]
+            return at_mask(self(real, mask, self.keys_values(real, mask), mask), mask)
+        # Finding the real tokens would make the host wait for the device.
+        parts = (self.query(hidden), *self.key_value(hidden).chunk(2, 2))
+        query, keys, values = (part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in parts)
+        mixed = scaled_dot_product_attention(query, keys, values, attn_mask=mask[:, None, None])
+        return self.output(mixed.transpose(1, 2).flatten(2))
+
     def for_one_token(self, hidden: Tensor, to: KeysValues, visible: Tensor) -> tuple[Tensor, Tensor]:
         """The same for `hidden` [B, H], and the weights [B, keys] averaged over the heads."""
         query = self.split_heads(self.query(hidden), None)

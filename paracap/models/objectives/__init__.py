@@ -1,0 +1,1 @@
+"""First-phase objectives that bring networks of their own, or cut the paragraphs up."""
