@@ -57,6 +57,7 @@ def test_other_models_pass_them_over(prepare, trained, scene_store):
     [
         (lambda rows: rows[1:], r"phrases.csv, line 2: the image .* has \d+ phrases? but \d+ regions"),
         (lambda rows: [row for row in rows if row[0] != rows[0][0]], "has no phrases for 1 image"),
+        (lambda rows: [(image, "") for image, _ in rows], "every phrase in .* is empty"),
     ],
 )
 def test_an_image_needs_one_for_each_region(prepare, change, message, tmp_path):

@@ -18,6 +18,8 @@ class RegionPhraseFiles:
         self.rows: dict[str | None, list[Annotation]] = defaultdict(list)
         for row in read_annotations(paths, encoding=encoding, allow_empty=True):
             self.rows[catalogue.find(row.name)].append(row)
+        if not any(row.text.strip() for own in self.rows.values() for row in own):
+            raise ParacapError(f"every phrase in {self.name} is empty; check that it is the file you meant")
 
     def require(self, ids: list[str]) -> None:
         if missing := [image for image in ids if image not in self.rows]:
