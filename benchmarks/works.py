@@ -48,7 +48,7 @@ class Subject:
 
 
 class Training:
-    """A step of the first phase, with any twin or critics: forward, backward, the gradient's norm and Adam."""
+    """A first-phase step, with any twin or critics: forward, backward, the gradient's norm and Adam."""
 
     def __init__(self, subject: Subject, model: ParagraphModel) -> None:
         self.subject, self.model = subject, model.train()

@@ -1,5 +1,5 @@
-# What measured best on the validation split of stanford-boxes, under small.yaml: Up-Down, with the
-# choice among samples by CIDEr-D, at the commonest length of the training paragraphs.
+# What measured best on the validation split of stanford-boxes, under small.yaml: Up-Down, rewarded for
+# CIDEr-D and against invented objects, with a beam at the commonest length of the training paragraphs.
 model:
   class_path: paracap.models.UpDown
   init_args:
@@ -12,15 +12,31 @@ data:
   batch_size: 10
   max_sentences: 10
 decoding:
-  method: mbr
-  candidates: 32
-  temperature: 0.7
+  method: beam
   trigram_penalty: 2
+  bigram_penalty: 1
   distinct_sentences: true
   max_sentences: 10
   min_paragraph_words: training
   max_paragraph_words: training
+# The length is fixed, so the penalty would only add the luck of each reference's length.
+monitor: cider_no_length_penalty
 trainer:
   max_epochs: 30
-  check_val_every_n_epoch: 5 # each validation draws 32 paragraphs an image
+  check_val_every_n_epoch: 2
   num_sanity_val_steps: 0
+reward:
+  - class_path: paracap.rewards.ParagraphReward
+    init_args:
+      baseline: leave_one_out
+      phi:
+        class_path: paracap.rewards.CiderD
+        init_args: {length_penalty: false}
+  - class_path: paracap.rewards.ObjectReward
+    init_args: {weight: 0.1}
+self_critical:
+  epochs: 10
+  learning_rate: 5.0e-5
+  samples: 4
+  temperature: 0.7
+  length_limits: true

@@ -1,4 +1,5 @@
 # CapG-RevG (Chatterjee and Schwing, 2018), in its variational form.
+# Greedy decoding takes the prior's mean. For other paragraphs: caption --method sample --top-k 1 --seed N
 model:
   class_path: paracap.models.CapgRevg
   init_args:
@@ -13,9 +14,5 @@ data:
   batch_size: 8
   max_sentences: 6
   max_words: 20
-decoding:
-  # The likeliest words under a latent that is drawn from the prior. Another seed gives another paragraph.
-  method: sample
-  top_k: 1
 trainer:
   max_epochs: 20

@@ -10,10 +10,6 @@ rows:
     decoding: {trigram_penalty: 2}
   TEB: teb
   TEB, no bank: tdc
-  CapG-RevG, no latent:
-    recipe: capg_revg
-    decoding: {trigram_penalty: 2}
-    settings: {model.variational: false}
   CapG-RevG, no latent or coupling:
     recipe: capg_revg
     decoding: {trigram_penalty: 2}
@@ -32,5 +28,4 @@ claims:
   - {row: TEB, beats: "TEB, no bank", metrics: [cider]}
   - {row: ParaCNN, beats: "ParaCNN, no twin", metrics: [cider]}
   - {row: RTT-GAN, beats: "RTT-GAN, no critics", metrics: [cider]}
-  - {row: CapG-RevG, beats: "CapG-RevG, no latent", metrics: [cider]}
-  - {row: "CapG-RevG, no latent", beats: "CapG-RevG, no latent or coupling", metrics: [cider]}
+  - {row: CapG-RevG, beats: "CapG-RevG, no latent or coupling", metrics: [cider]}

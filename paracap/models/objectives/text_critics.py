@@ -12,7 +12,7 @@ from paracap.decoding import Decoding
 from paracap.decoding.constraints import Constraints
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import start_rows
-from paracap.decoding.states import take_rows
+from paracap.decoding.states import slice_rows, take_rows
 from paracap.decoding.stepwise import Sampler, Writer, replay, write
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.dropout import without_dropout
@@ -23,6 +23,7 @@ from paracap.models.layers.lstm import LSTM
 from paracap.models.objectives.wasserstein import clip_weights, critic_group
 
 CRITIC_RATE = 1e-4
+SAMPLED_IMAGES = 4  # of a batch, since sampling costs many times what cross-entropy does. The paper has 1
 
 
 class TextCritics(nn.Module):
@@ -66,14 +67,16 @@ class Adversarial(CrossEntropy):
 
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
         total, logged_values = super().loss(model, batch)
+        regions, paragraphs = slice_rows((batch.regions, batch.paragraphs), 0, SAMPLED_IMAGES)
+        scale = len(batch.image_ids) / len(regions.mask)
         clip_weights(self.critics)
         with without_dropout(model):
-            sampled = self.sample(model, batch.regions)
-            real, fake = (self.judge(model, one) for one in (batch.paragraphs, sampled.paragraphs()))
+            sampled = self.sample(model, regions)
+            real, fake = (self.judge(model, one) for one in (paragraphs, sampled.paragraphs()))
             if model.global_step % self.critic_steps == 0:
-                total = total + self.weight * self.policy_loss(model, batch.regions, sampled, fake.detach())
+                total = total + scale * self.weight * self.policy_loss(model, regions, sampled, fake.detach())
         distance = (real - fake).sum()  # only the critics have a gradient in it
-        return total + distance, logged_values | {"loss_critic": distance.detach() / len(real)}
+        return total + scale * distance, logged_values | {"loss_critic": distance.detach() / len(real)}
 
     def judge(self, model: Architecture, paragraphs: Paragraphs) -> Tensor:
         """[B]. The critics read words by the model's embeddings, which they do not train."""
