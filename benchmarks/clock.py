@@ -1,4 +1,4 @@
-"""Time, memory and the matrix-product rate of a device."""
+"""Time and memory on a device."""
 
 import resource
 import sys
@@ -15,14 +15,6 @@ def seconds(work: Callable[[], object], device: torch.device) -> float:
     work()
     _wait_for(device)
     return time.perf_counter() - start
-
-
-def product_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Operations a second in a product of two large square matrices: the limit of every model here."""
-    side = 1536 if device.type == "cpu" else 8192
-    matrix = torch.rand(side, side, device=device, dtype=dtype)
-    product = matrix @ matrix
-    return 2 * side**3 / seconds(lambda: torch.mm(matrix, matrix, out=product), device)
 
 
 def peak_memory(device: torch.device) -> float:

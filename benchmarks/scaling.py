@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from clock import own_memory, product_rate
+from clock import own_memory
+from limit import product_rate
 from pytorch_lightning import Callback, Trainer
 from synthetic import full_size_store
 from works import Subject

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [--device cuda] [--bf16] [--annotations paragraphs_v1.json]
 
-The tuned model, its plain twin and a large matrix product take turns, so that all meet the same machine.
+The tuned model and its plain twin take turns, so that both meet the same machine.
 The speed-up is over the twin, on the same batches.
 """
 
@@ -16,7 +16,8 @@ from pathlib import Path
 from statistics import mean
 
 import torch
-from clock import peak_memory, product_rate, seconds
+from clock import peak_memory, seconds
+from limit import LargeProducts, bandwidth, product_rate
 from plain import plain_twin
 from synthetic import full_size_store
 from works import WORKS, Subject
@@ -26,7 +27,7 @@ from paracap.training.allocator import keep_freed_memory
 
 RECIPES = ["bypass", "cae_lstm", "updown", "regions_hierarchical", "image_flat", "transformer"]
 RECIPES += ["teb", "paracnn", "rtt_gan", "capg_revg", "sentence_concat", "densecap_concat", "template"]
-ROUNDS = {"cross-entropy": 20, "self-critical": 3, "greedy": 3, "beam": 1}
+ROUNDS = {"cross-entropy": 10, "self-critical": 2, "greedy": 2, "beam": 1}
 PLAIN_ROUNDS = {"cross-entropy": 2, "self-critical": 1, "greedy": 1, "beam": 1}
 HEADER = (
     "| Recipe | Work | ms | Speed-up | GFLOP/s | Limit | Share | Peak MB | Beside it |\n"
@@ -41,19 +42,22 @@ def measure(recipe: str, name: str, store: Path, arguments: argparse.Namespace) 
     subject = Subject(recipe, store, device, dtype)
     work = WORKS[name](subject, subject.model)
     first, *batches = work.inputs(1 + ROUNDS[name] * arguments.repeats)
-    result = work(first)
+    with LargeProducts() as large:
+        result = work(first)
     peak = peak_memory(device)
+    weights = sum(one.numel() for one in subject.model.parameters()) * dtype.itemsize
 
     plain = WORKS[name](subject, plain_twin(subject.model))
     if name == "cross-entropy" or device.type != "cpu":  # Adam's state, and a GPU's choice of kernels
         plain(first)
-    times, plain_times, rates = [], [], [product_rate(device, dtype) for _ in range(3)]
+    times, plain_times, before = [], [], product_rate(device, dtype)
     for batch in batches:
         times.append(seconds(partial(work, batch), device))
-        rates.append(product_rate(device, dtype))
         if len(plain_times) < PLAIN_ROUNDS[name] * arguments.repeats:
             plain_times.append(seconds(partial(plain, batch), device))
 
+    fastest, needed = max(before, product_rate(device, dtype)), work.operations(first)
+    limit = needed / (needed / fastest + large.waiting(fastest, bandwidth(device, weights)))
     step, rate = mean(times), sum(map(work.operations, batches)) / sum(times)
     speed_up = sum(plain_times) / sum(times[: len(plain_times)])
     beside = ""
@@ -61,7 +65,7 @@ def measure(recipe: str, name: str, store: Path, arguments: argparse.Namespace) 
         beside = f"{part[0]} {1000 * part[1]:.1f} ms, {part[1] / step:.1%}"
     return (
         f"| `{recipe}` | {name} | {1000 * step:,.0f} | {speed_up:.1f} "
-        f"| {rate / 1e9:,.0f} | {mean(rates) / 1e9:,.0f} | {rate / mean(rates):.0%} "
+        f"| {rate / 1e9:,.0f} | {limit / 1e9:,.0f} | {rate / limit:.0%} "
         f"| {peak:,.0f} | {beside} |"
     )
 

@@ -46,6 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser)
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     parser.add_argument(
+        "--bfloat16",
+        action=argparse.BooleanOptionalAction,
+        help="a pretrained model's precision (default: where the device is built for it)",
+    )
+    parser.add_argument(
         "--extractor", metavar="FOLDER", help="a copy of the checkpoint's extractor, if that has moved"
     )
     parser.add_argument("--batch-size", "--batch_size", type=int, default=100, metavar="N")
@@ -53,8 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from paracap.workflows.loading import load, pretrained  # torch, which --help does without
+    from paracap.training.allocator import keep_freed_memory  # torch, which --help does without
+    from paracap.workflows.loading import load, pretrained
 
+    keep_freed_memory()
     first, images = arguments.checkpoint, arguments.images
     if arguments.out:
         PREDICTIONS.check(arguments.out)
@@ -63,7 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.ensemble or arguments.extractor:
             raise ParacapError(f"--ensemble and --extractor need a checkpoint in front of {first}.")
         all_existing(images)  # before a download
-        captioner = pretrained(arguments.pretrained or DEFAULT_MODEL, device=arguments.device)
+        captioner = pretrained(
+            arguments.pretrained or DEFAULT_MODEL, None, arguments.device, arguments.bfloat16
+        )
     elif not images:
         raise ParacapError(f"{existing(first)} is no photo. After a checkpoint, name the images to describe.")
     elif arguments.pretrained:
@@ -71,7 +80,9 @@ def run(arguments: argparse.Namespace) -> None:
             f"--pretrained takes the place of a checkpoint, and {first} is no photo. Drop one."
         )
     else:
-        captioner = load([first, *arguments.ensemble], arguments.device, arguments.extractor)
+        captioner = load(
+            [first, *arguments.ensemble], arguments.device, arguments.extractor, arguments.bfloat16
+        )
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments) | {"prompt": arguments.prompt, "progress": True}
     if len(images) == 1 and Store.is_store(images[0]):

@@ -53,17 +53,18 @@ class Constraints:
         if self.pieces is not None:
             if alpha := self.settings.trigram_penalty:
                 penalise_loops(log_probs, hypotheses, self.tokens_per_word, alpha, self.pieces)
-            # At the cap, END stands for any further word, and the open word may still be finished.
-            further = self.pieces.spaced & (hypotheses.open_words >= self.max_words)[:, None]
-            instead = log_probs.masked_fill(~further, -math.inf).logsumexp(1)
-            log_probs.masked_fill_(further, -math.inf)[:, END] = torch.logaddexp(log_probs[:, END], instead)
+            if _may_hold(at_cap := hypotheses.open_words >= self.max_words):
+                # END stands for any further word, and the open word may still be finished.
+                further = self.pieces.spaced & at_cap[:, None]
+                end = torch.logaddexp(log_probs[:, END], log_probs.where(further, -math.inf).logsumexp(1))
+                log_probs.masked_fill_(further, -math.inf)[:, END] = end
         if self.settings.distinct_sentences:
             self._rule_out_copies(log_probs, hypotheses)
         if self.prose:
             log_probs[:, UNKNOWN] = -math.inf
             log_probs[:, END] += (hypotheses.open_tokens == 0) * (4 * RULED_OUT)
-        is_full = hypotheses.open_tokens >= self.max_tokens
-        log_probs[:, END + 1 :].add_(torch.where(is_full, -math.inf, 0)[:, None])
+        if _may_hold(is_full := hypotheses.open_tokens >= self.max_tokens):
+            log_probs[:, END + 1 :].add_(torch.where(is_full, -math.inf, 0)[:, None])
         return log_probs
 
     def _rule_out_copies(self, log_probs: Tensor, hypotheses: Hypotheses) -> None:
@@ -101,7 +102,8 @@ def penalise_ngrams(
     The trigram's is that of Melas-Kyriazi et al. (2018). A word of several pieces pays at its first: at a
     later one, the way out would be a misspelling.
     """
-    words, count = hypotheses.words_so_far, hypotheses.word_count[:, None]
+    count = hypotheses.word_count[:, None]
+    words = _filled(hypotheses.words_so_far, count + 2)
     following = words[:, 2:]
     seen = (following != END) & (words[:, 1:-1] == words.gather(1, count + 1))
     if order == 3:
@@ -112,8 +114,9 @@ def penalise_ngrams(
         return
     assert hypotheses.first_pieces is not None
     assert hypotheses.between_words is not None
-    by_piece = torch.zeros_like(log_probs).scatter_add_(1, hypotheses.first_pieces[:, 2:], costs)
-    log_probs += by_piece[:, pieces.canonical] * (pieces.spaced | hypotheses.between_words[:, None])
+    variants = pieces.variants[hypotheses.first_pieces[:, 2 : words.shape[1]]]  # [B, words, K]
+    pays = (variants != END) & (pieces.spaced[variants] | hypotheses.between_words[:, None, None])
+    log_probs.scatter_add_(1, variants.flatten(1), (costs[..., None] * pays).flatten(1))
 
 
 def penalise_loops(
@@ -123,13 +126,24 @@ def penalise_loops(
 
     No trigram of words sees "S.O.S.S.S.S.", or a repeat in a script without spaces.
     """
-    tokens, lengths = hypotheses.tokens, hypotheses.lengths[:, None]
+    lengths = hypotheses.lengths[:, None]
+    tokens = _filled(hypotheses.tokens, lengths + span + 1)
     places = torch.arange(tokens.shape[1], device=tokens.device)
     word_start = (places * ((pieces.spaced[tokens] | (tokens == END)) & (places < lengths))).amax(1, True)
     last, following = tokens.gather(1, (lengths - span + places[:span]).clamp(min=0)), tokens[:, span:]
     seen = (tokens[:, :-1].unfold(1, span, 1) == last[:, None]).all(2)
     seen &= (following != END) & (places[:-span] >= word_start)
     log_probs.scatter_add_(1, following, seen.float() * _cost(alpha))
+
+
+def _may_hold(condition: Tensor) -> bool:
+    """Whether it holds in any row. A GPU is not asked, since the host would wait for it."""
+    return not condition.is_cpu or bool(condition.any())
+
+
+def _filled(history: Tensor, lengths: Tensor) -> Tensor:
+    """On a CPU, without the columns that no row has reached. The caps leave room for thousands."""
+    return history[:, : int(lengths.max())] if history.is_cpu else history
 
 
 def _cost(alpha: float) -> float:

@@ -13,23 +13,24 @@ from transformers import DynamicCache
 class KeyValueCache:
     """transformers' own, which a step extends in place."""
 
-    def __init__(self) -> None:
+    def __init__(self, real: Tensor) -> None:
         self.cache = DynamicCache()
+        self.real = real  # [B, T] the places that hold a token, and not the gap that an END leaves
 
     def select_rows(self, rows: Tensor) -> "KeyValueCache":
-        selected = KeyValueCache()
+        selected = KeyValueCache(self.real[rows])
         selected.cache.layers = list(map(copy.copy, self.cache.layers))
         selected.cache.reorder_cache(rows)  # type: ignore[arg-type]
         return selected
 
 
 class LanguageModel(nn.Module):
-    def __init__(self, whole: Any) -> None:
+    def __init__(self, whole: Any, dtype: torch.dtype) -> None:
         super().__init__()
         self.decoder, self.head = whole.get_decoder(), whole.get_output_embeddings()
         self.path = path_of(self.decoder, whole)
         self.end_ids: list[int] = torch.tensor(whole.generation_config.eos_token_id).view(-1).tolist()
-        self.float().requires_grad_(False)
+        self.requires_grad_(False).cast_base(dtype)
 
     def add_adapter(self, rank: int, dropout: float) -> None:
         """LoRA (Hu et al., 2022) on every linear layer of the decoder."""
@@ -45,6 +46,9 @@ class LanguageModel(nn.Module):
             r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=self.adapted
         )
         inject_adapter_in_model(self.adapter, self.decoder)
+        for parameter in self.parameters():
+            if parameter.requires_grad:  # peft gives them the base's precision
+                parameter.data = parameter.data.float()
 
     def save_adapter(self, folder: Path, base: str, revision: str | None) -> None:
         """As peft saves one of the whole model, so that `PeftModel.from_pretrained` loads it."""
@@ -68,11 +72,21 @@ class LanguageModel(nn.Module):
             if not parameter.requires_grad:
                 parameter.data = parameter.data.to(dtype)
 
-    def new_cache(self) -> KeyValueCache:
-        return KeyValueCache()
-
     def embed(self, ids: Tensor) -> Tensor:
         return self.decoder.get_input_embeddings()(ids)
+
+    def prefill(self, prefix: Tensor) -> tuple[Tensor, KeyValueCache]:
+        """The state [B, H] after the embeddings `prefix` [B, P, H], and their cache."""
+        cache = KeyValueCache(prefix.new_ones(prefix.shape[:2], dtype=torch.bool))
+        return self(prefix, None, None, cache)[:, -1], cache
+
+    def extend(
+        self, cache: KeyValueCache, embedded: Tensor, is_token: Tensor
+    ) -> tuple[Tensor, KeyValueCache]:
+        """The same after one more embedding [B, H], which later ones see only where `is_token` [B]."""
+        positions = cache.real.sum(1, keepdim=True)
+        cache.real = torch.cat([cache.real, is_token[:, None]], 1)
+        return self(embedded[:, None], cache.real, positions, cache)[:, 0], cache
 
     def forward(
         self, inputs: Tensor, mask: Tensor | None, positions: Tensor | None, kept: KeyValueCache | None = None

@@ -52,8 +52,8 @@ class VisionLanguageModel(HubModel):
         setattr(model, path_of(model.get_decoder(), model), None)
         return model.float()
 
-    def language_half(self) -> "LanguageModel":
-        return LanguageModel(self._whole())
+    def language_half(self, dtype: torch.dtype) -> LanguageModel:
+        return LanguageModel(self._whole(), dtype)
 
     def pixels(self, photo: Image.Image) -> Tensor:
         """[3, side, side], by the model's own processor."""

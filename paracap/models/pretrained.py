@@ -18,6 +18,7 @@ from paracap.hub.download import needing_the_extra
 from paracap.hub.tokenizer import FIRST_ID, HubTokenizer
 from paracap.models.base.architecture import BaseWeights, Scores
 from paracap.models.base.model import ParagraphModel
+from paracap.models.kernels.fused_llama import fastest_decoder
 from paracap.models.layers.plain_prose import PlainProse
 from paracap.models.layers.sentence_choices import SentenceChoices
 from paracap.text.vocabulary import END
@@ -28,7 +29,6 @@ PROMPT = "Describe the scene in plain sentences."
 
 class State(NamedTuple):
     cache: Any
-    real: Tensor  # [B, T] the cache's places that hold a token, and not the gap that an END leaves
     hidden: Tensor  # [B, H] after the last token
     before: Tensor  # [B] the id before `previous`
 
@@ -76,7 +76,7 @@ class Pretrained(ParagraphModel):
 
             self.files = VisionLanguageModel(source["extractor"], source["revision"])
             self.files.require_digest(source["weights"])
-            self.language = self.files.language_half()
+            self.language = self.files.language_half(torch.bfloat16 if bfloat16 else torch.float32)
             if rank:
                 self.language.add_adapter(rank, dropout)
         if gradient_checkpointing:
@@ -123,28 +123,24 @@ class Pretrained(ParagraphModel):
 
     def choices(self, hidden: Tensor, before: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and the stop logits after the ids `before` and `previous`."""
-        logits = self.language.head(hidden)
+        logits = fastest_decoder(self.language).head(hidden)
         if self.is_plain:
             logits = self.plain_prose(logits, previous, (previous == END) & (before == END))
         return self.choose(logits, before, previous)
 
     def start(self, regions: Regions) -> tuple[tuple[()], State]:
-        prefix, cache = self.prefix(regions.features), self.language.new_cache()
-        hidden = self.language(prefix, None, None, cache)[:, -1]
-        real = regions.mask.new_ones(prefix.shape[:2])
-        return (), State(cache, real, hidden, real.new_full((len(real),), END, dtype=torch.long))
+        hidden, cache = fastest_decoder(self.language).prefill(self.prefix(regions.features))
+        return (), State(cache, hidden, hidden.new_full((len(hidden),), END, dtype=torch.long))
 
     def step(self, memory: tuple[()], state: State, previous: Tensor) -> Step:
-        cache, real, hidden, before = state
+        cache, hidden, before = state
         is_token = previous >= FIRST_ID
         if not previous.is_cpu or is_token.any():  # asking would make the host wait for a GPU
-            embedded = self.language.embed((previous - FIRST_ID).clamp(min=0))[:, None]
-            positions, real = real.sum(1, keepdim=True), torch.cat([real, is_token[:, None]], 1)
-            hidden = torch.where(
-                is_token[:, None], self.language(embedded, real, positions, cache)[:, 0], hidden
-            )
+            embedded = self.language.embed((previous - FIRST_ID).clamp(min=0))
+            after, cache = fastest_decoder(self.language).extend(cache, embedded, is_token)
+            hidden = torch.where(is_token[:, None], after, hidden)
         logits, stop_logits = self.choices(hidden, before, previous)
-        return Step(logits, stop_logits, State(cache, real, hidden, previous))
+        return Step(logits, stop_logits, State(cache, hidden, previous))
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
         """Neighbouring paragraphs of an image share a row and its prefix. Each sees only that and itself."""

@@ -135,8 +135,8 @@ class Rollout:
         if noise is not None:  # zero for greedy text, as in decoding
             noise = torch.nn.functional.pad(noise[: samples.rows], (0, 0, 0, len(rows) - samples.rows))
         policy = self._generator.policy
-        start = start_rows(policy, self._regions, rows, noise)
         with self._generator.context():
+            start = start_rows(policy, self._regions, rows, noise)
             written = write(policy, *start, samples, *whole.values(), branches=branches)
         writers = dict(whole)
         if branches:

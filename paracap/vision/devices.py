@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from paracap.errors import ParacapError
+from paracap.onednn import cpu_has_bfloat16
 from paracap.text.display import first_line
 
 Device = str | torch.device | None
@@ -40,5 +41,14 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether its products are quicker than float32's. Where they are emulated, they are far slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return device.type == "cpu" and cpu_has_bfloat16()
+
+
+def uses_bfloat16(wanted: bool | None, device: torch.device) -> bool:
+    """As `wanted`, or by default where the device is built for it."""
+    if wanted and not has_bfloat16(device):
+        raise ParacapError(
+            f"This {device.type} device is not built for bfloat16, which would only slow it down. "
+            "Leave out --bfloat16."
+        )
+    return has_bfloat16(device) if wanted is None else wanted

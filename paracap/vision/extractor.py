@@ -19,7 +19,7 @@ from paracap.data.records import ImageRegions
 from paracap.errors import ParacapError, require
 from paracap.hub.download import full_name, needing_the_extra
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
-from paracap.vision.devices import Device, choose_device, full_precision, has_bfloat16
+from paracap.vision.devices import Device, choose_device, full_precision, has_bfloat16, uses_bfloat16
 from paracap.vision.network import Found, RegionNetwork
 from paracap.vision.photos import Photo, open_photo, shrunk
 from paracap.vision.preprocessing import Preprocessing
@@ -65,17 +65,13 @@ class Extractor:
         check_shape(regions or DEFAULT_REGIONS)
         self.name = full_name(name)
         self.device = choose_device(device)
-        if bfloat16 and not has_bfloat16(self.device):
-            raise ParacapError(
-                f"This {self.device.type} device is not built for bfloat16, which would only slow it down. "
-                "Leave out --bfloat16."
-            )
-        self.bfloat16 = bfloat16
+        self.bfloat16 = uses_bfloat16(bfloat16, self.device)
         self.network = _open_network(self.name, regions, revision).eval().to(self.device)
         if bfloat16 and self.network.is_detector:
             raise ParacapError(
                 f"{self.name} finds boxes, for which bfloat16 is too coarse. Leave out --bfloat16."
             )
+        self.network.tune(torch.bfloat16 if bfloat16 else torch.float32)
         self.preprocessing = self.network.preprocessing
         self.float16 = False  # whether to round as a store of half the size does
         # Kernels round differently for each shape, so every batch has one size. Only a GPU gains from many.
@@ -88,7 +84,8 @@ class Extractor:
     ) -> Self:
         """The extractor that the `feature_source` of a store or a checkpoint records."""
         name = moved_to or source["extractor"]
-        extractor = cls(name, source["regions"], device, None if moved_to else source["revision"])
+        bfloat16 = source.get("bfloat16", False) and has_bfloat16(choose_device(device))
+        extractor = cls(name, source["regions"], device, None if moved_to else source["revision"], bfloat16)
         if extractor.network.digest != source["weights"]:
             raise ParacapError(
                 f"{name} has other weights than the {source['extractor']} that the model was trained with "
@@ -96,7 +93,6 @@ class Extractor:
             )
         extractor.preprocessing = Preprocessing(**source["preprocessing"])
         extractor.float16 = source["float16"]
-        extractor.bfloat16 = source.get("bfloat16", False) and has_bfloat16(extractor.device)
         return extractor
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from PIL import Image
 from torch import Tensor, nn
 
@@ -28,6 +29,9 @@ class RegionNetwork(nn.Module):
     is_detector = False
     digest: str  # of the weights' files
     revision: str | None = None  # the commit of a model from the hub
+
+    def tune(self, dtype: torch.dtype) -> None:
+        """Called once, on the device that it will run on, with the precision of its products."""
 
     def canvas(self, photo: Image.Image, preprocessing: Preprocessing) -> Tensor:
         return preprocessing.canvas(photo)

@@ -11,6 +11,7 @@ from paracap.hub.vision_language import VisionLanguageModel
 from paracap.vision.grid import cell_boxes
 from paracap.vision.network import Extents, Found, RegionNetwork
 from paracap.vision.preprocessing import Preprocessing
+from paracap.vision.tuned_tower import tune
 
 
 class VisualTokens(RegionNetwork):
@@ -26,6 +27,9 @@ class VisualTokens(RegionNetwork):
         side = files.pixels(Image.new("RGB", (64, 64))).shape[-1]
         self.preprocessing = Preprocessing(side, False, list(settings.image_mean), list(settings.image_std))
         self.model = files.vision_half()
+
+    def tune(self, dtype: torch.dtype) -> None:
+        tune(self.model.get_encoder("image"), dtype)
 
     def canvas(self, photo: Image.Image, preprocessing: Preprocessing) -> Tensor:
         """The language model must get the very tokens that it was trained on."""

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Sequence
 
+import torch
+
 from paracap.data.feature_source import is_from_photos
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.data.tokenizer import Caps
 from paracap.decoding import Decoding
+from paracap.errors import ParacapError
 from paracap.hub import DEFAULT_MODEL
 from paracap.hub.download import full_name, needing_the_extra
 from paracap.models import ParagraphModel, Pretrained
 from paracap.models.base import checkpoint as checkpoints
 from paracap.text.vocabulary import Vocabulary
-from paracap.vision.devices import Device, choose_device
+from paracap.vision.devices import Device, choose_device, uses_bfloat16
 from paracap.vision.extractor import Extractor
 from paracap.workflows.caption import Captioner, require_alike
 
@@ -24,7 +27,10 @@ AS_IT_IS = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=5
 
 
 def load(
-    path: PathLike | Sequence[PathLike], device: Device = None, extractor: PathLike | None = None
+    path: PathLike | Sequence[PathLike],
+    device: Device = None,
+    extractor: PathLike | None = None,
+    bfloat16: bool | None = None,
 ) -> Captioner:
     """The captioner in a checkpoint or an export, or the ensemble of several.
 
@@ -32,6 +38,7 @@ def load(
         path: A `.ckpt` file, an export's folder or its id on the hub; or a list of them.
         device: By default a GPU, if there is one.
         extractor: A copy of the extractor or base model, needed only where the one that is named has moved.
+        bfloat16: Whether a pretrained model writes in it. By default, where the device is built for it.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     models = [
@@ -39,28 +46,40 @@ def load(
         for one in paths
     ]
     require_alike(models, paths)
+    for model, one in zip(models, paths, strict=True):
+        if isinstance(model, Pretrained):
+            is_halved = uses_bfloat16(bfloat16, model.device)
+            model.language.cast_base(torch.bfloat16 if is_halved else torch.float32)
+        elif bfloat16:
+            raise ParacapError(f"{one} is no pretrained model, and writes in float32. Leave out --bfloat16.")
     return Captioner(models)
 
 
-def pretrained(name: PathLike = DEFAULT_MODEL, prompt: str | None = None, device: Device = None) -> Captioner:
+def pretrained(
+    name: PathLike = DEFAULT_MODEL,
+    prompt: str | None = None,
+    device: Device = None,
+    bfloat16: bool | None = None,
+) -> Captioner:
     """A vision-language model as it is, with no training.
 
     Args:
         name: Its id on the hub, or its folder.
         prompt: What it is asked, beside each photo. With the default one, it is held to plain prose.
         device: By default a GPU, if there is one.
+        bfloat16: Whether it reads and writes in it. By default, where the device is built for it.
     """
+    bfloat16 = uses_bfloat16(bfloat16, choose_device(device))
     with needing_the_extra("pretrained models"):
         from paracap.hub.vision_language import VisionLanguageModel
 
         files = VisionLanguageModel(name)
-    extractor = Extractor(files.name, device=device, revision=files.revision)
+    extractor = Extractor(files.name, device=device, revision=files.revision, bfloat16=bfloat16)
     spec = DataSpec(
         Vocabulary([]), files.config.get_text_config().hidden_size, Caps(20, 80), extractor.source
     )
-    model = Pretrained(
-        spec, PROMPT if prompt is None else prompt, plain_prose=prompt is None, rank=0, decoding=AS_IT_IS
-    )
+    asked = PROMPT if prompt is None else prompt
+    model = Pretrained(spec, asked, plain_prose=prompt is None, rank=0, bfloat16=bfloat16, decoding=AS_IT_IS)
     captioner = Captioner(model.to(extractor.device))
     captioner.extractor = extractor
     return captioner

@@ -22,7 +22,7 @@ def test_recurrent_layers_give_float32_under_autocast(name):
         if isinstance(module, nn.RNNBase):
             module.register_forward_hook(note)
     with torch.autocast("cpu", torch.bfloat16):
-        model.score(tiny.regions(), tiny.paragraphs())
+        model(tiny.regions(), tiny.paragraphs())
     assert set(types) == {torch.float32}
 
 

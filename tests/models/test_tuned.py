@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import linear
 from torch.testing import assert_close
 
+from paracap import onednn
 from paracap.decoding import Decoding
 from paracap.models import UpDown
 from paracap.models.base.objective import weighted_sum
@@ -23,6 +24,7 @@ def matrices(request, monkeypatch):
     if request.param != "small":
         monkeypatch.setattr(products, "LARGE", 1)
         monkeypatch.setattr(products, "USES_BEFORE_PACKING", 3)
+        monkeypatch.setattr(onednn, "outruns_blas", lambda: request.param == "huge")
     if request.param == "huge":
         monkeypatch.setattr(products, "HUGE", 1)
 
@@ -80,7 +82,7 @@ def test_a_multiplier_is_linear_before_and_after_it_settles(shape, transposed):
 
 
 @pytest.mark.parametrize("name", tiny.FAMILIES)
-def test_under_autocast_the_gradient_keeps_its_direction(name):
+def test_under_autocast_the_gradient_keeps_its_direction(name, matrices):
     model = tiny.model(name, dropout=0.0).train()
 
     def in_bfloat16(regions, paragraphs):

@@ -19,7 +19,7 @@ FLAGS = ["--max-sentences=2", "--max-words=3"]
 
 def test_a_photo_a_folder_and_a_store_get_the_same_paragraphs(bases, album, stores, capsys):
     def printed(*images):
-        main(["caption", *map(str, images), f"--pretrained={bases['idefics3']}", *FLAGS])
+        main(["caption", *map(str, images), f"--pretrained={bases['idefics3']}", "--no-bfloat16", *FLAGS])
         return dict(line.split("\t") for line in capsys.readouterr().out.splitlines())
 
     everything = printed(album)

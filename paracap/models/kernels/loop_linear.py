@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
-from paracap.models.kernels.products import Multiplier
+from paracap.models.kernels.products import Multiplier, product
 from paracap.models.kernels.switch import is_tuned, pass_cache
 
 Columns = tuple[int, int] | None  # the first or the last of a weight's
@@ -46,7 +46,7 @@ class LoopWeight:
             for parts in zip(*self._notes[-steps:], strict=True)
         )
         self._notes.clear()
-        return output_grads.T @ inputs, output_grads.sum(0)
+        return product(output_grads.T, inputs), output_grads.sum(0)
 
 
 class Shared(NamedTuple):

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
+from paracap import onednn
+
 # Below this many weights a matrix stays in the cache, and oneDNN's cost for each call outweighs its gain.
 LARGE = 1 << 19
 # From this many on it comes from main memory at every use.
@@ -15,6 +17,14 @@ USES_BEFORE_PACKING = 8
 LANES = 8  # floats in an AVX register
 
 
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` of two large matrices that are used once, with no gradient."""
+    is_large = len(left) * right.numel() >= FEW_ROWS * LARGE
+    if is_large and left.dtype == torch.float32 and onednn.outruns_blas() and onednn.supports(right):
+        return onednn.linear(left, right.T)
+    return left @ right
+
+
 class Multiplier:
     """`linear` with one matrix [out, in], which must not change while this lives.
 
@@ -24,9 +34,8 @@ class Multiplier:
 
     def __init__(self, matrix: Tensor) -> None:
         self.matrix = matrix.detach()
-        self._suits_onednn = (
-            matrix.is_cpu and matrix.dtype == torch.float32 and matrix.numel() >= LARGE and _has_onednn()
-        )
+        self._suits_onednn = matrix.numel() >= LARGE and onednn.supports(matrix)
+        self._outruns_blas = onednn.outruns_blas()
         if self._suits_onednn and not matrix.T.is_contiguous():
             self.matrix = self.matrix.contiguous()
         self._packed: Tensor | None = None
@@ -41,7 +50,7 @@ class Multiplier:
         """[n, out] from `inputs` [n, in], with no gradient."""
         if inputs.dtype != self.matrix.dtype:
             inputs = inputs.to(self.matrix.dtype)
-        if not self._suits_onednn or len(inputs) > MANY_ROWS:
+        if not self._suits_onednn or (len(inputs) > MANY_ROWS and not self._outruns_blas):
             return linear(inputs, self.matrix, bias)
         self._uses += 1
         few, settled = len(inputs) <= FEW_ROWS, self._uses >= USES_BEFORE_PACKING
@@ -49,9 +58,9 @@ class Multiplier:
             return self._streamed(inputs, bias)
         if settled:
             if self._packed is None:
-                self._packed = torch.ops.mkldnn._reorder_linear_weight(self.matrix, len(inputs))
-            return _onednn_linear(inputs, self._packed, bias)
-        return (_onednn_linear if few else linear)(inputs, self.matrix, bias)
+                self._packed = onednn.pack(self.matrix, len(inputs))
+            return onednn.linear(inputs, self._packed, bias)
+        return (onednn.linear if few or self._outruns_blas else linear)(inputs, self.matrix, bias)
 
     def _streamed(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """With the factors swapped, several rows of the matrix are read at once, which hides latency."""
@@ -59,18 +68,5 @@ class Multiplier:
             # In strips, since PyTorch transposes a whole matrix on one thread.
             self.matrix = torch.cat([strip.T for strip in self.matrix.T.split(32)], 1)
         columns = pad(inputs.T, (0, -len(inputs) % LANES)).contiguous()
-        outputs = _onednn_linear(self.matrix, columns.T, None)[:, : len(inputs)].T.contiguous()
+        outputs = onednn.linear(self.matrix, columns.T, None)[:, : len(inputs)].T.contiguous()
         return outputs if bias is None else outputs.add_(bias)
-
-
-def _onednn_linear(inputs: Tensor, matrix: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise.default(inputs, matrix, bias, "none", [], "")
-
-
-def _has_onednn() -> bool:
-    """These private operators are those that `torch.compile` emits. Only x86 has been measured with them."""
-    return (
-        bool(torch.backends.mkldnn.enabled)
-        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        and all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
-    )

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-import torch
 from torch import Tensor
 
 _cache: ContextVar[dict[Any, Any] | None] = ContextVar("pass_cache", default=None)
@@ -28,7 +27,7 @@ def is_tuned() -> bool:
 
 def is_tuned_on_cpu(inputs: Tensor) -> bool:
     """Whether to replace what PyTorch does well on a GPU and slowly on a CPU."""
-    return is_tuned() and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+    return is_tuned() and inputs.is_cpu
 
 
 class tuned_as:

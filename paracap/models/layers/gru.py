@@ -75,7 +75,10 @@ class SentenceGRU(FullPrecision, nn.GRU):
         given = self._gates(inputs, None if gates is None else gates.index_select(0, rows))
         _, weight, _, bias = self.all_weights[0]
         shared, shared_bias, anchor = loop_weight(weight, bias)
-        return GruLoop.apply(given, anchor, shared, shared_bias, sentences.batch_sizes.tolist())
+        # Under autocast only the products are in low precision.
+        return GruLoop.apply(
+            given.to(weight.dtype), anchor, shared, shared_bias, sentences.batch_sizes.tolist()
+        )
 
     def _gates(self, inputs: Tensor, context_gates: Tensor | None) -> Tensor:
         weight, _, bias, _ = self.all_weights[0]

@@ -37,7 +37,9 @@ class SentenceChoices(nn.Module):
         logits = logits.float()
         may_close = may_end(self.kinds[before], self.kinds[previous])
         goes_on = (previous == END) & (before != END)  # the first sentence may open with any token
-        ending, opening = logits.index_select(1, self.ends).amax(1), (logits + self.biases[2]).max(1).values
+        ending, openers = logits.index_select(1, self.ends).amax(1), logits + self.biases[2]
+        # `amax` is quicker, but its backward pass would keep all the logits.
+        opening = openers.max(1).values if logits.requires_grad else openers.amax(1)
         end = torch.where(may_close, torch.maximum(ending, opening), ending).masked_fill(
             previous == END, NEVER
         )

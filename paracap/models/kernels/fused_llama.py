@@ -1,0 +1,160 @@
+"""Decoding with a frozen Llama and its LoRA adapter on a CPU. Its plain twin is `hub.LanguageModel`.
+
+A layer is four products with weights that were joined and packed once. Only those are in the weights'
+precision, and all between them is in float32.
+"""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, rms_norm, scaled_dot_product_attention, silu
+
+from paracap import onednn
+from paracap.models.kernels.switch import is_tuned, pass_cache
+
+_ROWS = 32  # for the choice of a layout
+_BLOCK = 32  # tokens that the cache grows by
+
+# By language model: the packed weights, with a stamp of those that they were made from.
+_packed: WeakKeyDictionary[nn.Module, tuple[list, list[Tensor]]] = WeakKeyDictionary()
+
+
+def fastest_decoder(language: Any) -> Any:
+    """The fused twin of a `LanguageModel` within a tuned pass, if it has one, and else the model itself."""
+    if not is_tuned() or torch.is_grad_enabled() or language.training:
+        return language
+    known = pass_cache()
+    if language not in known:
+        config = language.decoder.config
+        fits = (
+            config.model_type == "llama"
+            and config.hidden_act == "silu"
+            and not (config.attention_bias or config.mlp_bias or language.head.bias is not None)
+        )
+        known[language] = FusedLlama(language) if fits and onednn.supports(language.head.weight) else language
+    return known[language]
+
+
+class Cache(NamedTuple):
+    """Each row fills its own places from the left, so an END leaves no gap."""
+
+    layers: list[Tensor]  # [B, 2 × key heads, places, d] the keys, and then the values
+    lengths: Tensor  # [B]
+
+
+class _Projection:
+    """Linear layers that read the same input, as one."""
+
+    def __init__(self, packed: Tensor, layers: list[Any]) -> None:
+        self.packed, self.down = packed, None
+        if hasattr(layers[0], "lora_A"):  # Merged into bfloat16 weights, much of it would be rounded away.
+            self.down = torch.cat([layer.lora_A.default.weight for layer in layers]).float().T
+            ups = (layer.lora_B.default.weight * layer.scaling["default"] for layer in layers)
+            self.up = torch.block_diag(*ups).float().T
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs = onednn.linear(inputs.to(self.packed.dtype), self.packed).float()
+        return outputs if self.down is None else outputs.addmm_(inputs @ self.down, self.up)
+
+
+class FusedLlama:
+    """It lives for one pass, in which the adapter does not change."""
+
+    def __init__(self, language: Any) -> None:
+        self.decoder, config = language.decoder, language.decoder.config
+        self.heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
+        self.epsilon = config.rms_norm_eps
+        groups = [group for layer in self.decoder.layers for group in _groups(layer)] + [[language.head]]
+        *projections, self.head = map(_Projection, _packed_weights(language, groups), groups)
+        self.layers = [
+            (layer.input_layernorm.weight.float(), layer.post_attention_layernorm.weight.float(), *own)
+            for layer, *own in zip(self.decoder.layers, *[iter(projections)] * 4, strict=True)
+        ]
+
+    @torch.autocast("cpu", enabled=False)
+    def prefill(self, prefix: Tensor) -> tuple[Tensor, Cache]:
+        count, length = prefix.shape[:2]
+        rotation = self._rotation(torch.arange(length))
+        shape = (count, 2 * self.key_heads, length + -length % _BLOCK, rotation[0].shape[2])
+        cache = Cache([torch.zeros(shape) for _ in self.layers], torch.full((count,), length))
+        last = []
+        for row, hidden in enumerate(prefix):  # one image's activations stay in the CPU's cache
+            hidden = hidden.to(torch.float32, copy=True)
+            for layer, kept in zip(self.layers, cache.layers, strict=True):
+                queries, new = (part.transpose(0, 1) for part in self._project(layer, hidden, rotation))
+                kept[row, :, :length] = new
+                attended = scaled_dot_product_attention(
+                    queries[None], *new[None].chunk(2, 1), is_causal=True, enable_gqa=True
+                )
+                self._finish(layer, hidden, attended[0].transpose(0, 1).flatten(1))
+            last.append(hidden[-1])
+        return self._norm(torch.stack(last), self.decoder.norm.weight.float()), cache
+
+    @torch.autocast("cpu", enabled=False)
+    def extend(self, cache: Cache, embedded: Tensor, is_token: Tensor) -> tuple[Tensor, Cache]:
+        layers, lengths = cache
+        if lengths.max() == layers[0].shape[2]:
+            for number, kept in enumerate(layers):  # in place, so that the cache is never held twice
+                layers[number] = pad(kept, (0, 0, 0, _BLOCK))
+        hidden, rows = embedded.to(torch.float32, copy=True), torch.arange(len(lengths))
+        rotation = self._rotation(lengths)
+        unseen = torch.arange(layers[0].shape[2]) > lengths[:, None, None, None]
+        mask = torch.zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
+        for layer, kept in zip(self.layers, layers, strict=True):
+            queries, kept[rows, :, lengths] = self._project(layer, hidden, rotation)
+            # The queries that share a key head stand as a sequence, so that its cache is read once.
+            grouped = queries.unflatten(1, (self.key_heads, -1))
+            attended = scaled_dot_product_attention(grouped, *kept.chunk(2, 1), mask)
+            self._finish(layer, hidden, attended.flatten(1))
+        return self._norm(hidden, self.decoder.norm.weight.float()), Cache(layers, lengths + is_token)
+
+    def _rotation(self, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """[n, 1, d] RoPE's cosines, and its sines with the sign that a half turn gives them."""
+        cos, sin = (part[0, :, None] for part in self.decoder.rotary_emb(torch.empty(0), positions[None]))
+        first, second = sin.chunk(2, 2)
+        return cos, torch.cat([-first, second], 2)
+
+    def _project(
+        self, layer: tuple, hidden: Tensor, rotation: tuple[Tensor, Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """The queries [n, heads, d], and the keys with the values [n, 2 × key heads, d]."""
+        (norm, _, to_heads, *_), (cos, sin) = layer, rotation
+        heads = to_heads(self._norm(hidden, norm)).view(len(hidden), -1, cos.shape[2])
+        rotated = heads[:, : self.heads + self.key_heads]
+        turned = rotated.roll(cos.shape[2] // 2, 2)
+        rotated.mul_(cos).addcmul_(turned, sin)
+        return heads[:, : self.heads], heads[:, self.heads :]
+
+    def _finish(self, layer: tuple, hidden: Tensor, attended: Tensor) -> None:
+        """Add the attention's output to `hidden`, and then the MLP's."""
+        _, norm, _, from_heads, widen, narrow = layer
+        gate, up = widen(self._norm(hidden.add_(from_heads(attended)), norm)).chunk(2, 1)
+        hidden.add_(narrow(silu(gate).mul_(up)))
+
+    def _norm(self, hidden: Tensor, weight: Tensor) -> Tensor:
+        return rms_norm(hidden, list(weight.shape), weight, self.epsilon)
+
+
+def _groups(layer: Any) -> list[list[Any]]:
+    attention, mlp = layer.self_attn, layer.mlp
+    return [
+        [attention.q_proj, attention.k_proj, attention.v_proj],
+        [attention.o_proj],
+        [mlp.gate_proj, mlp.up_proj],
+        [mlp.down_proj],
+    ]
+
+
+def _packed_weights(language: nn.Module, groups: list[list[Any]]) -> list[Tensor]:
+    """Kept between passes, since packing takes as long as a dozen tokens."""
+    weights = [[layer.weight for layer in group] for group in groups]
+    stamp = [
+        (weight.data_ptr(), weight.dtype, None if weight.is_inference() else weight._version)
+        for group in weights
+        for weight in group
+    ]
+    if language not in _packed or _packed[language][0] != stamp:
+        _packed[language] = stamp, [onednn.pack(torch.cat(group), _ROWS) for group in weights]
+    return _packed[language][1]
