@@ -20,10 +20,10 @@ Unpack = Callable[[bytes], bytes]
 
 
 class FetchError(ParacapError):
-    def __init__(self, url: str, reason: str, may_pass: bool) -> None:
+    def __init__(self, url: str, reason: str, is_transient: bool) -> None:
         super().__init__(f"{url!r} could not be fetched ({reason})")
         self.reason = reason
-        self.may_pass = may_pass  # whether a later try may succeed
+        self.is_transient = is_transient  # whether a later try may succeed
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Fetcher:
         if path.exists():
             return
         if not url.lower().startswith(("http://", "https://")):
-            raise FetchError(url, "not an http or https address", may_pass=False)
+            raise FetchError(url, "not an http or https address", is_transient=False)
         # urllib3's `Retry` would not ask again after a wrong answer with status 200.
         retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, FetchError) and error.may_pass),
+            retry=retry_if_exception(lambda error: isinstance(error, FetchError) and error.is_transient),
             stop=stop_after_attempt(self.retries + 1),
             wait=wait_exponential(self.pause, max=_LONGEST_PAUSE_SECONDS),
             reraise=True,
@@ -59,7 +59,7 @@ def fetch(url: str, unpack: Unpack, timeout: float) -> bytes:
         with urllib.request.urlopen(request, timeout=timeout) as response:
             contents = response.read(_MOST_BYTES + 1)
             if len(contents) > _MOST_BYTES:
-                raise FetchError(url, f"over the limit of {_MOST_BYTES // 2**20} MB", may_pass=False)
+                raise FetchError(url, f"over the limit of {_MOST_BYTES // 2**20} MB", is_transient=False)
             if getattr(response, "length", 0):  # Bytes that were announced and have not come.
                 raise ValueError("the transfer was cut off")
         return unpack(contents)
@@ -68,4 +68,4 @@ def fetch(url: str, unpack: Unpack, timeout: float) -> bytes:
         raise FetchError(url, f"HTTP {error.code}", error.code >= 500 or error.code in _BUSY) from None
     except (OSError, HTTPException, ValueError) as error:
         # It may quote the server, so control characters are spelled out.
-        raise FetchError(url, repr(str(getattr(error, "reason", error)))[1:-1], may_pass=True) from None
+        raise FetchError(url, repr(str(getattr(error, "reason", error)))[1:-1], is_transient=True) from None

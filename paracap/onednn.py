@@ -16,7 +16,7 @@ def outruns_blas() -> bool:
 
 
 def supports(matrix: Tensor) -> bool:
-    """Only x86 has been measured."""
+    """Whether the matrix is float32 or native bfloat16, on an x86 CPU with AVX."""
     return (
         matrix.is_cpu
         and (matrix.dtype == torch.float32 or (matrix.dtype == torch.bfloat16 and cpu_has_bfloat16()))

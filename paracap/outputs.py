@@ -56,11 +56,11 @@ class FolderKind:
 
     name: str
     entries: tuple[str, ...]  # globs of all that is written
-    witness: str  # the entry whose bytes show that the others are ours
+    marker_file: str  # the entry whose bytes show that the others are ours
     pattern: bytes
 
     def is_own(self, folder: Path) -> bool:
-        return FileKind(self.name, self.pattern).is_own(folder / self.witness)
+        return FileKind(self.name, self.pattern).is_own(folder / self.marker_file)
 
     def check(self, folder: str | os.PathLike[str]) -> Path:
         """Refuse a folder in which something else would be replaced. Return it, with `~` expanded."""
@@ -86,7 +86,7 @@ PREDICTIONS = FileKind(
     "a file of paracap's predictions",
     rb'\[\n(?:\{"image_id": (?:-?\d+|%b), "caption": %b\}(?:,\n)?)*+\n\]\n\Z' % (_TEXT, _TEXT),
 )
-IMAGE_SCORES = FileKind("a table of paracap's scores", rb"image_id,(?:\w+,)*prediction,signature\r\n")
+IMAGE_SCORES = FileKind("a table of paracap's scores", rb"image_id,(?:[^\r\n]*,)?prediction,signature\r\n")
 REPORT = FileKind("a report of paracap's", r"<!doctype html>\n.{,5000}? · paracap</title>".encode())
 SEED_SCORES = FileKind("a table that paracap reproduced", rb"row,run,seed,[^\n]*,signature\r\n")
 MISSING_PHOTOS = FileKind("paracap's list of missing photos", rb"image_id,url,reason\r\n")

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bfloat16",
         action=argparse.BooleanOptionalAction,
-        help="a pretrained model's precision (default: where the device is built for it)",
+        help="for a pretrained model (default: off with a checkpoint, and else where the device has it)",
     )
     parser.add_argument(
         "--extractor", metavar="FOLDER", help="a copy of the checkpoint's extractor, if that has moved"
@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     else:
         captioner = load(
-            [first, *arguments.ensemble], arguments.device, arguments.extractor, arguments.bfloat16
+            [first, *arguments.ensemble], arguments.device, arguments.extractor, bool(arguments.bfloat16)
         )
     captioner.batch_size = arguments.batch_size
     options = decoding_options(arguments) | {"prompt": arguments.prompt, "progress": True}

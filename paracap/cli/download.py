@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     if download.missing:
         ids = [photo.image_id for photo in download.missing]
         show(f"It lacks {counted(len(ids), 'photo')}: {listed(ids)}. {folder / MISSING} gives the reasons.")
-    if passing := sum(photo.may_pass for photo in download.missing):
+    if passing := sum(photo.is_transient for photo in download.missing):
         raise ParacapError(
             f"{counted(passing, 'photo')} failed for a reason that may pass; run the same command again"
         )

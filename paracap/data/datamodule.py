@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader, Subset
 
 from paracap import limits
 from paracap.data.dataset import SplitBatches
-from paracap.data.sampler import BatchDraws
+from paracap.data.sampler import BucketBatchSampler
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
@@ -105,9 +105,9 @@ class ParagraphDataModule(LightningDataModule):
         size = self.batch_size if training else self.eval_batch_size
         if getattr(self.trainer, "overfit_batches", 0):
             # Lightning then brings a sampler of its own, so the batches must be numbered.
-            fixed: Any = list(BatchDraws(len(batches), size, shuffle=False))
+            fixed: Any = list(BucketBatchSampler(len(batches), size, shuffle=False))
             return DataLoader(Subset(batches, fixed), batch_size=None)
-        draws = BatchDraws(
+        draws = BucketBatchSampler(
             len(batches),
             size,
             shuffle=training,
@@ -129,7 +129,7 @@ class ParagraphDataModule(LightningDataModule):
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
             multiprocessing_context=self.start_method if self.num_workers else None,
-            worker_init_fn=_outlive_job_signals if is_fitting and is_running else None,
+            worker_init_fn=_ignore_job_signals if is_fitting and is_running else None,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
         )
 
@@ -148,7 +148,7 @@ class ParagraphDataModule(LightningDataModule):
             return self.trainer.current_epoch, 0
 
 
-def _outlive_job_signals(worker: int) -> None:
+def _ignore_job_signals(worker: int) -> None:
     """A cluster signals every process of a job, and the run needs its batches until it has a checkpoint."""
     for name in ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
         if hasattr(signal, name):  # Windows has only the first

@@ -11,13 +11,13 @@ from paracap.metrics.cider import LENGTH_SIGMA, DocumentFrequencies
 from paracap.metrics.coverage import OBJECT_COUNT, frequent_nouns
 from paracap.metrics.ngrams import NgramTable
 from paracap.text.tagging import TAGS
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 Sentences = list[list[str]]
 
 
 def training_frequencies(
-    store: Store, tokens: Callable[[Sentences], list[str]] = run_on
+    store: Store, tokens: Callable[[Sentences], list[str]] = flatten_words
 ) -> DocumentFrequencies:
     """The document frequencies of the whole, uncut training paragraphs."""
     references = [
@@ -41,7 +41,10 @@ def commonest_tags(store: Store) -> np.ndarray:
     for one in chain.from_iterable(map(store.paragraphs, store.split("train"))):
         np.add.at(
             counts,
-            (store.vocabulary.encode(run_on(one.sentences)), list(map(TAGS.index, run_on(one.tags)))),
+            (
+                store.vocabulary.encode(flatten_words(one.sentences)),
+                list(map(TAGS.index, flatten_words(one.tags))),
+            ),
             1,
         )
     return counts.argmax(1)
@@ -57,7 +60,8 @@ def training_length(store: Store, tokenizer: Tokenizer) -> int:
     spread = min(lengths.std(), np.ptp(np.percentile(lengths, [25, 75])) / 1.34)
     variance = LENGTH_SIGMA**2 + (0.9 * spread * len(lengths) ** -0.2) ** 2
     candidates = np.arange(lengths.max() + 1)
-    closeness = np.exp(-((candidates[:, None] - candidates) ** 2) / (2 * variance)) @ np.bincount(lengths)
+    seen, counts = np.unique(lengths, return_counts=True)
+    closeness = np.exp(-((candidates[:, None] - seen) ** 2) / (2 * variance)) @ counts
     # The sentence that reaches the number goes on for about half its length.
     overshoot = (lengths.sum() / sum(map(len, paragraphs)) - 1) / 2
     return max(round(candidates[closeness.argmax()] - overshoot), 1)

@@ -17,7 +17,7 @@ class Draw(NamedTuple):
     weight: float
 
 
-class BatchDraws(DistributedSampler):
+class BucketBatchSampler(DistributedSampler):
     """Shares each batch among the processes, so that together they see what one process would.
 
     Nothing is padded or dropped. The order depends only on the seed and the epoch, so a resumed run can

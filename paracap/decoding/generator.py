@@ -20,11 +20,11 @@ from paracap.decoding.mbr import agreement
 from paracap.decoding.pieces import Pieces
 from paracap.decoding.policy import Policy, start_rows
 from paracap.decoding.settings import Decoding
-from paracap.decoding.states import map_tensors, take_rows
+from paracap.decoding.states import map_tensors, take_rows, to_device
 from paracap.decoding.stepwise import Sampler, Writer, greedy, write
 from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 _REGIONS_AT_ONCE = 512 * 36  # Each row of a beam has its own copy of its image's regions.
 
@@ -116,7 +116,7 @@ class Generator:
         samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
         if method == "sample":
             return samples
-        texts = [run_on(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
+        texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
         firsts = range(0, len(texts), width)
         best = [
             first + int(agreement(texts[first : first + width], self.frequencies).argmax())
@@ -128,7 +128,7 @@ class Generator:
 @lru_cache(4)
 def _pieces(pieces: tuple[str, ...], device: torch.device) -> Pieces:
     with torch.inference_mode(False):  # it outlives a validation
-        return map_tensors(lambda tensor: tensor.to(device), Pieces.of(pieces))
+        return to_device(Pieces.of(pieces), device)
 
 
 def _noise(regions: Regions, constraints: Constraints, count: int, size: int) -> tuple[Tensor, Tensor]:

@@ -32,6 +32,10 @@ def map_tensors(function: Callable[..., Any], record: Any, *others: Any) -> Any:
     )
 
 
+def to_device(record: Record, device: torch.device) -> Record:
+    return map_tensors(lambda tensor: tensor.to(device), record)
+
+
 def take_rows(record: Record, rows: Tensor) -> Record:
     """A copy with these rows, which may repeat. Decoders ask nothing else of a model's state."""
     return map_tensors(

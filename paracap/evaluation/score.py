@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -156,6 +156,8 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     if not options.official:
         metrics = available_metrics(metrics, len(instances))
     if references is None:
+        # The first run is read twice.
+        runs = {name: list(run) if isinstance(run, Iterator) else run for name, run in runs.items()}
         known = References(next(iter(runs.values())), options.prediction_layout, "predictions")
     else:
         known = References(references, options.reference_layout)

@@ -40,11 +40,11 @@ class Estimate:
         return cls(np.array(by_seed), np.mean(resampled, axis=0))
 
     def interval(self, seed: int) -> list[float]:
-        """For the luck of the images and that of the training seeds. `seed` is the bootstrap's."""
+        """It covers the variance over images and training seeds. `seed` is the bootstrap's."""
         return interval(with_seed_error(self.resampled, [self.by_seed], seed))
 
     def test_against(self, other: "Estimate", seed: int) -> dict[str, Any]:
-        """This less the other. Equally many seeds are paired in order, since they may share a start."""
+        """This minus the other. Equally many seeds are paired in order, since they may share a start."""
         resampled = _minus(self.resampled, other.resampled)
         is_paired = len(self.by_seed) == len(other.by_seed)
         groups = [_minus(self.by_seed, other.by_seed)] if is_paired else [self.by_seed, other.by_seed]

@@ -8,14 +8,14 @@ from paracap.metrics.measure import Measure
 from paracap.metrics.ngrams import count_ngrams, lengths_of
 from paracap.metrics.repetition import Repeat, find_repeats, has_bad_ending, repeated_trigrams
 from paracap.metrics.sentence_level import Sentences
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 
 def diagnose(
     paragraphs: Sequence[Sentences], references: Sequence[Sequence[Sentences]], objects: Set[str] | None
 ) -> dict[str, Measure]:
     """Measure paragraphs given as tokenised sentences. Without `objects`, coverage is left out."""
-    words = [run_on(paragraph) for paragraph in paragraphs]
+    words = [flatten_words(paragraph) for paragraph in paragraphs]
     word_counts, sentence_counts = lengths_of(words), lengths_of(paragraphs)
     repeats = [find_repeats(paragraph) for paragraph in paragraphs]
     measures = {
@@ -28,7 +28,7 @@ def diagnose(
     bad_endings = [sum(map(has_bad_ending, paragraph)) for paragraph in paragraphs]
     measures["bad_endings"] = Measure.ratio(bad_endings, sentence_counts)
     if objects is not None:
-        reference_words = [run_on(chain.from_iterable(own)) for own in references]
+        reference_words = [flatten_words(chain.from_iterable(own)) for own in references]
         pairs = list(zip(words, reference_words, strict=True))
         measures["coverage"] = Measure.mean([object_coverage(*pair, objects) for pair in pairs])
         measures["object_precision"] = Measure.mean([object_precision(*pair, objects) for pair in pairs])
@@ -39,7 +39,7 @@ def diagnose(
 
 def variety(paragraphs: Sequence[Sentences]) -> dict[str, float]:
     """Measure across images: the share of n-grams that are distinct, and the distinct first sentences."""
-    table, counts = count_ngrams([run_on(paragraph) for paragraph in paragraphs])
+    table, counts = count_ngrams([flatten_words(paragraph) for paragraph in paragraphs])
     scores = {
         f"distinct{order}": 100 * len(keys) / max(1, int(rows.count.sum()))
         for order, (keys, rows) in enumerate(zip(table.keys, counts, strict=True), start=1)

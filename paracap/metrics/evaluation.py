@@ -19,7 +19,6 @@ from paracap.metrics.measure import Measure
 from paracap.metrics.meteor import Meteor, check_meteor
 from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
-from paracap.metrics.selection import METRICS as METRICS
 from paracap.metrics.selection import TOOLKIT_METRICS
 from paracap.metrics.sentence_level import Sentences, margin_of_error, sentence_level_scores
 from paracap.text.display import counted, quoted
@@ -31,7 +30,7 @@ LOWER_IS_BETTER = frozenset(
 )
 # What stands beside the scores in JSON, in the table of images and in a run's log.
 _RESERVED_KEYS = {"images", "signature", "by_position", "image_id", "prediction"}
-_RESERVED_KEYS |= {"loss", "loss_words", "loss_stop", "loss_per_word", "grounding_gap"}
+_RESERVED_KEYS |= {"loss", "loss_words", "loss_stop", "loss_tags", "loss_per_word", "grounding_gap", "reward"}
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +67,8 @@ class Evaluation:
         results, name = metric.score(list(paragraphs), images), type(metric).__name__
         if not (isinstance(results, Mapping) and results and all(isinstance(key, str) for key in results)):
             raise ParacapError(f"{name}.score gave {quoted(results)}; return a dict from names to values")
+        if all(isinstance(values, Marks) for values in results.values()) and not self.measures:
+            raise ParacapError(f"{name} gives only marks, and no score; name another metric before it")
         for key, values in results.items():
             if key in {*self.corpus, *self.marks, *_RESERVED_KEYS}:
                 raise ParacapError(f"the key {quoted(key)} of {name} is taken; rename it, or drop a metric")

@@ -52,9 +52,9 @@ class Jvm:
             raise JavaError(f"{name} needs Java, and {cause}. {INSTALL_JAVA}") from error
         self.close = weakref.finalize(self, _end, self.process, self._errors)
 
-    def run_to_end(self, text: str, timeout: float = TIMEOUT_SECONDS) -> str:
+    def run_to_end(self, text: str) -> str:
         """Give the program all its input, and return all its output."""
-        (output,) = self.converse(self._communicate, [text], timeout)
+        (output,) = self.converse(self._communicate, [text])
         self.close()
         return output
 
@@ -97,12 +97,12 @@ class Jvm:
 
     def _failure(self, cause: str) -> JavaError:
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout=0.5)  # let a dying JVM finish its last words
+            self.process.wait(timeout=0.5)  # let a dying JVM finish writing to stderr
         self._errors.seek(0)
-        said = " ".join(self._errors.read().decode(errors="replace").split())[:500]
+        stderr = " ".join(self._errors.read().decode(errors="replace").split())[:500]
         self.close()
         return JavaError(
-            f"{self.name} failed: {' '.join(cause.split())}" + (f". Java said: {said}" if said else "")
+            f"{self.name} failed: {' '.join(cause.split())}" + (f". Java said: {stderr}" if stderr else "")
         )
 
 

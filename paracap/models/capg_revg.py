@@ -153,8 +153,8 @@ class CapgRevg(ParagraphModel):
 
     def infer(self, pooled: Tensor, words: Tensor, lengths: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """A latent from the posterior of the image and the paragraph's mean word, and its KL to the prior."""
-        said = run_means(words, lengths) * lengths[:, None] ** 0.5  # of about unit variance
-        mean, log_variance = self.posterior(torch.cat([pooled, said], 1)).float().chunk(2, 1)
+        text = run_means(words, lengths) * lengths[:, None] ** 0.5  # of about unit variance
+        mean, log_variance = self.posterior(torch.cat([pooled, text], 1)).float().chunk(2, 1)
         kl = (mean.square() + log_variance.exp() - 1 - log_variance).sum(1) / 2
         latent = mean + (log_variance / 2).exp() * torch.randn(mean.shape).to(mean)  # the same on any device
         return latent, {"kl": kl.sum(), "kl_above_free": (kl - self.hparams["free_nats"]).relu().sum()}

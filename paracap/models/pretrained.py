@@ -14,6 +14,7 @@ from paracap.data.feature_source import describe_source, is_from_photos
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.errors import ParacapError, require, require_at_most
+from paracap.hub import DEFAULT_MODEL
 from paracap.hub.download import needing_the_extra
 from paracap.hub.tokenizer import FIRST_ID, HubTokenizer
 from paracap.models.base.architecture import BaseWeights, Scores
@@ -69,7 +70,7 @@ class Pretrained(ParagraphModel):
         if not is_from_photos(source := spec.feature_source):
             raise ParacapError(
                 f"Pretrained cannot read regions from {describe_source(source)}. "
-                "Prepare the store with --images and --extractor HuggingFaceTB/SmolVLM-256M-Instruct."
+                f"Prepare the store with --images and --extractor {DEFAULT_MODEL}."
             )
         with needing_the_extra("pretrained models"):
             from paracap.hub.vision_language import VisionLanguageModel

@@ -50,12 +50,12 @@ class State(NamedTuple):
     levels: Levels
     topic: Topic
     words: LstmState
-    said: Tensor  # [B, E] the sum of the open sentence's embeddings, its opening END among them
+    embedding_sum: Tensor  # [B, E] the sum of the open sentence's embeddings, its opening END among them
     length: Tensor  # [B, 1]
 
 
 class RttGan(ParagraphModel):
-    """A paragraph LSTM reads what was said, a sentence LSTM chooses a topic, and a word LSTM writes it.
+    """A paragraph LSTM reads the text so far, a sentence LSTM chooses a topic, and a word LSTM writes it.
 
     Args:
         hidden_size: The width of the paragraph and word LSTMs and the critics; half the sentence LSTM's.
@@ -131,10 +131,10 @@ class RttGan(ParagraphModel):
         words = regions.phrases.flatten(1)
         return self.attend_phrases.prepare(self.embed_words(words), words != END)
 
-    def next_topic(self, regions: Attendable, levels: Levels, said: Tensor) -> tuple[Topic, Levels]:
-        """`said` [B, E] is the mean embedding of the sentence before."""
+    def next_topic(self, regions: Attendable, levels: Levels, last_sentence: Tensor) -> tuple[Topic, Levels]:
+        """`last_sentence` [B, E] is the mean embedding of the sentence before."""
         paragraph = levels.paragraph.advanced(
-            self.paragraph_gates(torch.cat([said, levels.paragraph.hidden], 1))
+            self.paragraph_gates(torch.cat([last_sentence, levels.paragraph.hidden], 1))
         )
         context, attention = self.attend(regions, torch.cat([paragraph.hidden, levels.sentence.hidden], 1))
         sentence = levels.sentence.advanced(
@@ -156,19 +156,25 @@ class RttGan(ParagraphModel):
         return words.hidden, words
 
     def open_sentence(self, regions: Attendable, state: State) -> State:
-        topic, levels = self.next_topic(regions, state.levels, state.said / state.length.clamp(min=1))
+        topic, levels = self.next_topic(
+            regions, state.levels, state.embedding_sum / state.length.clamp(min=1)
+        )
         return State(
-            levels, topic, LstmState.zeros(state.said, self.hidden_size), 0 * state.said, 0 * state.length
+            levels,
+            topic,
+            LstmState.zeros(state.embedding_sum, self.hidden_size),
+            0 * state.embedding_sum,
+            0 * state.length,
         )
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
-        levels, topic, words, said, length = update_rows(
+        levels, topic, words, embedding_sum, length = update_rows(
             previous == END, self.open_sentence, memory.regions, state
         )
         embedded = self.embed_words(previous)
         hidden, words = self.next_word((topic, memory.phrases), words, self.word_gates(embedded))
         state, stop_logits = (
-            State(levels, topic, words, said + embedded, length + 1),
+            State(levels, topic, words, embedding_sum + embedded, length + 1),
             self.stop_head(topic.vector),
         )
         return Step(self.word_head(hidden), stop_logits[:, 0], state, topic.attention, topic=topic.vector)
@@ -177,13 +183,13 @@ class RttGan(ParagraphModel):
         memory, state = self.start(regions)
         embedded, counts = self.embed_words(paragraphs.previous[paragraphs.mask]), paragraphs.ends.sum(1)
         is_first = paragraphs.sentence_index[paragraphs.ends] == 0
-        said = run_means(embedded, paragraphs.sentence_lengths).roll(1, 0) * ~is_first[:, None]
+        last_sentence = run_means(embedded, paragraphs.sentence_lengths).roll(1, 0) * ~is_first[:, None]
 
-        def plan(regions: Attendable, levels: Levels, said: Tensor) -> tuple[Tensor, Levels]:
-            topic, levels = self.next_topic(regions, levels, said)
+        def plan(regions: Attendable, levels: Levels, last_sentence: Tensor) -> tuple[Tensor, Levels]:
+            topic, levels = self.next_topic(regions, levels, last_sentence)
             return torch.cat(topic, 1), levels
 
-        planned = unroll(plan, memory.regions, state.levels, by_length(counts), said)
+        planned = unroll(plan, memory.regions, state.levels, by_length(counts), last_sentence)
         topics = Topic(*planned.split([part.shape[1] for part in state.topic], 1))
 
         # Topics read the words' embeddings and not the word LSTM, so all M sentences go side by side.

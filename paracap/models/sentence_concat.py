@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding, Generator, Step
-from paracap.decoding.states import map_tensors, take_rows, update_rows
+from paracap.decoding.states import take_rows, to_device, update_rows
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
@@ -38,7 +38,7 @@ class BeamThenSamples(Generator):
         joined = Paragraphs.stack(
             [first + own[1:] for first, own in zip(firsts, sampled.sentences(), strict=True)]
         )
-        return map_tensors(lambda tensor: tensor.to(regions.mask.device), joined)
+        return to_device(joined, regions.mask.device)
 
 
 class SentenceConcat(ParagraphModel):

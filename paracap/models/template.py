@@ -13,7 +13,7 @@ from paracap.data.frequencies import commonest_tags
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding, Generator
 from paracap.decoding.constraints import Constraints
-from paracap.decoding.states import map_tensors
+from paracap.decoding.states import map_tensors, to_device
 from paracap.models.densecap_concat import DenseCapConcat, detection_scores
 from paracap.models.objectives.region_phrases import phrase_log_probs
 from paracap.text.phrases import parse_phrase
@@ -37,7 +37,7 @@ class SceneGraphGenerator(Generator):
         counts = real.sum(1).tolist()
         images = (seen[end - count : end] for end, count in zip(accumulate(counts), counts, strict=True))
         written = Paragraphs.stack([_within(model.compose(own), constraints) for own in images])
-        return map_tensors(lambda tensor: tensor.to(real.device), written)
+        return to_device(written, real.device)
 
 
 class Template(DenseCapConcat):

@@ -62,7 +62,7 @@ class Transformer(ParagraphModel):
         require_at_most(limits.LAYERS, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         if hidden_size % heads or hidden_size % 4:
             raise ParacapError(f"hidden_size ({hidden_size}) must be a multiple of 4 and of heads ({heads}).")
-        size = self.hidden_size = hidden_size
+        size = hidden_size
         self.dropout = Dropout(dropout)
 
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from paracap.reporting.regions import photo_address
+from paracap.reporting.regions import photo_uri
 from paracap.vision.photos import shrunk
 
 _SHOWN_SIDE = 480
@@ -38,5 +38,5 @@ class Caption:
         paragraph = f"<p>{html.escape(self.text)}</p>"
         if self.photo is None:
             return paragraph
-        picture = f'<img alt="" src="{photo_address(shrunk(self.photo, _SHOWN_SIDE))}">'
+        picture = f'<img alt="" src="{photo_uri(shrunk(self.photo, _SHOWN_SIDE))}">'
         return f'<div style="max-width:{_SHOWN_SIDE}px">{picture}{paragraph}</div>'

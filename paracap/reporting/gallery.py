@@ -15,8 +15,8 @@ from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, label_of
 from paracap.evaluation.score import Scores
 from paracap.metrics.repetition import Repeat, find_repeats
 from paracap.reporting.caption import Caption
-from paracap.reporting.regions import Size, box_shares, frame_of, photo_address, relative_weights
-from paracap.text.tokenizer import tokenize
+from paracap.reporting.regions import Size, box_shares, frame_of, photo_uri, relative_weights
+from paracap.text.word_rules import WordRules
 from paracap.vision.photos import open_photo, shrunk
 
 # The gallery sorts by these and by a user's own, and by the first that is there to begin with.
@@ -37,15 +37,15 @@ class Sentence(NamedTuple):
     weights: list[int] | None  # each box's light, from 0 to 100
 
 
-class Written(NamedTuple):
+class ScoredParagraph(NamedTuple):
     """One run's paragraph for one image."""
 
     sentences: list[Sentence]
     scores: dict[str, float]
 
     @classmethod
-    def of(cls, caption: Caption, scores: Scores, place: int) -> "Written":
-        repeats = find_repeats([tokenize(sentence) for sentence in caption.sentences])
+    def of(cls, caption: Caption, scores: Scores, place: int, rules: WordRules) -> "ScoredParagraph":
+        repeats = find_repeats([rules.tokens(sentence) for sentence in caption.sentences])
         weights = [None] * len(repeats)
         if caption.attention is not None and caption.boxes is not None:
             weights = (100 * relative_weights(caption.attention)).round().astype(int).tolist()
@@ -88,7 +88,7 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, caption: Caption, photo: Image.Image | None) -> "Picture | None":
         small = shrunk(photo, _PHOTO_SIDE) if photo else None
-        address = photo_address(small) if small else None
+        address = photo_uri(small) if small else None
         if caption.boxes is None:
             return None if small is None else cls(small.size, [], address)
         frame = frame_of(caption.boxes, caption.size, photo)
@@ -102,7 +102,7 @@ class Picture(NamedTuple):
 class Card:
     image_id: str
     picture: Picture | None
-    paragraphs: list[Written]  # one for each run
+    paragraphs: list[ScoredParagraph]  # one for each run
     references: Sequence[str]
 
 
@@ -111,13 +111,13 @@ def sort_keys(scores: Scores) -> list[str]:
     return [key for key in keys if key in scores.per_image] or list(scores.per_image)
 
 
-def goodness(scores: Scores) -> np.ndarray:
+def ranking_scores(scores: Scores) -> np.ndarray:
     """Each image's value under the first sort key, turned so that higher is better."""
     key = sort_keys(scores)[0]
     return -scores.per_image[key] if key in scores.lower_is_better else scores.per_image[key]
 
 
-def spread_over(scores: np.ndarray, count: int) -> list[int]:
+def evenly_ranked(scores: np.ndarray, count: int) -> list[int]:
     """The places of `count` images at even steps from the best to the worst, so that none is hand-picked."""
     ranked = np.argsort(-scores, kind="stable")
     return ranked[np.linspace(0, len(ranked) - 1, min(count, len(ranked))).round().astype(int)].tolist()

@@ -20,12 +20,21 @@ from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attent
 from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
 from paracap.reporting.figures import as_png
-from paracap.reporting.gallery import Card, Picture, Written, goodness, readable_photo, sort_keys, spread_over
+from paracap.reporting.gallery import (
+    Card,
+    Picture,
+    ScoredParagraph,
+    evenly_ranked,
+    ranking_scores,
+    readable_photo,
+    sort_keys,
+)
 from paracap.reporting.history import History
-from paracap.reporting.regions import data_address, draw_regions, photo_address
+from paracap.reporting.regions import data_uri, draw_regions, photo_uri
 from paracap.reporting.scores import plot_by_position, plot_gains
 from paracap.reporting.topics import has_topics, plot_topics
 from paracap.text.display import counted
+from paracap.text.word_rules import WordRules
 
 _DPI, _CSS_PIXELS_PER_INCH = 144, 100
 
@@ -53,18 +62,19 @@ class Images:
     ids: Sequence[str]
     references: Sequence[Sequence[str]]
     photos: Mapping[str, Path]  # by id, of those that have one
+    word_rules: WordRules
 
 
-class Plotted(NamedTuple):
+class EmbeddedPlot(NamedTuple):
     title: str
     note: str
     address: str
     width: int
 
     @classmethod
-    def of(cls, title: str, note: str, figure: Figure) -> "Plotted":
+    def of(cls, title: str, note: str, figure: Figure) -> "EmbeddedPlot":
         width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
-        return cls(title, note, data_address(as_png(figure, _DPI), "png"), width)
+        return cls(title, note, data_uri(as_png(figure, _DPI), "png"), width)
 
 
 def render_page(
@@ -77,7 +87,7 @@ def render_page(
     """Several runs are compared with the first, and all with the `nearest` neighbour."""
     summary = compare_scores({run.name: run.scores for run in runs}) if len(runs) > 1 else runs[0].scores
     keys = sort_keys(runs[0].scores)
-    shown = spread_over(goodness(runs[0].scores), gallery)
+    shown = evenly_ranked(ranking_scores(runs[0].scores), gallery)
     headline = [key for key in keys[:3] if key in PARAGRAPH_LEVEL]
     headline += [key for key in ("chair_i", "chair_recall", "retrieval_at_1") if key in runs[0].scores]
     cards = [_card(runs, images, place) for place in shown]
@@ -114,7 +124,7 @@ def _typical(run: Run, images: Images) -> list[int]:
     """Images at the quartiles of the run's scores, among those with a photo if any has one."""
     with_photos = [place for place, image in enumerate(images.ids) if image in images.photos]
     places = np.array(with_photos or range(len(images.ids)))
-    spread = places[spread_over(goodness(run.scores)[places], 5)].tolist()
+    spread = places[evenly_ranked(ranking_scores(run.scores)[places], 5)].tolist()
     return spread[1:-1] if len(spread) == 5 else spread[:3]
 
 
@@ -123,13 +133,15 @@ def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[s
     image_id, first = images.ids[place], runs[0].captions[place]
     photo = readable_photo(images.photos.get(image_id))
     picture = draw_regions(first.boxes, first.size, photo) if photo or first.boxes is not None else None
-    return image_id, photo_address(picture) if picture else None, [run.captions[place].text for run in runs]
+    return image_id, photo_uri(picture) if picture else None, [run.captions[place].text for run in runs]
 
 
 def _card(runs: Sequence[Run], images: Images, place: int) -> Card:
     image_id = images.ids[place]
     picture = Picture.of(runs[0].captions[place], readable_photo(images.photos.get(image_id)))
-    paragraphs = [Written.of(run.captions[place], run.scores, place) for run in runs]
+    paragraphs = [
+        ScoredParagraph.of(run.captions[place], run.scores, place, images.word_rules) for run in runs
+    ]
     return Card(image_id, picture, paragraphs, images.references[place])
 
 
@@ -145,25 +157,25 @@ def _example(run: Run, images: Images, shown: Sequence[int]) -> int:
 
 def _plots(
     runs: Sequence[Run], images: Images, histories: Mapping[str, History], example: int
-) -> Iterator[Plotted]:
+) -> Iterator[EmbeddedPlot]:
     """Those that the scores, the architectures and the store allow."""
     scores = {run.name: run.scores for run in runs}
     if len(runs) > 1 and PARAGRAPH_LEVEL.keys() & runs[0].scores.keys():
         note = "The table of differences gives their intervals."
-        yield Plotted.of("Gains", note, plot_gains(scores, runs[0].name))
+        yield EmbeddedPlot.of("Gains", note, plot_gains(scores, runs[0].name))
     if "by_position" in runs[0].scores:
         note = "Each sentence against the reference's sentence in the same place, with 95% bands."
-        yield Plotted.of("Scores by sentence position", note, plot_by_position(scores))
+        yield EmbeddedPlot.of("Scores by sentence position", note, plot_by_position(scores))
     if histories:
         note = "The grounding gap is how much the loss rises with another image's regions."
-        yield Plotted.of("Training", note, plot_histories(histories))
+        yield EmbeddedPlot.of("Training", note, plot_histories(histories))
     photo = readable_photo(images.photos.get(images.ids[example]))
     for run in runs:
         caption = run.captions[example]
         if caption.attention is not None and caption.boxes is not None:
             note = f"Image {images.ids[example]}. The more attention a region has, the more it is lit."
-            yield Plotted.of(f"Attention of {run.name}", note, plot_attention(caption, photo))
+            yield EmbeddedPlot.of(f"Attention of {run.name}", note, plot_attention(caption, photo))
     for run in runs:
         if has_topics(run.captions):
             note = "A point is a sentence's topic vector. Each cluster is named by its most telling words."
-            yield Plotted.of(f"Topics of {run.name}", note, plot_topics(run.captions))
+            yield EmbeddedPlot.of(f"Topics of {run.name}", note, plot_topics(run.captions))

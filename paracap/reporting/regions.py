@@ -49,13 +49,13 @@ def relative_weights(attention: np.ndarray) -> np.ndarray:
     return attention / attention.max(axis=1, keepdims=True).clip(min=1e-12)
 
 
-def photo_address(photo: Image.Image) -> str:
+def photo_uri(photo: Image.Image) -> str:
     """As JPEG, unless it is a drawing in a few colours, whose edges JPEG would smear."""
     kind, packed = "png" if photo.getcolors(64) else "jpeg", io.BytesIO()
     photo.save(packed, kind)
-    return data_address(packed.getvalue(), kind)
+    return data_uri(packed.getvalue(), kind)
 
 
-def data_address(picture: bytes, kind: str) -> str:
+def data_uri(picture: bytes, kind: str) -> str:
     """An `src` that holds the picture itself."""
     return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"

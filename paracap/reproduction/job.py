@@ -143,7 +143,7 @@ def _checked_seeds(given: int | Iterable[int]) -> list[int]:
 def _study(
     data: PathLike | Store, out: PathLike, overlays: PathLike | Iterable[PathLike], split: str
 ) -> Study:
-    store = data if isinstance(data, Store) else Store(data)
+    store = Store.of(data)
     store.split("train")
     if split not in ("test", "val"):
         raise ParacapError(f"The split is {quoted(split)}. Choose test or val.")

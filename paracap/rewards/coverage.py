@@ -10,7 +10,7 @@ from paracap.errors import ParacapError, require
 from paracap.metrics.coverage import OBJECT_COUNT, object_coverage
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.text.word_rules import PTB
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 
 class CoverageReward(ParagraphReward):
@@ -40,7 +40,12 @@ class CoverageReward(ParagraphReward):
 
     def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
         coverage = [
-            np.mean([object_coverage(run_on(paragraph), run_on(one), self.object_words) for one in own])
+            np.mean(
+                [
+                    object_coverage(flatten_words(paragraph), flatten_words(one), self.object_words)
+                    for one in own
+                ]
+            )
             for paragraph, own in zip(paragraphs, references, strict=True)
         ]
         return self.beta * np.array(coverage) + self.phi(paragraphs, references)

@@ -8,7 +8,7 @@ from paracap.data.frequencies import Sentences, training_frequencies
 from paracap.data.store import Store
 from paracap.metrics.cider import cider_d
 from paracap.metrics.rouge import rouge_l
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 # No word has a space, so this matches only itself.
 SENTENCE_END = "END OF SENTENCE"
@@ -39,7 +39,7 @@ class CiderD(Phi):
 
     def __init__(self, length_penalty: bool = True, sentence_ends: bool = True) -> None:
         self.length_penalty = length_penalty
-        self.tokens = with_ends if sentence_ends else run_on
+        self.tokens = with_ends if sentence_ends else flatten_words
 
     def prepare(self, store: Store) -> None:
         self.frequencies = training_frequencies(store, self.tokens)

@@ -31,7 +31,7 @@ class Credit(NamedTuple):
     baseline: np.ndarray
 
 
-class Creditor(Protocol):
+class RewardLike(Protocol):
     """What the step needs of a `Reward`."""
 
     weight: float
@@ -52,7 +52,7 @@ class PolicyGradient(Objective):
     phase = SelfCritical.phase
     metrics = ("diagnostics",)
 
-    def __init__(self, settings: SelfCritical, rewards: Sequence[Creditor], store: Store) -> None:
+    def __init__(self, settings: SelfCritical, rewards: Sequence[RewardLike], store: Store) -> None:
         super().__init__()
         self.settings = settings
         self.rewards = rewards
@@ -136,7 +136,7 @@ class PolicyGradient(Objective):
 
 
 def _validation_sum(
-    reward: Creditor, paragraphs: list[Sentences], images: list[SampledImage]
+    reward: RewardLike, paragraphs: list[Sentences], images: list[SampledImage]
 ) -> float | None:
     """NaN from a reward that fails here. One that knows only the training images can still train."""
     try:
@@ -150,11 +150,11 @@ def _validation_sum(
         return math.nan
 
 
-def _mean_total(reward: Creditor, by_sentence: np.ndarray, counts: list[int]) -> float:
+def _mean_total(reward: RewardLike, by_sentence: np.ndarray, counts: list[int]) -> float:
     return float(np.mean(list(map(reward.paragraph_total, np.split(by_sentence, np.cumsum(counts)[:-1])))))
 
 
-def _names(rewards: Sequence[Creditor]) -> Iterator[str]:
+def _names(rewards: Sequence[RewardLike]) -> Iterator[str]:
     """`IncrementalReward` is "incremental", and a second one "incremental_2"."""
     seen: Counter[str] = Counter()
     for reward in rewards:
@@ -163,7 +163,7 @@ def _names(rewards: Sequence[Creditor]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name}_{seen[name]}"
 
 
-def _stop_advantages(reward: Creditor, rollout: Rollout, earned: np.ndarray) -> np.ndarray:
+def _stop_advantages(reward: RewardLike, rollout: Rollout, earned: np.ndarray) -> np.ndarray:
     """[M] the reward's own, or else what the later sentences of the paragraph earned."""
     if (own := reward.stop_advantages(rollout)) is not None:
         return _checked(reward, own)
@@ -171,7 +171,7 @@ def _stop_advantages(reward: Creditor, rollout: Rollout, earned: np.ndarray) -> 
     return np.concatenate([one.sum() - one.cumsum() for one in by_sample])
 
 
-def _checked(reward: Creditor, values: np.ndarray) -> np.ndarray:
+def _checked(reward: RewardLike, values: np.ndarray) -> np.ndarray:
     if not np.isfinite(values).all():
         raise ParacapError(f"{type(reward).__name__} gave a value that is not finite. Check its `score`.")
     return values

@@ -8,7 +8,7 @@ from paracap.metrics.repetition import Repeat, find_repeats, repeated_trigrams
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.rewards.rollout import SampledImage
 from paracap.rewards.sentence import SentenceReward
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 
 class RepetitionPenalty(ParagraphReward):
@@ -32,12 +32,12 @@ class NoveltyReward(SentenceReward):
 
 
 def _repetition_by_sentence(paragraph: Sentences) -> np.ndarray:
-    so_far = [repeated_trigrams(run_on(paragraph[:count])) for count in range(len(paragraph) + 1)]
+    so_far = [repeated_trigrams(flatten_words(paragraph[:count])) for count in range(len(paragraph) + 1)]
     shares = np.diff(so_far) / [max(len(sentence), 1) for sentence in paragraph]
     return shares + [label is not Repeat.NEW for label in find_repeats(paragraph)]
 
 
 def _repetition(paragraph: Sentences) -> float:
-    words = run_on(paragraph)
+    words = flatten_words(paragraph)
     sentences = sum(label is not Repeat.NEW for label in find_repeats(paragraph))
     return sentences / len(paragraph) + repeated_trigrams(words) / max(len(words), 1)

@@ -64,17 +64,17 @@ class Rollout:
         count, device = len(self.images), batch.regions.mask.device
         self.constraints = self._generator.constraints(device=device)
         limits = {name: getattr(self.constraints.settings, name) for name in _LENGTH_LIMITS if length_limits}
-        self._free = replace(
+        self._unconstrained = replace(
             self.constraints, settings=Decoding(temperature=temperature, **limits), prose=False
         )
         self._sampler = Sampler(
-            self._free.settings, torch.rand(count, self._free.max_steps, 2, device=device)
+            self._unconstrained.settings, torch.rand(count, self._unconstrained.max_steps, 2, device=device)
         )
-        self._forced = torch.zeros(count, self._free.max_steps, dtype=torch.bool, device=device)
+        self._forced = torch.zeros(count, self._unconstrained.max_steps, dtype=torch.bool, device=device)
         # What `start` was given, which rescoring must be given too.
         self.noise = torch.randn(count, model.noise_size, device=device) if model.noise_size else None
         self._greedy: dict[GreedyText, list[Sentences]] = {}
-        self._sampled = self._write(Writer(count, self._free, self._draw), expected)
+        self._sampled = self._write(Writer(count, self._unconstrained, self._draw), expected)
         self.paragraphs = self._sampled.paragraphs()  # with the tags that the model fed itself
         self.samples = self._words(self._sampled)
 
@@ -106,7 +106,7 @@ class Rollout:
         if text not in self._greedy:
             # No state is kept, so continuations need the samples written once more.
             count = len(self.images) if text == "greedy_continuations" else 0
-            self._write(Writer(count, self._free, replay(self._sampled)), [text])
+            self._write(Writer(count, self._unconstrained, replay(self._sampled)), [text])
         return self._greedy[text]
 
     def _draw(

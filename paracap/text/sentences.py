@@ -90,7 +90,7 @@ def _sentence_end(text: str, start: int, boundary: re.Match[str]) -> int | None:
 
 def _line_ends_sentence(before: str, gap: str, after: str) -> bool:
     """A line break without a full stop is either a missing one or wrapped text."""
-    is_blank_line = len(gap.splitlines()) > 1 and gap != "\r\r\n" and gap.count("\n") != 1
+    is_blank_line = len(gap.splitlines()) > 1 and gap.count("\n") != 1
     if is_blank_line or after.startswith(("- ", "* ", "•")):
         return True
     opens = _first_word(after.lstrip("*_"))[:1].isupper() or _NUMBERED_LINE.match(after)

@@ -4,11 +4,12 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar
 
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
-from paracap.text.sentences import split_sentences
+from paracap.text.sentences import sentence_spans, split_sentences
 from paracap.text.tokenizer import corpus_tokens, tokenize
 from paracap.text.words import split_words, write_sentence
 
@@ -69,18 +70,9 @@ class Spaces(WordRules):
 
     def sentences(self, text: str) -> list[str]:
         """None ends inside a word, as after the mark in "?pneumonia"."""
-        words = text.split()
-        letters, ends = 0, set()
-        for sentence in split_sentences(text, keep_commas=True):
-            letters += len(sentence.replace(" ", ""))
-            ends.add(letters)
-        sentences, start, letters = [], 0, 0
-        for count, word in enumerate(words, start=1):
-            letters += len(word)
-            if letters in ends or count == len(words):
-                sentences.append(" ".join(words[start:count]))
-                start = count
-        return sentences
+        cuts = [end for _, end in sentence_spans(text)[:-1] if text[end].isspace()]
+        parts = (text[start:end].split() for start, end in pairwise([0, *cuts, len(text)]))
+        return [" ".join(words) for words in parts if words]
 
 
 class Characters(WordRules):

@@ -19,7 +19,7 @@ def split_words(sentence: str) -> list[str]:
     return [token for token in tokenize(sentence) if _is_word(token)]
 
 
-def run_on(sentences: Iterable[Sequence[str]]) -> list[str]:
+def flatten_words(sentences: Iterable[Sequence[str]]) -> list[str]:
     """A paragraph as the scorers see it: its words alone."""
     return list(chain.from_iterable(sentences))
 

@@ -67,11 +67,11 @@ class Extractor:
         self.device = choose_device(device)
         self.bfloat16 = uses_bfloat16(bfloat16, self.device)
         self.network = _open_network(self.name, regions, revision).eval().to(self.device)
-        if bfloat16 and self.network.is_detector:
+        if self.bfloat16 and self.network.is_detector:
             raise ParacapError(
                 f"{self.name} finds boxes, for which bfloat16 is too coarse. Leave out --bfloat16."
             )
-        self.network.tune(torch.bfloat16 if bfloat16 else torch.float32)
+        self.network.tune(torch.bfloat16 if self.bfloat16 else torch.float32)
         self.preprocessing = self.network.preprocessing
         self.float16 = False  # whether to round as a store of half the size does
         # Kernels round differently for each shape, so every batch has one size. Only a GPU gains from many.

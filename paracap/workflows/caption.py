@@ -23,8 +23,8 @@ from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store import Store
 from paracap.decoding import Ensemble, Generator
 from paracap.decoding.policy import trace
-from paracap.decoding.states import map_tensors
-from paracap.errors import ParacapError, require
+from paracap.decoding.states import to_device
+from paracap.errors import ParacapError, located, require
 from paracap.models import ParagraphModel, Pretrained
 from paracap.progress import progress_bar
 from paracap.reporting.caption import Caption
@@ -78,7 +78,7 @@ class Captioner:
         many = _is_many(images)
         captions: list[Caption | None] = []
         for group in self._groups(images if many else [images]):
-            outcomes = self._see(group)
+            outcomes = self._extract_regions(group)
             seen = [one for one in outcomes if isinstance(one, Extracted)]
             written = iter(self._captions(seen, generator) if seen else [])
             for outcome in outcomes:
@@ -93,7 +93,7 @@ class Captioner:
         self, store: Store | PathLike, split: str = "test", *, progress: bool = False, **decoding: Any
     ) -> dict[str, str]:
         """Each image of a store's split, by id, with its paragraph."""
-        opened = store if isinstance(store, Store) else Store(store)
+        opened = Store.of(store)
         ids = opened.split(split)
         self.model.spec.check_extractor(opened)
         paragraphs = {}
@@ -184,7 +184,7 @@ class Captioner:
             yield group
 
     def _on_device(self, regions: Regions) -> Regions:
-        return map_tensors(lambda tensor: tensor.to(self.model.device), regions)
+        return to_device(regions, self.model.device)
 
     def _captions(
         self, images: Sequence[Extracted], generator: Generator, stacked: Regions | None = None
@@ -204,7 +204,7 @@ class Captioner:
             captions.append(Caption(sentences, attention, image.boxes, image.size, photo, topics, separator))
         return captions
 
-    def _see(self, images: Sequence[Any]) -> list[Extracted | ParacapError]:
+    def _extract_regions(self, images: Sequence[Any]) -> list[Extracted | ParacapError]:
         """Each image's regions, or why its photo cannot be read."""
         images = [_as_array(image) if isinstance(image, torch.Tensor) else image for image in images]
         photos = {place: image for place, image in enumerate(images) if self._is_photo(image)}
@@ -240,10 +240,8 @@ class Captioner:
         return self._checked(image, "The image")
 
     def _checked(self, regions: ImageRegions, origin: object) -> ImageRegions:
-        try:
+        with located(str(origin)):
             regions = check_regions(regions)
-        except ParacapError as error:
-            raise ParacapError(f"{origin}: {error}") from None
         self.model.spec.check_features(regions.features.shape[1], origin)
         return regions
 

@@ -10,7 +10,7 @@ from paracap.atomic import replacing
 from paracap.data.scenes import SceneFiles, write_scenes
 from paracap.data.store import Store
 from paracap.errors import ParacapError
-from paracap.metrics.evaluation import METRICS
+from paracap.metrics.selection import METRICS
 from paracap.training.run_folder import RunFolder
 from paracap.workflows.fit import fit
 from paracap.workflows.loading import load

@@ -37,7 +37,7 @@ class Missing(NamedTuple):
     image_id: int
     url: str
     reason: str
-    may_pass: bool  # whether another run may get it
+    is_transient: bool  # whether another run may get it
 
 
 @dataclass(frozen=True)
@@ -132,16 +132,16 @@ def _fetch_photos(
                     in_a_row = 0
                 except FetchError as error:
                     failures[jobs[job]] = error
-                    in_a_row += error.may_pass
+                    in_a_row += error.is_transient
                 advance()
                 if in_a_row == _FAILURES_IN_A_ROW:
                     break
     finally:
         pool.shutdown(cancel_futures=True)
     return [
-        Missing(one, urls[one], failures[one].reason, failures[one].may_pass)
+        Missing(one, urls[one], failures[one].reason, failures[one].is_transient)
         if one in failures
-        else Missing(one, urls[one], "given up after many others had failed", may_pass=True)
+        else Missing(one, urls[one], "given up after many others had failed", is_transient=True)
         for one in lacking
         if not paths[one].exists()
     ]

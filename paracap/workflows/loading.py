@@ -23,14 +23,16 @@ from paracap.workflows.caption import Captioner, require_alike
 # Shorter requests get some 20 words, and the rest would be filler.
 PROMPT = "Write a detailed paragraph about what you see."
 # The sentence that reaches 55 words is the last, which gives about 60.
-AS_IT_IS = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=55, max_paragraph_words=55)
+ZERO_SHOT_DECODING = Decoding(
+    trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=55, max_paragraph_words=55
+)
 
 
 def load(
     path: PathLike | Sequence[PathLike],
     device: Device = None,
     extractor: PathLike | None = None,
-    bfloat16: bool | None = None,
+    bfloat16: bool = False,
 ) -> Captioner:
     """The captioner in a checkpoint or an export, or the ensemble of several.
 
@@ -38,7 +40,7 @@ def load(
         path: A `.ckpt` file, an export's folder or its id on the hub; or a list of them.
         device: By default a GPU, if there is one.
         extractor: A copy of the extractor or base model, needed only where the one that is named has moved.
-        bfloat16: Whether a pretrained model writes in it. By default, where the device is built for it.
+        bfloat16: Run a fine-tuned model in it, which is faster. Its scores then depend on the machine.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     models = [
@@ -48,8 +50,8 @@ def load(
     require_alike(models, paths)
     for model, one in zip(models, paths, strict=True):
         if isinstance(model, Pretrained):
-            is_halved = uses_bfloat16(bfloat16, model.device)
-            model.language.cast_base(torch.bfloat16 if is_halved else torch.float32)
+            in_bfloat16 = uses_bfloat16(bfloat16, model.device)
+            model.language.cast_base(torch.bfloat16 if in_bfloat16 else torch.float32)
         elif bfloat16:
             raise ParacapError(f"{one} is no pretrained model, and writes in float32. Leave out --bfloat16.")
     return Captioner(models)
@@ -79,7 +81,9 @@ def pretrained(
         Vocabulary([]), files.config.get_text_config().hidden_size, Caps(20, 80), extractor.source
     )
     asked = PROMPT if prompt is None else prompt
-    model = Pretrained(spec, asked, plain_prose=prompt is None, rank=0, bfloat16=bfloat16, decoding=AS_IT_IS)
+    model = Pretrained(
+        spec, asked, plain_prose=prompt is None, rank=0, bfloat16=bfloat16, decoding=ZERO_SHOT_DECODING
+    )
     captioner = Captioner(model.to(extractor.device))
     captioner.extractor = extractor
     return captioner

@@ -11,7 +11,7 @@ ROWS_AT_ONCE = 1024
 
 def nearest_neighbour(store: Store | str | Path, split: str = "test") -> dict[str, str]:
     """By id, the first paragraph of the training image whose mean region is the closest by cosine."""
-    store = store if isinstance(store, Store) else Store(store)
+    store = Store.of(store)
     known, asked = store.split("train"), store.split(split)
     keys = _directions(store, known)
     queries = keys if split == "train" else _directions(store, asked)

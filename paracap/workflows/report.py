@@ -80,9 +80,9 @@ def report(
     ).select()
     if names == ("meteor",) and not instances:
         check_meteor()  # among other metrics, a missing Java is only a warning
-    store = data if isinstance(data, Store) else Store(data)
+    store = Store.of(data)
     ids = store.split(split)
-    references = [[paragraph.text for paragraph in store.paragraphs(image)] for image in ids]
+    references = [store.texts(image) for image in ids]
     for metric in instances:
         metric.check(ScoredImages(ids, references))
     photos = _photos_of(ids, Album(folders, store)) if folders else {}
@@ -100,7 +100,9 @@ def report(
         Run(name, _describe(one), captions[name], own, gap_on_split(one.model, store, split))
         for (name, one), own in zip(captioners.items(), scores, strict=False)
     ]
-    scored = Images(f"the {split} split of {store.path.resolve().name}", ids, references, photos)
+    scored = Images(
+        f"the {split} split of {store.path.resolve().name}", ids, references, photos, store.word_rules
+    )
     page = render_page(runs, scored, _histories(paths), gallery, scores[-1] if baseline else None)
     with REPORT.writing(out) as file:
         file.write(page.encode(errors="replace"))

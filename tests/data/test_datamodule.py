@@ -11,10 +11,10 @@ from paracap import ParacapError, ParagraphDataModule
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.frequencies import training_frequencies
 from paracap.data.records import ImageRegions
-from paracap.data.sampler import BatchDraws
+from paracap.data.sampler import BucketBatchSampler
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.text.tagging import TAGS
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 from tests.running import fit, weights
 
 
@@ -98,8 +98,10 @@ def test_no_features_stay_in_the_loader(scene_store):
 
 @pytest.mark.parametrize("count", [1, 7, 12, 13])
 def test_processes_share_out_the_batches_of_one_process(count):
-    alone = list(BatchDraws(count, 6, shuffle=True, seed=3))
-    ranks = [list(BatchDraws(count, 2, shuffle=True, seed=3, rank=rank, processes=3)) for rank in range(3)]
+    alone = list(BucketBatchSampler(count, 6, shuffle=True, seed=3))
+    ranks = [
+        list(BucketBatchSampler(count, 2, shuffle=True, seed=3, rank=rank, processes=3)) for rank in range(3)
+    ]
     for whole, *parts in zip(alone, *ranks, strict=True):
         assert sorted(one for part in parts if part.weight for one in part.examples) == sorted(whole.examples)
         assert sum(len(part.examples) * part.weight for part in parts) == pytest.approx(3)
@@ -110,7 +112,7 @@ def test_batches_by_length_hold_every_example_once_and_need_fewer_steps(count):
     lengths = np.random.default_rng(0).integers(10, 120, count)
 
     def batches(**options):
-        return [draw.examples for draw in BatchDraws(count, 10, shuffle=True, **options)]
+        return [draw.examples for draw in BucketBatchSampler(count, 10, shuffle=True, **options)]
 
     def longest(draws):
         return [lengths[examples].max() for examples in draws]
@@ -130,7 +132,7 @@ def test_any_five_neighbouring_batches_hold_short_and_long_paragraphs():
     for seed in range(5):
         means = [
             np.mean(draw.examples)
-            for draw in BatchDraws(500, 10, shuffle=True, seed=seed, lengths=lengths, pool=50)
+            for draw in BucketBatchSampler(500, 10, shuffle=True, seed=seed, lengths=lengths, pool=50)
         ]
         assert np.abs(np.convolve(means, np.ones(5) / 5, "valid") - 250).max() < 70
 
@@ -144,7 +146,7 @@ def test_the_length_pool_reaches_the_training_batches(scene_store):
 
 
 def test_the_order_changes_with_the_epoch_and_a_resume_skips_only_once():
-    whole, resumed = (BatchDraws(10, 2, shuffle=True) for _ in range(2))
+    whole, resumed = (BucketBatchSampler(10, 2, shuffle=True) for _ in range(2))
     first = list(whole)
     whole.set_epoch(1)
     resumed.start_at(1, 3)
@@ -155,7 +157,9 @@ def test_the_order_changes_with_the_epoch_and_a_resume_skips_only_once():
 
 
 def test_dropping_single_ngrams_leaves_cider_as_it_was(scene_store):
-    texts = [[run_on(scene_store.paragraphs(image)[0].sentences)] for image in scene_store.splits["train"]]
+    texts = [
+        [flatten_words(scene_store.paragraphs(image)[0].sentences)] for image in scene_store.splits["train"]
+    ]
     full, kept = DocumentFrequencies.from_references(texts), training_frequencies(scene_store)
     predictions = [own[0] for own in texts[::-1]]
     assert len(kept.counts[3]) < len(full.counts[3])

@@ -17,7 +17,7 @@ from paracap.decoding.stepwise import Sampler
 from paracap.metrics.cider import DocumentFrequencies, cider_d
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.text.vocabulary import END, UNKNOWN
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 from tests import tiny
 
 METHODS = ["greedy", "sample", "beam", "mbr"]
@@ -219,7 +219,7 @@ def test_mbr_chooses_the_sample_that_agrees_best(monkeypatch):
         "paracap.decoding.generator.agreement",
         lambda texts, _: judged.append(texts) or agreement(texts, None),
     )
-    chosen = [run_on(model.tokenizer.words(one)) for one in write(model, method="mbr", candidates=5)]
+    chosen = [flatten_words(model.tokenizer.words(one)) for one in write(model, method="mbr", candidates=5)]
     assert [len(samples) for samples in judged] == [5] * 6
     assert chosen == [samples[agreement(samples, None).argmax()] for samples in judged]
     assert chosen != [samples[0] for samples in judged]

@@ -13,7 +13,7 @@ from paracap.decoding import Decoding
 from paracap.decoding.states import repeat_rows
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.text.vocabulary import END
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 from tests import tiny
 
 METHODS = ["greedy", "sample", "beam", "mbr"]
@@ -101,10 +101,10 @@ def words(model, **options):
 def test_every_method_counts_words_for_its_limits(method):
     limits = {"max_words": 3, "min_paragraph_words": 7, "max_paragraph_words": 7}
     paragraphs = words(speller(), method=method, **limits)
-    assert max(len(word) for paragraph in paragraphs for word in run_on(paragraph)) > 1
+    assert max(len(word) for paragraph in paragraphs for word in flatten_words(paragraph)) > 1
     for paragraph in paragraphs:
         assert all(1 <= len(sentence) <= 3 for sentence in paragraph)
-        assert len(run_on(paragraph[:-1])) < 7 <= len(run_on(paragraph))
+        assert len(flatten_words(paragraph[:-1])) < 7 <= len(flatten_words(paragraph))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -115,7 +115,7 @@ def test_an_infinite_penalty_leaves_no_trigram_of_words_twice(method):
 
     def repeats(alpha):
         written = words(model, method=method, trigram_penalty=alpha, min_sentences=2, max_sentences=2)
-        return sum(repeated_trigrams(run_on(paragraph)) for paragraph in written)
+        return sum(repeated_trigrams(flatten_words(paragraph)) for paragraph in written)
 
     assert repeats(0) > repeats(math.inf) == 0
 

@@ -98,6 +98,14 @@ def test_the_forms_of_true_objects(contents, tmp_path):
     assert chair(true_objects=saved(tmp_path / "truth", contents)) == EXPECTED
 
 
+def test_a_cell_may_list_many_objects_of_one_word(tmp_path):
+    (tmp_path / "truth.csv").write_text(
+        f'image_id,objects\n1,"{["dog", "cat", "person", "car", "bus", "kite"]}"\n'
+    )
+    scores = paracap.score({1: "A dog, a kite and a bus."}, true_objects=tmp_path / "truth.csv")
+    assert (scores["chair_i"], scores["chair_recall"]) == (0, 50)
+
+
 def test_cocos_captions_add_to_its_instances_and_its_file_names_serve_as_ids(tmp_path):
     saved(tmp_path / "instances_val2014.json", instances(TRUTH | {2: ["person"]}))
     saved(tmp_path / "captions_val2014.json", {"annotations": [{"image_id": 2, "caption": "Two sofas."}]})

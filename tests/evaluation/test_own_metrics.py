@@ -7,7 +7,7 @@ from pytorch_lightning import Trainer
 import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
-from paracap.metrics import Measure
+from paracap.metrics import Marks, Measure
 from paracap.metrics.torchmetrics import ParagraphScores
 from paracap.models import ImageFlat
 from tests.metrics.own import Giving, Letters, Scripted
@@ -47,6 +47,19 @@ def test_the_commands_need_no_references_for_it(tmp_path, capsys):
         paracap.compare([SHORTER, {1: "A dog."}], metrics=LETTERS)
 
 
+def test_without_references_the_predictions_may_be_a_generator():
+    records = ({"image_id": image, "caption": text} for image, text in SHORTER.items())
+    assert paracap.score(records, metrics=[Letters(2)])["letters"] == 16
+
+
+def test_a_table_of_scores_is_replaced_whatever_its_keys(tmp_path):
+    for value in (1, 2):
+        paracap.score(
+            SHORTER, metrics=[Giving({"bert-f1": [value, value]})], references=REFERENCES
+        ).write_csv(tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines()[1].startswith("1,2")
+
+
 def test_a_ratio_is_of_the_sums_and_a_key_may_be_one_that_is_not_in_use():
     metric = Giving({"words": Measure.ratio([1, 0], [1, 3])})
     assert "Words       25.00" in str(paracap.score(SHORTER, REFERENCES, metric))
@@ -58,6 +71,8 @@ def test_a_ratio_is_of_the_sums_and_a_key_may_be_one_that_is_not_in_use():
     [
         ("nowhere.Metric", "cannot be imported.*PYTHONPATH"),
         ("json.JSONDecoder", "is no metric"),
+        (Giving({"reward": [1, 2]}), "is taken"),
+        (Giving({"odd": Marks([[], []])}), "only marks"),
         ("paracap.metrics.Metric", "is no metric"),
         (len, "is no metric"),
         ({"class_path": LETTERS, "init_args": {"wait": 2}}, "unexpected keyword argument 'wait'"),

@@ -8,6 +8,9 @@ import yaml
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence
 
+from paracap.models.kernels.packing import by_length
+from paracap.models.kernels.switch import tuned
+from paracap.models.layers import PrimedLSTM, SentenceGRU
 from tests import tiny
 
 
@@ -24,6 +27,13 @@ def test_recurrent_layers_give_float32_under_autocast(name):
     with torch.autocast("cpu", torch.bfloat16):
         model(tiny.regions(), tiny.paragraphs())
     assert set(types) == {torch.float32}
+
+
+def test_the_tuned_loops_keep_their_states_in_float32_under_autocast():
+    gru, lstm, packing = SentenceGRU(4, 4), PrimedLSTM(4, 4, 1, True), by_length(torch.tensor([2, 1]))
+    words, primers = torch.randn(3, 4).bfloat16(), torch.randn(2, 4).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16), tuned():
+        assert gru.read(words, packing).dtype == lstm.read(words, primers, packing).dtype == torch.float32
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,9 @@ from paracap.models.kernels.switch import tuned as tuned_pass
 from paracap.vision import Extractor
 from paracap.vision.visual_tokens import VisualTokens
 from tests.pretrained.models import TEXTS
+from tests.pretrained.runs import fine_tune
 from tests.pretrained.test_model import FAMILIES, model_and_batch
+from tests.running import logged
 from tests.vision.samples import photo
 
 
@@ -78,22 +80,25 @@ def test_the_tuned_tower_gives_the_tokens_of_the_plain_one(bases, family, by_hea
     np.testing.assert_allclose(tokens, extractor(photo()).features, atol=1e-5, rtol=1e-4)
 
 
-def test_bfloat16_is_chosen_where_the_device_has_it(bases, tuned, monkeypatch):
-    def precisions(**options):
-        captioners = (
-            paracap.pretrained(bases["llava"], **options),
-            paracap.load(tuned / "best.ckpt", **options),
-        )
-        assert all(one.caption(photo(), max_words=3).text for one in captioners)
-        return {one.model.language.head.weight.dtype for one in captioners}
+def test_bfloat16_is_chosen_where_the_device_has_it_but_a_checkpoint_must_be_asked(bases, tuned, monkeypatch):
+    def precision(captioner):
+        assert captioner.caption(photo(), max_words=3).text
+        return captioner.model.language.head.weight.dtype
 
     monkeypatch.setattr(paracap.vision.devices, "cpu_has_bfloat16", lambda: True)
-    assert precisions(device="cpu") == {torch.bfloat16}
-    assert precisions(device="cpu", bfloat16=False) == {torch.float32}
+    assert precision(paracap.pretrained(bases["llava"], device="cpu")) == torch.bfloat16
+    assert precision(paracap.pretrained(bases["llava"], device="cpu", bfloat16=False)) == torch.float32
+    assert precision(paracap.load(tuned / "best.ckpt", "cpu")) == torch.float32
+    assert precision(paracap.load(tuned / "best.ckpt", "cpu", bfloat16=True)) == torch.bfloat16
     monkeypatch.setattr(paracap.vision.devices, "cpu_has_bfloat16", lambda: False)
-    assert precisions(device="cpu") == {torch.float32}
+    assert precision(paracap.pretrained(bases["llava"], device="cpu")) == torch.float32
     with pytest.raises(ParacapError, match="not built for bfloat16"):
-        paracap.load(tuned / "best.ckpt", device="cpu", bfloat16=True)
+        paracap.load(tuned / "best.ckpt", "cpu", bfloat16=True)
+
+
+def test_it_validates_where_bfloat16_is_the_default_type(stores, tmp_path):
+    run = fine_tune(stores["idefics3"], tmp_path, trainer__precision="bf16-true")
+    assert np.isfinite(float(logged(run, "val/cider")[-1]["val/cider"]))
 
 
 def test_bfloat16_is_near_float32(stores):

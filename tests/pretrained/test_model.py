@@ -13,7 +13,7 @@ from paracap.decoding.states import repeat_rows
 from paracap.metrics.repetition import repeated_trigrams
 from paracap.models import Pretrained
 from paracap.models.contract import PROMISES
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 from tests.pretrained.models import TEXTS
 from tests.pretrained.runs import FREE, generated
 from tests.vision.samples import encoder, photo
@@ -59,7 +59,7 @@ def test_a_paragraph_is_read_as_typed_in_the_models_own_tokens(stores, family):
         sentences = tokenizer.split(text)
         assert " ".join(tokenizer.decode(sentences)) == text
     own = tokenizer.tokenizer.encode(f" {TEXTS[0]}", add_special_tokens=False)
-    assert [token - 2 for token in run_on(tokenizer.split(TEXTS[0]))] == own
+    assert [token - 2 for token in flatten_words(tokenizer.split(TEXTS[0]))] == own
     expected = ["A red dog sits on the grass.", 'It is 3.5 m from a sign that says "Stop."', "Mr. Lee waves!"]
     assert tokenizer.decode(tokenizer.split(TEXTS[0])) == expected
 

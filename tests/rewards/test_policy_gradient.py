@@ -27,7 +27,7 @@ from paracap.rewards import (
 )
 from paracap.rewards.policy_gradient import PolicyGradient, without_dropout
 from paracap.text.vocabulary import END, UNKNOWN
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 from tests import tiny
 
 REFERENCE = [["a"], ["a", "a"]]
@@ -38,10 +38,10 @@ class Closeness(Phi):
 
     def __call__(self, paragraphs, references):
         def value(paragraph, reference):
-            words = run_on(paragraph)
+            words = flatten_words(paragraph)
             return (
-                sum(word in run_on(reference) for word in words)
-                - 0.4 * abs(len(words) - len(run_on(reference)))
+                sum(word in flatten_words(reference) for word in words)
+                - 0.4 * abs(len(words) - len(flatten_words(reference)))
                 + 0.3 * len(paragraph)
             )
 
@@ -52,7 +52,7 @@ class Length(Phi):
     """Like CIDEr it gives an empty paragraph 0, so that increments sum to the whole."""
 
     def __call__(self, paragraphs, references):
-        return np.sqrt([len(run_on(one)) + len(one) for one in paragraphs])
+        return np.sqrt([len(flatten_words(one)) + len(one) for one in paragraphs])
 
 
 def store(reference=REFERENCE):
@@ -274,7 +274,11 @@ def test_the_trigram_penalty_shapes_the_greedy_baseline_and_not_the_sample():
 
     plain, blocked = rollout(0), rollout(torch.inf)
     assert plain.samples == blocked.samples
-    assert repeated_trigrams(run_on(blocked.greedy[0])) == 0 < repeated_trigrams(run_on(plain.greedy[0]))
+    assert (
+        repeated_trigrams(flatten_words(blocked.greedy[0]))
+        == 0
+        < repeated_trigrams(flatten_words(plain.greedy[0]))
+    )
 
 
 class Given(Reward):
@@ -336,7 +340,9 @@ def test_the_kept_cross_entropy(stop, share):
 def test_an_unknown_word_matches_nothing():
     model = tiny.model("updown")
     rollout = Rollout(model, tiny.batch(), store([["<unk>", "zebra"]]), 1)
-    assert not set(run_on(model.tokenizer.words([[UNKNOWN]]))) & set(run_on(rollout.references[0][0]))
+    assert not set(flatten_words(model.tokenizer.words([[UNKNOWN]]))) & set(
+        flatten_words(rollout.references[0][0])
+    )
 
 
 def test_a_reward_that_is_not_finite_is_named():

@@ -20,7 +20,7 @@ from paracap.rewards import (
     RougeL,
 )
 from paracap.text.tokenizer import tokenize
-from paracap.text.words import run_on, write_sentence
+from paracap.text.words import flatten_words, write_sentence
 
 
 class SharedWords(Phi):
@@ -28,7 +28,9 @@ class SharedWords(Phi):
 
     def __call__(self, paragraphs, references):
         pairs = zip(paragraphs, references, strict=True)
-        return np.array([len(set(run_on(one)) & set(run_on(own[0]))) for one, own in pairs], float)
+        return np.array(
+            [len(set(flatten_words(one)) & set(flatten_words(own[0]))) for one, own in pairs], float
+        )
 
 
 def text(paragraph):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from paracap.text.suitability import warn_if_unsuited
 from paracap.text.word_rules import PTB, WORD_RULES
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 REPORT = "EF <40%, +/- edema. IMPRESSION: ?pneumonia"
 
@@ -29,7 +29,7 @@ def test_text_comes_back_as_it_was_typed(name, text, sentences):
 @given(text=st.text('aA1 .,?"\n。狗+', max_size=40))
 def test_a_stores_words_are_the_scorers_tokens(name, text):
     rules = WORD_RULES[name]
-    assert run_on(map(rules.words, rules.sentences(text))) == rules.tokens(text)
+    assert flatten_words(map(rules.words, rules.sentences(text))) == rules.tokens(text)
 
 
 @pytest.mark.parametrize(

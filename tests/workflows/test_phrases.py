@@ -47,6 +47,16 @@ def test_rtt_gan_trains_captions_and_reports_with_them(prepare, scene_store, tmp
         scene_store.phrases(image)
 
 
+def test_a_store_that_is_made_from_their_store_has_none(prepare, trained, scene_store, tmp_path):
+    files, options = write_scenes(tmp_path, 51), {"tagger": "textblob", "min_count": 1, "progress": False}
+    copy = paracap.prepare(
+        files.annotations, prepare().path, splits=files.splits, out=tmp_path / "copy", **options
+    )
+    captioner = paracap.load(trained / "best.ckpt")
+    assert not copy.has_phrases
+    assert captioner.caption_store(copy) == captioner.caption_store(scene_store)
+
+
 def test_other_models_pass_them_over(prepare, trained, scene_store):
     captioner = paracap.load(trained / "best.ckpt")
     assert captioner.caption_store(prepare()) == captioner.caption_store(scene_store)

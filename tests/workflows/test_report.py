@@ -7,7 +7,7 @@ import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
 from paracap.evaluation import score as scoring
-from paracap.reporting.gallery import spread_over
+from paracap.reporting.gallery import evenly_ranked
 from tests.running import command
 
 
@@ -91,8 +91,8 @@ def test_an_image_with_two_different_photos_shows_neither(trained, scene_store, 
 
 def test_the_gallery_spans_the_ranking():
     scores = np.array([3, 0, 4, 1, 2])
-    assert scores[spread_over(scores, 3)].tolist() == [4, 2, 0]
-    assert scores[spread_over(scores, 9)].tolist() == [4, 3, 2, 1, 0]
+    assert scores[evenly_ranked(scores, 3)].tolist() == [4, 2, 0]
+    assert scores[evenly_ranked(scores, 9)].tolist() == [4, 3, 2, 1, 0]
 
 
 def test_a_caption_has_a_topic_for_each_sentence(trained, scene_store):

@@ -13,7 +13,7 @@ from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, reg
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.readers.formats.text_files import read_contents
-from paracap.data.readers.ids import spell_id
+from paracap.data.readers.ids import id_as_text
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
@@ -117,7 +117,7 @@ def _own_names(ids: Any, rows: int) -> list[str]:
         )
     if ids.nbytes > limits.IMAGE_BYTES:
         raise ParacapError(f"{ids.name} takes {ids.nbytes:,} bytes; is it the ids?")
-    return [spell_id(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(ids[()])]
+    return [id_as_text(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(ids[()])]
 
 
 def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from paracap.data.readers.annotations import Annotation
-from paracap.data.readers.ids import IdIndex, canonical_id, canonical_ids, folder_of, spell_id
+from paracap.data.readers.ids import IdIndex, canonical_id, canonical_ids, folder_of, id_as_text
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
 
@@ -27,7 +27,7 @@ class Catalogue:
         """One of `views`. A bare id is that of a whole image, though a view be called `2/1.png`."""
         if not self.views:
             return None
-        may_be_id = spell_id(spelling) == canonical_id(spelling) or (
+        may_be_id = id_as_text(spelling) == canonical_id(spelling) or (
             not folder_of(spelling) and "/" in next(iter(self._id_of_view))
         )
         if may_be_id and self._by_id.find(spelling):

@@ -47,7 +47,7 @@ class _Name(NamedTuple):
         return str(int(stem)) if stem.isdecimal() else stem
 
 
-def spell_id(raw: object) -> str:
+def id_as_text(raw: object) -> str:
     """The id as text, with nothing dropped but a spreadsheet's number format."""
     if type(raw) in (int, str) and (text := str(raw)).isascii() and text.isdigit() and len(text) < 20:
         return text  # The common case, without the patterns.
@@ -134,7 +134,7 @@ class IdIndex:
 
 
 def _parse(raw: object) -> _Name:
-    text = spell_id(raw)
+    text = id_as_text(raw)
     if text.isalnum() and len(text) != 12:  # The common case, without the patterns.
         return _Name((), text, "", is_path=False)
     address = text.partition("?")[0]

@@ -13,7 +13,7 @@ from paracap.data.readers.formats.json_files import read_json
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
 from paracap.data.readers.formats.tables import read_tables
 from paracap.data.readers.formats.text_files import read_contents
-from paracap.data.readers.ids import IdIndex, canonical_ids, spell_id
+from paracap.data.readers.ids import IdIndex, canonical_ids, id_as_text
 from paracap.errors import ParacapError, located
 from paracap.metrics.base import MissingImagesError
 from paracap.metrics.chair import ObjectMatcher, stems_of
@@ -100,7 +100,7 @@ class TrueObjects:
         if contents.is_json:
             document = read_json(contents, without=("segmentation", "bbox"))  # most of a COCO file
         else:
-            rows = read_annotations(path, text_column="objects", allow_empty=True)
+            rows = read_annotations(path, text_column="objects", allow_empty=True, labels=True)
             document = [{"image_id": row.name, "objects": row.text} for row in rows]
         with located(contents.name):
             self._add(document)
@@ -120,16 +120,16 @@ class TrueObjects:
         for image, names in document.items() if is_mapping else map(_id_and_names, records):
             with located(f"image {quoted(image)}"):
                 listing = names.get("objects", names) if isinstance(names, Mapping) else names
-                self._names.setdefault(spell_id(image), set()).update(_names_in(listing))
+                self._names.setdefault(id_as_text(image), set()).update(_names_in(listing))
 
     def _add_coco(self, document: Mapping[str, Any]) -> None:
         categories = {one["id"]: one["name"].strip() for one in document.get("categories") or ()}
         for image in document.get("images") or ():
-            self._names.setdefault(spell_id(image["id"]), set())  # some images hold no class
+            self._names.setdefault(id_as_text(image["id"]), set())  # some images hold no class
             if image.get("file_name"):
-                self._id_of_file[image["file_name"]] = spell_id(image["id"])
+                self._id_of_file[image["file_name"]] = id_as_text(image["id"])
         for one in document["annotations"]:
-            names = self._names.setdefault(image := spell_id(one["image_id"]), set())
+            names = self._names.setdefault(image := id_as_text(one["image_id"]), set())
             if "caption" in one:
                 self._captions.setdefault(image, []).append(one["caption"].strip())
             else:

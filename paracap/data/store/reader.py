@@ -43,6 +43,15 @@ class Store:
         self.statistics: dict[str, Any] = manifest["statistics"]
         self._paragraph_counts: dict[str, list[int]] = manifest["paragraph_counts"]
 
+    @classmethod
+    def of(cls, store: "Store | str | os.PathLike[str]") -> "Store":
+        """The store itself, or the one at this path."""
+        return store if isinstance(store, Store) else cls(store)
+
+    def texts(self, image_id: str) -> list[str]:
+        """The image's paragraphs as typed."""
+        return [paragraph.text for paragraph in self.paragraphs(image_id)]
+
     @staticmethod
     def is_store(path: str | os.PathLike[str]) -> bool:
         """Whether this is a store of any format, rather than another folder or another program's LMDB."""

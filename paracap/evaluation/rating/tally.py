@@ -11,10 +11,9 @@ from paracap.errors import ParacapError
 from paracap.evaluation.rating.answers import BLANK, MACHINE, FilledSheet, read_sheets
 from paracap.evaluation.rating.key import ANSWER, HUMAN, Key
 from paracap.evaluation.tables import Table, TableReport
+from paracap.metrics.sentence_level import NORMAL_95
 from paracap.text.display import counted, listed
 from paracap.version import __version__
-
-_Z = 1.96
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +66,8 @@ def share_interval(images: Sequence[tuple[int, int]]) -> list[float]:
     share = hits / size
     variance = sum((own_hits - share * own) ** 2 for own_hits, own in images) / size**2
     size = min(size, share * (1 - share) / variance) if variance > 1e-12 else len(images)
-    centre = (share * size + _Z**2 / 2) / (size + _Z**2)
-    margin = _Z * math.sqrt(share * (1 - share) * size + _Z**2 / 4) / (size + _Z**2)
+    centre = (share * size + NORMAL_95**2 / 2) / (size + NORMAL_95**2)
+    margin = NORMAL_95 * math.sqrt(share * (1 - share) * size + NORMAL_95**2 / 4) / (size + NORMAL_95**2)
     return [max(centre - margin, 0.0), min(centre + margin, 1.0)]
 
 

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def in_one_style(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     """Each source's paragraphs, with a capital and a full stop for each sentence and no other marks."""
-    run_on = False
+    join_sentences = False
     for source, own in texts.items():
         if marked := sum(bool(_MARKER.search(text)) for text in own):
             log.warning(
@@ -34,14 +34,14 @@ def in_one_style(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
             )
         if 2 * sum(not re.search("[.!?。।]", text) for text in own) > len(own):
             log.warning("%s writes no full stops, so no paragraph is divided into sentences.", quoted(source))
-            run_on = True
-    return {source: [_restyled(text, run_on) for text in own] for source, own in texts.items()}
+            join_sentences = True
+    return {source: [_restyled(text, join_sentences) for text in own] for source, own in texts.items()}
 
 
-def _restyled(text: str, run_on: bool) -> str:
+def _restyled(text: str, join_sentences: bool) -> str:
     text = _ACCENT.sub("", unicodedata.normalize("NFKD", _INVISIBLE.sub("", text)))
     sentences = [words for sentence in split_sentences(_MARKER.sub(" ", text)) if (words := _words(sentence))]
-    if run_on and sentences:
+    if join_sentences and sentences:
         sentences = [" ".join(sentences)]
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
 

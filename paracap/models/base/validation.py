@@ -14,7 +14,7 @@ from pytorch_lightning import Trainer
 from paracap.data.batch import Batch, Paragraphs
 from paracap.data.dataset import SplitBatches
 from paracap.data.frequencies import training_objects
-from paracap.data.sampler import BatchDraws
+from paracap.data.sampler import BucketBatchSampler
 from paracap.data.store import Store
 from paracap.metrics.base import ScoredImages
 from paracap.metrics.selection import Metrics, metric_list
@@ -51,7 +51,7 @@ def gap_on_split(model: Architecture, store: Store, split: str) -> float:
     """What `paracap test` logs, without a Trainer and without decoding."""
     batches = SplitBatches(store, split, model.spec.caps, model.tokenizer, training=False)
     sums: defaultdict[str, float] = defaultdict(float)
-    for draw in BatchDraws(len(batches), min(model.most_rows // 2, 100), shuffle=False):
+    for draw in BucketBatchSampler(len(batches), min(model.most_rows // 2, 100), shuffle=False):
         for name, value in loss_sums(
             model, model.transfer_batch_to_device(batches[draw], model.device, 0)
         ).items():
@@ -95,7 +95,7 @@ class EpochEvaluation:
         return key in self.scores.lower_is_better or key in self._losses
 
     def _references(self, ids: Sequence[str]) -> list[list[str]]:
-        return [[paragraph.text for paragraph in self.store.paragraphs(image)] for image in ids]
+        return [self.store.texts(image) for image in ids]
 
     def update(self, model: Architecture, batch: Batch, objective: Objective) -> list[str]:
         """Count a batch, and return its paragraphs."""

@@ -1,1 +1,1 @@
-"""The tuned paths. Each has a plain twin, which tests hold it to."""
+"""The tuned paths. Each has a plain version, which tests hold it to."""

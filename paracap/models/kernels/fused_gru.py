@@ -1,4 +1,4 @@
-"""The teacher-forced loop of a GRU on a CPU. Its plain twin is `nn.GRU`."""
+"""The teacher-forced loop of a GRU on a CPU. Its plain version is `nn.GRU`."""
 
 from typing import Any
 

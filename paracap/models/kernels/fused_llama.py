@@ -1,4 +1,4 @@
-"""Decoding with a frozen Llama and its LoRA adapter on a CPU. Its plain twin is `hub.LanguageModel`.
+"""Decoding with a frozen Llama and its LoRA adapter on a CPU. Its plain version is `hub.LanguageModel`.
 
 A layer is four products with weights that were joined and packed once. Only those are in the weights'
 precision, and all between them is in float32.
@@ -22,7 +22,7 @@ _packed: WeakKeyDictionary[nn.Module, tuple[list, list[Tensor]]] = WeakKeyDictio
 
 
 def fastest_decoder(language: Any) -> Any:
-    """The fused twin of a `LanguageModel` within a tuned pass, if it has one, and else the model itself."""
+    """The fused version of a `LanguageModel` within a tuned pass, or else the model itself."""
     if not is_tuned() or torch.is_grad_enabled() or language.training:
         return language
     known = pass_cache()
@@ -78,7 +78,9 @@ class FusedLlama:
         count, length = prefix.shape[:2]
         rotation = self._rotation(torch.arange(length))
         shape = (count, 2 * self.key_heads, length + -length % _BLOCK, rotation[0].shape[2])
-        cache = Cache([torch.zeros(shape) for _ in self.layers], torch.full((count,), length))
+        cache = Cache(
+            [torch.zeros(shape, dtype=torch.float32) for _ in self.layers], torch.full((count,), length)
+        )
         last = []
         for row, hidden in enumerate(prefix):  # one image's activations stay in the CPU's cache
             hidden = hidden.to(torch.float32, copy=True)
@@ -101,7 +103,7 @@ class FusedLlama:
         hidden, rows = embedded.to(torch.float32, copy=True), torch.arange(len(lengths))
         rotation = self._rotation(lengths)
         unseen = torch.arange(layers[0].shape[2]) > lengths[:, None, None, None]
-        mask = torch.zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
+        mask = hidden.new_zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
         for layer, kept in zip(self.layers, layers, strict=True):
             queries, kept[rows, :, lengths] = self._project(layer, hidden, rotation)
             # The queries that share a key head stand as a sequence, so that its cache is read once.
@@ -112,7 +114,8 @@ class FusedLlama:
 
     def _rotation(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         """[n, 1, d] RoPE's cosines, and its sines with the sign that a half turn gives them."""
-        cos, sin = (part[0, :, None] for part in self.decoder.rotary_emb(torch.empty(0), positions[None]))
+        like = torch.empty(0, dtype=torch.float32)
+        cos, sin = (part[0, :, None] for part in self.decoder.rotary_emb(like, positions[None]))
         first, second = sin.chunk(2, 2)
         return cos, torch.cat([-first, second], 2)
 

@@ -21,13 +21,13 @@ from paracap.text.vocabulary import END
 
 
 def fused_updown(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
-    """The twin of `UpDown.read`."""
+    """The fused version of `UpDown.read`."""
     given = _Given(word_gates + memory.mean_gates.index_select(0, paragraphs.token_rows))
     return _read(model.attending_gates, model.attend, model.language_gates, memory.regions, given, paragraphs)
 
 
 def fused_teb(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, word_gates: Tensor) -> Tensor:
-    """The twin of `Teb.read`."""
+    """The fused version of `Teb.read`."""
     lower, upper = take_rows((memory.mean_gates, memory.bank_gates), paragraphs.token_rows)
     layers = (model.attending_gates, model.attend, model.language_gates)
     return _read(*layers, memory.regions, _Given(word_gates + lower, upper), paragraphs)
@@ -36,7 +36,7 @@ def fused_teb(model: Any, memory: Any, state: Any, paragraphs: Paragraphs, word_
 def fused_cae_lstm(
     model: Any, memory: Any, levels: Any, paragraphs: Paragraphs, word_gates: Tensor
 ) -> Tensor:
-    """The twin of `CaeLstm.read`."""
+    """The fused version of `CaeLstm.read`."""
     given = _Given(
         lower_gates=word_gates + memory.scene.mean_gates.index_select(0, paragraphs.token_rows),
         upper_gates=paragraphs.at_tokens(memory.topic_gates),
@@ -117,37 +117,37 @@ class _Cells:
         self.steps = list(zip(*(column.split(sizes) for column in columns), strict=True))
 
     def advance(self, step: int, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        gates, write_and_keep, write, keep, candidate, show, squashed = self.steps[step]
+        gates, input_and_forget, input_gate, forget_gate, candidate, output_gate, squashed = self.steps[step]
         gates.add_(recurrent)
-        write_and_keep.sigmoid_()
+        input_and_forget.sigmoid_()
         self.earlier.append(cell)
-        cell = (keep * cell).addcmul_(write, candidate.tanh_())
-        return show.sigmoid_() * torch.tanh(cell, out=squashed), cell
+        cell = (forget_gate * cell).addcmul_(input_gate, candidate.tanh_())
+        return output_gate.sigmoid_() * torch.tanh(cell, out=squashed), cell
 
 
 class _CellGradients:
     """The backward pass of `_Cells`. All slopes are known before it starts."""
 
     def __init__(self, cells: _Cells, goes_on: Tensor | None) -> None:
-        write, keep, candidate, show = cells.gates.chunk(4, 1)
+        input_gate, forget_gate, candidate, output_gate = cells.gates.chunk(4, 1)
         self.gates = torch.empty_like(cells.gates)  # [n, 4H] the slopes, and then the gradients
         slopes = self.gates.unflatten(1, (4, -1))
         sigmoid_slope, tanh_slope = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
-        sigmoid_slope(candidate, write, grad_input=slopes[:, 0])
-        sigmoid_slope(torch.cat(cells.earlier), keep, grad_input=slopes[:, 1])
-        tanh_slope(write, candidate, grad_input=slopes[:, 2])
-        sigmoid_slope(cells.squashed, show, grad_input=slopes[:, 3])
-        carried = keep if goes_on is None else keep * goes_on
-        columns = (self.gates, slopes[:, :3], slopes[:, 3], tanh_slope(show, cells.squashed), carried)
+        sigmoid_slope(candidate, input_gate, grad_input=slopes[:, 0])
+        sigmoid_slope(torch.cat(cells.earlier), forget_gate, grad_input=slopes[:, 1])
+        tanh_slope(input_gate, candidate, grad_input=slopes[:, 2])
+        sigmoid_slope(cells.squashed, output_gate, grad_input=slopes[:, 3])
+        carried = forget_gate if goes_on is None else forget_gate * goes_on
+        columns = (self.gates, slopes[:, :3], slopes[:, 3], tanh_slope(output_gate, cells.squashed), carried)
         self.steps = list(zip(*(column.split(cells.sizes) for column in columns), strict=True))
-        self.cell_grad = keep.new_zeros(cells.sizes[0], keep.shape[1])
+        self.cell_grad = forget_gate.new_zeros(cells.sizes[0], forget_gate.shape[1])
 
     def backward_step(self, step: int, hidden_grad: Tensor) -> Tensor:
         """The gradient of the step's gates."""
-        gates, into_cell, show, out_of_cell, carried = self.steps[step]
+        gates, into_cell, output_gate, out_of_cell, carried = self.steps[step]
         cell_grad = self.cell_grad[: len(gates)].addcmul_(hidden_grad, out_of_cell)
         into_cell.mul_(cell_grad[:, None])
-        show.mul_(hidden_grad)
+        output_gate.mul_(hidden_grad)
         cell_grad.mul_(carried)
         return gates
 

@@ -1,4 +1,4 @@
-"""The switch between the plain layers and their tuned twins."""
+"""The switch between the plain layers and their tuned versions."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,13 +31,13 @@ def is_tuned_on_cpu(inputs: Tensor) -> bool:
 
 
 class tuned_as:
-    """Gives a method a twin that the tuned pass calls in its place, with the same arguments.
+    """Gives a method a fused version that the tuned pass calls in its place, with the same arguments.
 
     A subclass may have changed what the method builds on, so it keeps the plain one.
     """
 
-    def __init__(self, twin: Callable[..., Any]) -> None:
-        self.twin = twin
+    def __init__(self, fused: Callable[..., Any]) -> None:
+        self.fused = fused
 
     def __call__(self, plain: Callable[..., Any]) -> Any:
         self.plain = plain
@@ -46,7 +46,7 @@ class tuned_as:
     def __set_name__(self, owner: type, name: str) -> None:
         @wraps(self.plain)
         def method(model: Any, *arguments: Any) -> Any:
-            return (self.twin if is_tuned() and type(model) is owner else self.plain)(model, *arguments)
+            return (self.fused if is_tuned() and type(model) is owner else self.plain)(model, *arguments)
 
         setattr(owner, name, method)
 

@@ -22,9 +22,9 @@ class LstmState(NamedTuple):
         The caller sums the gates from its inputs' projections, so that what is the same at every word is
         projected only once.
         """
-        write, keep, candidate, show = gates.chunk(4, 1)
-        cell = torch.addcmul(keep.sigmoid() * self.cell, write.sigmoid(), candidate.tanh())
-        return LstmState(show.sigmoid() * cell.tanh(), cell)
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 1)
+        cell = torch.addcmul(forget_gate.sigmoid() * self.cell, input_gate.sigmoid(), candidate.tanh())
+        return LstmState(output_gate.sigmoid() * cell.tanh(), cell)
 
 
 class LSTM(FullPrecision, nn.LSTM):

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from paracap.data.batch import Paragraphs
 from paracap.data.store import Store
 from paracap.text.vocabulary import UNKNOWN
-from paracap.text.words import run_on
+from paracap.text.words import flatten_words
 
 
 class ParagraphVectors(nn.Module):
@@ -25,7 +25,9 @@ class ParagraphVectors(nn.Module):
 
     def fit(self, store: Store) -> None:
         """From the training paragraphs alone, and the same in every process."""
-        texts = (run_on(one.sentences) for image in store.split("train") for one in store.paragraphs(image))
+        texts = (
+            flatten_words(one.sentences) for image in store.split("train") for one in store.paragraphs(image)
+        )
         counts = [Counter(store.vocabulary.encode(text)) for text in texts]
         rows, words, uses = torch.tensor(
             [(row, *one) for row, own in enumerate(counts) for one in own.items()]

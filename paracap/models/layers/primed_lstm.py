@@ -34,7 +34,7 @@ class PrimedLSTM(nn.Module):
 
     def prime(self, primer: Tensor) -> Primed:
         """The state after `primer` [B, E]."""
-        state = self.blank(primer)
+        state = self.blank(primer.to(self.lstm.all_weights[0][0].dtype))  # autocast would round the cell
         if self.repeat_primer:
             columns = (self.input_size, 2 * self.input_size)
             state = state._replace(gates=loop_linear(primer, self.lstm.all_weights[0][0], columns=columns))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 TimeNormForm = Literal["prior", "printed", "none"]
+EPSILON = 1e-5
 
 
 class Moments(NamedTuple):
@@ -23,11 +24,10 @@ class TimeNorm(nn.Module):
     counts one observation of mean 0 and variance 1 before it. "none" changes nothing.
     """
 
-    def __init__(self, size: int, form: TimeNormForm = "prior", epsilon: float = 1e-5) -> None:
+    def __init__(self, size: int, form: TimeNormForm = "prior") -> None:
         super().__init__()
         self.size = size
         self.form = form
-        self.epsilon = epsilon
         if form != "none":
             self.gamma = nn.Parameter(torch.ones(size))
             self.beta = nn.Parameter(torch.zeros(size))
@@ -42,5 +42,5 @@ class TimeNorm(nn.Module):
         count = before.seen + 1
         mean = before.mean + (value - before.mean) / count  # Eq. 6
         variance = before.seen / count * (before.variance + (before.mean - value) ** 2 / count)  # Eq. 7
-        normalised = self.gamma * (value - mean) * (variance + self.epsilon).rsqrt() + self.beta  # Eq. 5
+        normalised = self.gamma * (value - mean) * (variance + EPSILON).rsqrt() + self.beta  # Eq. 5
         return normalised, Moments(count, mean, variance)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from paracap.data.batch import Batch, Paragraphs
-from paracap.decoding.states import map_tensors, take_rows
+from paracap.decoding.states import take_rows, to_device
 from paracap.models.base.dropout import without_dropout
 from paracap.models.base.objective import LoggedValues, Objective
 from paracap.models.kernels.switch import tuned
@@ -42,7 +42,7 @@ def cut_phrases(paragraphs: Paragraphs) -> tuple[Paragraphs, Tensor]:
             phrases += [[words[start:stop]] for start, stop in spans]
             rows += [row] * len(spans)
     device = paragraphs.words.device
-    return map_tensors(lambda one: one.to(device), (Paragraphs.stack(phrases), torch.tensor(rows)))
+    return to_device((Paragraphs.stack(phrases), torch.tensor(rows)), device)
 
 
 @torch.no_grad()

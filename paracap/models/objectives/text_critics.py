@@ -109,7 +109,7 @@ class Adversarial(CrossEntropy):
         """[M] the mean score of the roll-outs that part from the sample where each sentence opens."""
         images = torch.arange(len(regions.mask), device=regions.mask.device).repeat(self.rollouts)
         trunks, most = take_rows(sampled, images), model.spec.caps.sentences
-        again = Writer(len(images), _free(model, regions), replay(trunks))
+        again = Writer(len(images), _unconstrained(model, regions), replay(trunks))
         branches = _sampling(model, len(images) * (1 + most), regions)._replace(rows=len(images) * most)
         with model.generator.context():
             written = write(model, *start_rows(model, regions, images), again, branches=branches)
@@ -118,13 +118,13 @@ class Adversarial(CrossEntropy):
         return self.judge(model, rollouts.paragraphs()).view(self.rollouts, -1).mean(0)
 
 
-def _free(model: Architecture, regions: Regions) -> Constraints:
+def _unconstrained(model: Architecture, regions: Regions) -> Constraints:
     """The model's own distribution, held only by the caps of training."""
     return replace(model.generator.constraints(Decoding(), regions.mask.device), prose=False)
 
 
 def _sampling(model: Architecture, rows: int, regions: Regions) -> Writer:
-    free = _free(model, regions)
+    free = _unconstrained(model, regions)
     noise = torch.rand(rows, free.max_steps, 2).to(free.device)  # the same on any device
     return Writer(rows, free, Sampler(free.settings, noise))
 

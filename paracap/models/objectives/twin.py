@@ -59,14 +59,15 @@ class BackwardTwin(CrossEntropy):
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
         paragraphs, count = batch.paragraphs, len(batch.image_ids)
         backwards, mirror = reversed_paragraphs(paragraphs)
-        own, twins = model.score(batch.regions, paragraphs), self.twin.score(batch.regions, backwards)
+        self.twin.use_tuned_paths = model.use_tuned_paths
+        own, backward = model.score(batch.regions, paragraphs), self.twin.score(batch.regions, backwards)
         assert own.hidden is not None
-        assert twins.hidden is not None
+        assert backward.hidden is not None
         total, logged_values = self.of_scores(model, own, paragraphs)
 
-        paired = twins.hidden.detach()[mirror]  # those that predict the same token
+        paired = backward.hidden.detach()[mirror]  # those that predict the same token
         losses = {
-            "backward": weighted_sum(twins.summed_losses(backwards), model.loss_weights),
+            "backward": weighted_sum(backward.summed_losses(backwards), model.loss_weights),
             "twin": (own.hidden.float() - paired).square().mean(1).sum(),
         }
         if self.critic:

@@ -118,7 +118,9 @@ def prepare(
     if isinstance(source, PhotoFiles):
         _check_has_photos(source, wanted, catalogue, skip_missing)
     phrase_files = None if phrases is None else RegionPhraseFiles(phrases, catalogue, encoding)
-    description = as_stored(source.description, float16) | ({"phrases": True} if phrase_files else {})
+    description = as_stored(source.description, float16)
+    description.pop("phrases", None)  # of a store, only the regions are copied
+    description |= {"phrases": True} if phrase_files else {}
 
     with StoreWriter(Path(out).expanduser(), _resume_key(source, needed, float16)) as writer:
         chosen_tagger = load_tagger(tagger)
@@ -274,24 +276,24 @@ def _account_for(
         _refuse_missing(missing, unneeded, source)
     if missing:
         names = listed([row.name for row in missing])
-        log.warning("Left out %s without %s: %s.", counted(len(missing), "image"), _goods(source), names)
+        log.warning("Left out %s without %s: %s.", counted(len(missing), "image"), _input_kind(source), names)
     if unneeded:
         log.warning(
             "Passed over the %s of %s without a paragraph or a split: %s.",
-            *(_goods(source), counted(len(unneeded), "image"), listed(unneeded)),
+            *(_input_kind(source), counted(len(unneeded), "image"), listed(unneeded)),
         )
 
 
 def _refuse_missing(missing: Sequence[Annotation], unneeded: Sequence[str], source: RegionSource) -> NoReturn:
     others = f" Its other ids look like {listed(unneeded, 2)}; is --id-column right?" if unneeded else ""
     raise ParacapError(
-        f"{source} has no {_goods(source)} for {counted(len(missing), 'image')}: "
+        f"{source} has no {_input_kind(source)} for {counted(len(missing), 'image')}: "
         f"{listed([row.name for row in missing])} (the first is at {missing[0].place}); "
         f"add them, or leave those images out with --skip-missing.{others}"
     )
 
 
-def _goods(source: RegionSource) -> str:
+def _input_kind(source: RegionSource) -> str:
     return "photos" if isinstance(source, PhotoFiles) else "features"
 
 

@@ -16,7 +16,7 @@ class RegionPhraseFiles:
     def __init__(self, paths: Paths, catalogue: Catalogue, encoding: str | None) -> None:
         self.name = describe_paths(all_existing(paths))
         self.rows: dict[str | None, list[Annotation]] = defaultdict(list)
-        for row in read_annotations(paths, encoding=encoding, allow_empty=True):
+        for row in read_annotations(paths, encoding=encoding, allow_empty=True, labels=True):
             self.rows[catalogue.find(row.name)].append(row)
         if not any(row.text.strip() for own in self.rows.values() for row in own):
             raise ParacapError(f"every phrase in {self.name} is empty; check that it is the file you meant")

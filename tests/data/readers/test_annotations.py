@@ -395,3 +395,9 @@ def test_real_references_and_predictions_name_the_same_images(real_data):
     )
     assert len(references) == 2489
     assert references.keys() == predictions.keys()
+
+
+@pytest.mark.parametrize("image", [2, "b.jpg"])
+def test_a_workbooks_empty_last_cell_is_an_empty_text(image, tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(workbook(one=[["id", "paragraph"], ["a.jpg", "A dog."], [image, None]]))
+    assert [row.text for row in read_annotations(tmp_path / "a.xlsx", allow_empty=True)] == ["A dog.", ""]

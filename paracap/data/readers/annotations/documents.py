@@ -9,7 +9,7 @@ from paracap.data.readers.annotations.columns import Columns, Keys, file_key
 from paracap.data.readers.annotations.conversations import is_turn
 from paracap.data.readers.annotations.entries import Entry
 from paracap.data.readers.formats.tables import is_blank
-from paracap.data.readers.ids import spell_id
+from paracap.data.readers.ids import id_as_text
 from paracap.data.readers.split_names import split_named
 from paracap.errors import ParacapError, located
 from paracap.text.display import quoted
@@ -119,13 +119,13 @@ def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> I
     images = document["images"] if _is_records(document.get("images")) else []
     with located(f"{name}, 'images'"):
         by_id = {
-            spell_id(image["id"]): image for image in images if isinstance(image, Mapping) and "id" in image
+            id_as_text(image["id"]): image for image in images if isinstance(image, Mapping) and "id" in image
         }
     for entry in _record_entries(
         document["annotations"], name, Columns(text=columns.text, role=columns.role) if by_id else columns
     ):
         with located(entry.place):
-            image = by_id.get(spell_id(entry.image))
+            image = by_id.get(id_as_text(entry.image))
             if image is not None:
                 keys = _image_keys(tuple(image), columns)
                 entry = entry._replace(

@@ -8,7 +8,7 @@ from paracap import limits
 from paracap.data.readers.annotations.columns import Columns, Keys
 from paracap.data.readers.annotations.conversations import answer_in, is_turn
 from paracap.data.readers.formats.tables import is_blank
-from paracap.data.readers.ids import canonical_ids, spell_id
+from paracap.data.readers.ids import canonical_ids, id_as_text
 from paracap.errors import ParacapError, located
 from paracap.text.display import quoted
 
@@ -52,16 +52,18 @@ class Annotation(NamedTuple):
     rival_column: Any = None  # of predictions: another column with prose, which might be the one meant
 
 
-def check_entries(entries: Iterable[Entry], columns: Columns, allow_empty: bool) -> list[Annotation]:
+def check_entries(
+    entries: Iterable[Entry], columns: Columns, allow_empty: bool, labels: bool = False
+) -> list[Annotation]:
     unnamed: list[Annotation] = []
     for entry in entries:
         with located(entry.place):
-            name = spell_id("" if entry.image is None else entry.image)
+            name = id_as_text("" if entry.image is None else entry.image)
             split = None if is_blank(entry.split) else str(entry.split).strip()
             file = entry.file.strip() or None if isinstance(entry.file, str) else None
-            views = tuple(map(spell_id, entry.file)) if _are_names(entry.file) else ()
+            views = tuple(map(id_as_text, entry.file)) if _are_names(entry.file) else ()
             origin = (entry.place, name, split, file, views, entry.file_column, entry.rival_column)
-            for text in list(_texts(entry.text, columns)) or [""]:
+            for text in list(_texts(entry.text, columns, labels)) or [""]:
                 _check_text(text, name, allow_empty)
                 unnamed.append(Annotation("", text, *origin))
     ids = canonical_ids(annotation.name for annotation in unnamed)
@@ -77,26 +79,27 @@ def _is_prose(value: Any) -> bool:
     return isinstance(first, str) and (" " in first.strip() or not first.isascii())
 
 
-def _texts(value: Any, columns: Columns, depth: int = 0) -> Iterator[str]:
+def _texts(value: Any, columns: Columns, labels: bool, depth: int = 0) -> Iterator[str]:
     """A text, a list of texts, or records that each hold one, as Karpathy's sentences and chats do."""
     if value is None or isinstance(value, str):
         yield value or ""
     elif isinstance(value, float) and math.isnan(value):  # pandas' empty cell
         yield ""
     elif isinstance(value, list | tuple) and depth < 3:
-        if len(value) > 5 and all(isinstance(word, str) and word.isalpha() for word in value[:-1]):
+        are_words = len(value) > 5 and all(isinstance(word, str) and word.isalpha() for word in value[:-1])
+        if are_words and not labels:
             raise ParacapError(f"{quoted(value)} looks like the words of one text; join them with spaces")
         for part in value:
-            yield from _texts(part, columns, depth + 1)
+            yield from _texts(part, columns, labels, depth + 1)
     elif is_turn(value) and depth < 3:
-        yield from _texts(answer_in(value), columns, depth + 1)
+        yield from _texts(answer_in(value), columns, labels, depth + 1)
     elif (
         isinstance(value, Mapping)
         and depth < 3
         and (keys := Columns(role=columns.role).text_keys(list(value)))
     ):
         for key in keys:
-            yield from _texts(value[key], columns, depth + 1)
+            yield from _texts(value[key], columns, labels, depth + 1)
     else:
         raise ParacapError(
             f"{quoted(value)} stands where a text should be; mend it, or name another --text-column"

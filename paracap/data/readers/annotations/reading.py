@@ -34,10 +34,12 @@ def read_annotations(
     encoding: str | None = None,
     allow_empty: bool = False,
     role: Role = "paragraphs",
+    labels: bool = False,
 ) -> list[Annotation]:
     """Every text of one or more files or folders, in their order. An id recurs for each text that it has.
 
-    `role` says which column is meant where a file has both predictions and references.
+    `role` says which column is meant where a file has both predictions and references. With `labels`,
+    a list of single words is so many texts, and not one that was tokenised.
     """
     columns = Columns(id_column, text_column, split_column, role)
     entries: list[Entry] = []
@@ -46,7 +48,7 @@ def read_annotations(
         read = _folder_entries if source.is_dir() else _file_entries
         found = _at_least_one(read(source, columns, encoding), str(source))
         entries += [entry._replace(split=entry.split or split) for entry in found] if split else found
-    return check_entries(entries, columns, allow_empty)
+    return check_entries(entries, columns, allow_empty, labels)
 
 
 def parse_annotations(

@@ -49,7 +49,11 @@ def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
         tables = {"": _with_header(first)}
     for title, rows in tables.items():
         if rows:
-            yield from _entries(rows, columns, split_named(title) if headed > 1 else None)
+            yield from _entries(
+                _filled(rows) if contents.is_workbook else rows,
+                columns,
+                split_named(title) if headed > 1 else None,
+            )
         else:
             log.warning(
                 "%s: sheet %s has no id and text columns, and is not read.", contents.name, quoted(title)
@@ -63,6 +67,11 @@ def _from_header(rows: Sequence[Row], columns: Columns) -> Sequence[Row]:
             if columns.find(row.names) is not None:
                 return rows[position:]
     return []
+
+
+def _filled(rows: Sequence[Row]) -> list[Row]:
+    """A workbook does not store the empty cells at a row's end."""
+    return [row._replace(cells=[*row.cells, *[None] * (len(rows[0].cells) - len(row.cells))]) for row in rows]
 
 
 def _entries(rows: Sequence[Row], columns: Columns, split: str | None) -> Iterator[Entry]:
@@ -85,7 +94,7 @@ def _entries(rows: Sequence[Row], columns: Columns, split: str | None) -> Iterat
 def _entry(row: Row, names: list[str], keys: Keys, sheet_split: str | None) -> Entry:
     cells = list(zip(names, row.cells, strict=False))
     by_name = dict(cells)
-    if not any(key in by_name for key in keys.texts) and isinstance(row.cells[0], str):
+    if not any(key in by_name for key in keys.texts):
         raise ParacapError(
             f"{row.place}: the row {quoted(row.cells)} ends before its text; complete or remove it"
         )
