@@ -66,7 +66,7 @@ class Scoring:
 
     def _images(self, ids: Sequence[str]) -> ScoredImages:
         most = 1 if self.options.first_reference else None
-        return ScoredImages(ids, [[one.text for one in self.store.paragraphs(image)[:most]] for image in ids])
+        return ScoredImages(ids, [self.store.texts(image)[:most] for image in ids])
 
     def check(self, table: TableSpec) -> None:
         """Refuse a table that names a score which it would not get."""

@@ -37,7 +37,7 @@ class ParagraphTable:
                 self._pictures[row["image_id"]] = self._draw(store, row["image_id"])
             picture = self._pictures[row["image_id"]]
             image = picture and wandb.Image(picture, file_type="jpg")
-            references = "\n\n".join(paragraph.text for paragraph in store.paragraphs(row["image_id"]))
+            references = "\n\n".join(store.texts(row["image_id"]))
             table.append([row["phase"], row["epoch"], row["image_id"], image, row["paragraph"], references])
         columns = ["phase", "epoch", "image_id", "image", "paragraph", "references"]
         logger.log_table("val/paragraphs", columns, table, step=logger_step(trainer))

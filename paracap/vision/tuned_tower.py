@@ -12,13 +12,15 @@ _ROWS = 1024  # patches, for the choice of a layout
 _ATTENTION = "paracap_by_head"
 
 
-def tune(tower: Any, dtype: torch.dtype) -> None:
-    """Pack the weights of SigLIP's or CLIP's encoder, in place. Any other tower stays as it is."""
+def tune(model: Any, dtype: torch.dtype) -> None:
+    """Pack the weights of the connector and of SigLIP's or CLIP's encoder, in place. Others stay plain."""
+    tower = model.get_encoder("image")
     layers = getattr(getattr(tower, "encoder", None), "layers", None)
     if layers is None or not onednn.supports(torch.empty(0, dtype=dtype, device=tower.device)):
         return
     fuses_gelu = tower.config.hidden_act == "gelu_pytorch_tanh"
-    for block in (block for layer in layers for block in layer.children()):
+    parts = [layers, *(part for part in model.children() if part is not tower)]
+    for block in [block for part in parts for block in part.modules()]:
         for name, linear in block.named_children():
             if type(linear) is nn.Linear:
                 gelu = fuses_gelu and name == "fc1"

@@ -29,7 +29,7 @@ class VisualTokens(RegionNetwork):
         self.model = files.vision_half()
 
     def tune(self, dtype: torch.dtype) -> None:
-        tune(self.model.get_encoder("image"), dtype)
+        tune(self.model, dtype)
 
     def canvas(self, photo: Image.Image, preprocessing: Preprocessing) -> Tensor:
         """The language model must get the very tokens that it was trained on."""

@@ -71,7 +71,7 @@ def _take_over(folder: Path, run: RunFolder, store: Path) -> None:
     outputs.PREDICTIONS.check(folder / "predictions.json")
     outputs.REPORT.check(folder / "report.html")
     fingerprint = Store(store).fingerprint if Store.is_store(store) else None
-    if fingerprint and _marker(fingerprint) != (folder / outputs.DEMO.witness).read_bytes():
+    if fingerprint and _marker(fingerprint) != (folder / outputs.DEMO.marker_file).read_bytes():
         raise ParacapError(
             f"{store} is not the earlier demo's store, so it is not replaced; "
             "choose another place, or remove it yourself"
@@ -82,7 +82,7 @@ def _take_over(folder: Path, run: RunFolder, store: Path) -> None:
 
 
 def _mark(folder: Path, fingerprint: str | None) -> None:
-    with replacing(folder / outputs.DEMO.witness) as file:
+    with replacing(folder / outputs.DEMO.marker_file) as file:
         file.write(_marker(fingerprint))
 
 

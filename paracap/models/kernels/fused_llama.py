@@ -1,7 +1,7 @@
 """Decoding with a frozen Llama and its LoRA adapter on a CPU. Its plain version is `hub.LanguageModel`.
 
-A layer is four products with weights that were joined and packed once. Only those are in the weights'
-precision, and all between them is in float32.
+A layer is four products with weights that were joined and packed once. The residual stream and attention
+are in float32, whatever the weights' precision.
 """
 
 from typing import Any, NamedTuple
@@ -45,17 +45,18 @@ class Cache(NamedTuple):
 
 
 class _Projection:
-    """Linear layers that read the same input, as one."""
+    """Linear layers that read the same input, as one. `order` is that of its outputs."""
 
-    def __init__(self, packed: Tensor, layers: list[Any]) -> None:
+    def __init__(self, packed: Tensor, layers: list[Any], order: Tensor | slice) -> None:
         self.packed, self.down = packed, None
         if hasattr(layers[0], "lora_A"):  # Merged into bfloat16 weights, much of it would be rounded away.
-            self.down = torch.cat([layer.lora_A.default.weight for layer in layers]).float().T
+            self.down = torch.cat([layer.lora_A.default.weight for layer in layers]).to(packed.dtype).T
             ups = (layer.lora_B.default.weight * layer.scaling["default"] for layer in layers)
-            self.up = torch.block_diag(*ups).float().T
+            self.up = torch.block_diag(*ups)[order].to(packed.dtype).T
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        outputs = onednn.linear(inputs.to(self.packed.dtype), self.packed).float()
+        inputs = inputs.to(self.packed.dtype)
+        outputs = onednn.linear(inputs, self.packed)
         return outputs if self.down is None else outputs.addmm_(inputs @ self.down, self.up)
 
 
@@ -67,7 +68,12 @@ class FusedLlama:
         self.heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
         self.epsilon = config.rms_norm_eps
         groups = [group for layer in self.decoder.layers for group in _groups(layer)] + [[language.head]]
-        *projections, self.head = map(_Projection, _packed_weights(language, groups), groups)
+        # RoPE turns a head's values i and i + d/2 together. Side by side, they are one complex number.
+        heads = torch.arange(sum(one.out_features for one in groups[0])).view(-1, 2, config.head_dim // 2)
+        rotated = self.heads + self.key_heads
+        paired = torch.cat([heads[:rotated].mT.flatten(), heads[rotated:].flatten()])
+        orders: list[Any] = [paired, *[slice(None)] * 3] * len(self.decoder.layers) + [slice(None)]
+        *projections, self.head = map(_Projection, _packed_weights(language, groups, orders), groups, orders)
         self.layers = [
             (layer.input_layernorm.weight.float(), layer.post_attention_layernorm.weight.float(), *own)
             for layer, *own in zip(self.decoder.layers, *[iter(projections)] * 4, strict=True)
@@ -77,7 +83,7 @@ class FusedLlama:
     def prefill(self, prefix: Tensor) -> tuple[Tensor, Cache]:
         count, length = prefix.shape[:2]
         rotation = self._rotation(torch.arange(length))
-        shape = (count, 2 * self.key_heads, length + -length % _BLOCK, rotation[0].shape[2])
+        shape = (count, 2 * self.key_heads, length + -length % _BLOCK, 2 * rotation.shape[2])
         cache = Cache(
             [torch.zeros(shape, dtype=torch.float32) for _ in self.layers], torch.full((count,), length)
         )
@@ -87,8 +93,9 @@ class FusedLlama:
             for layer, kept in zip(self.layers, cache.layers, strict=True):
                 queries, new = (part.transpose(0, 1) for part in self._project(layer, hidden, rotation))
                 kept[row, :, :length] = new
+                keys, values = new[None].chunk(2, 1)
                 attended = scaled_dot_product_attention(
-                    queries[None], *new[None].chunk(2, 1), is_causal=True, enable_gqa=True
+                    queries[None], keys, values, is_causal=True, enable_gqa=True
                 )
                 self._finish(layer, hidden, attended[0].transpose(0, 1).flatten(1))
             last.append(hidden[-1])
@@ -108,27 +115,23 @@ class FusedLlama:
             queries, kept[rows, :, lengths] = self._project(layer, hidden, rotation)
             # The queries that share a key head stand as a sequence, so that its cache is read once.
             grouped = queries.unflatten(1, (self.key_heads, -1))
-            attended = scaled_dot_product_attention(grouped, *kept.chunk(2, 1), mask)
+            keys, values = kept.chunk(2, 1)
+            attended = scaled_dot_product_attention(grouped, keys, values, mask)
             self._finish(layer, hidden, attended.flatten(1))
         return self._norm(hidden, self.decoder.norm.weight.float()), Cache(layers, lengths + is_token)
 
-    def _rotation(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        """[n, 1, d] RoPE's cosines, and its sines with the sign that a half turn gives them."""
-        like = torch.empty(0, dtype=torch.float32)
-        cos, sin = (part[0, :, None] for part in self.decoder.rotary_emb(like, positions[None]))
-        first, second = sin.chunk(2, 2)
-        return cos, torch.cat([-first, second], 2)
+    def _rotation(self, positions: Tensor) -> Tensor:
+        """[n, heads + 2 × key heads, d/2] RoPE's complex factors, which are 1 for the values."""
+        cos, sin = self.decoder.rotary_emb(torch.empty(0, dtype=torch.float32), positions[None])
+        turn = torch.complex(cos, sin)[0, :, None].chunk(2, 2)[0]
+        return pad(turn.expand(-1, self.heads + self.key_heads, -1), (0, 0, 0, self.key_heads), value=1)
 
-    def _project(
-        self, layer: tuple, hidden: Tensor, rotation: tuple[Tensor, Tensor]
-    ) -> tuple[Tensor, Tensor]:
+    def _project(self, layer: tuple, hidden: Tensor, rotation: Tensor) -> tuple[Tensor, ...]:
         """The queries [n, heads, d], and the keys with the values [n, 2 × key heads, d]."""
-        (norm, _, to_heads, *_), (cos, sin) = layer, rotation
-        heads = to_heads(self._norm(hidden, norm)).view(len(hidden), -1, cos.shape[2])
-        rotated = heads[:, : self.heads + self.key_heads]
-        turned = rotated.roll(cos.shape[2] // 2, 2)
-        rotated.mul_(cos).addcmul_(turned, sin)
-        return heads[:, : self.heads], heads[:, self.heads :]
+        norm, _, to_heads, *_ = layer
+        heads = to_heads(self._norm(hidden, norm)).float().view(*rotation.shape[:2], -1)
+        heads.view(torch.complex64).mul_(rotation)
+        return heads.split_with_sizes([self.heads, 2 * self.key_heads], 1)
 
     def _finish(self, layer: tuple, hidden: Tensor, attended: Tensor) -> None:
         """Add the attention's output to `hidden`, and then the MLP's."""
@@ -150,7 +153,7 @@ def _groups(layer: Any) -> list[list[Any]]:
     ]
 
 
-def _packed_weights(language: nn.Module, groups: list[list[Any]]) -> list[Tensor]:
+def _packed_weights(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -> list[Tensor]:
     """Kept between passes, since packing takes as long as a dozen tokens."""
     weights = [[layer.weight for layer in group] for group in groups]
     stamp = [
@@ -159,5 +162,9 @@ def _packed_weights(language: nn.Module, groups: list[list[Any]]) -> list[Tensor
         for weight in group
     ]
     if language not in _packed or _packed[language][0] != stamp:
-        _packed[language] = stamp, [onednn.pack(torch.cat(group), _ROWS) for group in weights]
+        joined = (torch.cat(group) if len(group) > 1 else group[0] for group in weights)
+        _packed[language] = (
+            stamp,
+            [onednn.pack(one[order], _ROWS) for one, order in zip(joined, orders, strict=True)],
+        )
     return _packed[language][1]

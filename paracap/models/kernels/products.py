@@ -21,7 +21,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` of two large matrices that are used once, with no gradient."""
     is_large = len(left) * right.numel() >= FEW_ROWS * LARGE
     if is_large and left.dtype == torch.float32 and onednn.outruns_blas() and onednn.supports(right):
-        return onednn.linear(left, right.T)
+        return onednn.linear(_contiguous(left), right.T)
     return left @ right
 
 
@@ -34,8 +34,8 @@ class Multiplier:
 
     def __init__(self, matrix: Tensor) -> None:
         self.matrix = matrix.detach()
-        self._suits_onednn = matrix.numel() >= LARGE and onednn.supports(matrix)
         self._outruns_blas = onednn.outruns_blas()
+        self._suits_onednn = matrix.numel() >= LARGE / (1 + self._outruns_blas) and onednn.supports(matrix)
         if self._suits_onednn and not matrix.T.is_contiguous():
             self.matrix = self.matrix.contiguous()
         self._packed: Tensor | None = None
@@ -64,9 +64,12 @@ class Multiplier:
 
     def _streamed(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """With the factors swapped, several rows of the matrix are read at once, which hides latency."""
-        if not self.matrix.is_contiguous():
-            # In strips, since PyTorch transposes a whole matrix on one thread.
-            self.matrix = torch.cat([strip.T for strip in self.matrix.T.split(32)], 1)
+        self.matrix = _contiguous(self.matrix)
         columns = pad(inputs.T, (0, -len(inputs) % LANES)).contiguous()
         outputs = onednn.linear(self.matrix, columns.T, None)[:, : len(inputs)].T.contiguous()
         return outputs if bias is None else outputs.add_(bias)
+
+
+def _contiguous(matrix: Tensor) -> Tensor:
+    """In strips, since PyTorch transposes a whole matrix on one thread."""
+    return matrix if matrix.is_contiguous() else torch.cat([strip.T for strip in matrix.T.split(32)], 1)
