@@ -4,6 +4,9 @@ rows:
   CapG-RevG:
     recipe: capg_revg
     decoding: {trigram_penalty: 2}
+  CapG-RevG, to 60 words:
+    recipe: capg_revg
+    decoding: {trigram_penalty: 2, min_paragraph_words: 60}
   ParaCNN: paracnn
   RTT-GAN:
     recipe: rtt_gan
