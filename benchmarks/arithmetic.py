@@ -12,7 +12,7 @@ from paracap.text.vocabulary import UNKNOWN
 class Arithmetic:
     """A model's matrix products for an image, a sentence and a word, counted on four short paragraphs.
 
-    What is not a matrix product counts as nothing, and so does the growth of self-attention with length.
+    What is not a matrix product counts as nothing, and so does fused attention, which grows with length.
     """
 
     def __init__(self, model: ParagraphModel, regions: Regions) -> None:
@@ -47,4 +47,9 @@ def _count(model: ParagraphModel, image: Regions, lengths: list[int]) -> int:
             model.score(image, paragraph)
     finally:
         torch.backends.mkldnn.enabled = True
-    return counter.get_total_flops()
+    return products_in(counter)
+
+
+def products_in(counter: FlopCounterMode) -> int:
+    counts = counter.get_flop_counts()["Global"]
+    return sum(count for operator, count in counts.items() if "attention" not in str(operator))

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.arithmetic import Arithmetic
+from benchmarks.arithmetic import Arithmetic, products_in
 from benchmarks.plain import plain_twin
 from paracap.data.batch import Paragraphs
 from paracap.decoding.policy import trace
@@ -32,4 +32,4 @@ def test_the_arithmetic_is_that_of_each_paragraph_alone(name):
         for text in tiny.TEXTS:
             model.score(image, Paragraphs.stack([text]))
     counted = Arithmetic(model, image).forward(tiny.paragraphs())
-    assert counted == pytest.approx(counter.get_total_flops(), rel=0.01)
+    assert counted == pytest.approx(products_in(counter), rel=0.01)

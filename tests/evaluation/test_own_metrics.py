@@ -72,7 +72,6 @@ def test_a_ratio_is_of_the_sums_and_a_key_may_be_one_that_is_not_in_use():
         ("nowhere.Metric", "cannot be imported.*PYTHONPATH"),
         ("json.JSONDecoder", "is no metric"),
         (Giving({"reward": [1, 2]}), "is taken"),
-        (Giving({"odd": Marks([[], []])}), "only marks"),
         ("paracap.metrics.Metric", "is no metric"),
         (len, "is no metric"),
         ({"class_path": LETTERS, "init_args": {"wait": 2}}, "unexpected keyword argument 'wait'"),
@@ -86,6 +85,11 @@ def test_a_ratio_is_of_the_sums_and_a_key_may_be_one_that_is_not_in_use():
 def test_a_mistake_is_named(metric, message):
     with pytest.raises(ParacapError, match=message):
         paracap.score(SHORTER, REFERENCES, ["cider", metric])
+
+
+def test_marks_alone_are_refused():
+    with pytest.raises(ParacapError, match="only marks"):
+        paracap.score(SHORTER, REFERENCES, [Giving({"odd": Marks([[], []])})])
 
 
 def test_a_training_loop_needs_no_references_for_it():

@@ -22,7 +22,7 @@ from paracap.reproduction.table_spec import Captioning
 from paracap.reproduction.trainings import plan_training
 from tests.running import ROOT, SHORT, checkpoint, in_process, logged
 
-TABLE = "two_rows"  # updown, bypass_xe, and bypass from that
+TABLE = "four_rows"  # updown, bypass_xe, and bypass from that
 FILE = str(ROOT / "tests" / "reproduction" / f"{TABLE}.yaml")
 NO_PENALTY, PENALTY = (Captioning({"trigram_penalty": one}) for one in (0, 2))
 LOCK_PROBE = """

@@ -9,6 +9,7 @@ import pytest
 
 from paracap import ParacapError
 from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
+from paracap.reproduction.job import _rows_to_make
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.runs import Study
 from paracap.reproduction.score_cache import RunScores
@@ -121,3 +122,10 @@ def test_help_names_the_tables_without_torch():
     done = subprocess.run(command, capture_output=True, text=True, env=environment(COLUMNS="200"), check=True)
     assert all(name in done.stdout for name in TABLES)
     assert " torch\n" not in done.stderr
+
+
+def test_a_papers_table_captions_its_runs_for_the_other_tables_too():
+    table = TABLES["bypass-table1"]
+    updown = table.rows["TDC"].training
+    decodings = [row.captioning.decoding for row in _rows_to_make([table]) if row.training == updown]
+    assert {one["trigram_penalty"] for one in decodings} == {0, 2}

@@ -6,6 +6,10 @@ rows:
     recipe: updown
     decoding: {trigram_penalty: 2}
     published: {sentence_cider: 72.20}
+  Up-Down:
+    recipe: updown
+    decoding: {trigram_penalty: 0}
+  Bypass: bypass_xe
   Bypass + replacement: bypass
 claims:
   - {row: Bypass + replacement, beats: TDC, metrics: [sentence_meteor, sentence_cider]}
