@@ -79,7 +79,7 @@ def _beside(name, subject, work, batch, result) -> tuple[str, float] | None:
         return "reward", work.objective.reward_seconds
     if name == "greedy":
         texts = dict(zip(batch.image_ids, map(" ".join, subject.model.prose(result)), strict=True))
-        references = {image: [subject.data.store.paragraphs(image)[0].text] for image in texts}
+        references = {image: subject.data.store.texts(image)[:1] for image in texts}
         score = partial(paracap.score, texts, references, metrics=["bleu", "rouge_l", "cider"])
         return "scoring", mean(islice((seconds(score, subject.device) for _ in range(3)), 1, None))
     return None

@@ -58,7 +58,7 @@ class References:
         if store := self.store:
             self.splits = dict(store.splits)
             self.splits[EVERY_SPLIT] = [image for ids in store.splits.values() for image in ids]
-            self.texts_of = lambda image: store.texts(image)
+            self.texts_of = store.texts
         else:
             if role == "references":
                 annotations = _read_references(source, self.name, layout)

@@ -35,7 +35,8 @@ class Multiplier:
     def __init__(self, matrix: Tensor) -> None:
         self.matrix = matrix.detach()
         self._outruns_blas = onednn.outruns_blas()
-        self._suits_onednn = matrix.numel() >= LARGE / (1 + self._outruns_blas) and onednn.supports(matrix)
+        smallest = LARGE // 2 if self._outruns_blas else LARGE  # a slow BLAS makes oneDNN pay sooner
+        self._suits_onednn = matrix.numel() >= smallest and onednn.supports(matrix)
         if self._suits_onednn and not matrix.T.is_contiguous():
             self.matrix = self.matrix.contiguous()
         self._packed: Tensor | None = None
