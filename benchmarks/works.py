@@ -98,7 +98,7 @@ class SelfCriticalStep(Training):
         self.objective = TimedPolicyGradient(SelfCritical(), [reward], subject.data.store)
 
     def operations(self, batch: Batch) -> int:
-        """A sample's forward pass counts once, though it is made twice."""
+        """A sample's forward pass counts once, even where it is made twice."""
         arithmetic = self.subject.arithmetic
         greedy = arithmetic.forward(_written(batch, self.greedy_sentences))
         return arithmetic.training(_written(batch)) + greedy

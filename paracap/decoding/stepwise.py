@@ -1,7 +1,7 @@
 """Writing one token at a time with no look ahead: greedily, or by sampling."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -82,6 +82,7 @@ class Writer(NamedTuple):
     constraints: Constraints
     choose: Chooser
     one_sentence: bool = False  # end with the next sentence, not with the paragraph
+    record: Callable[[Tensor, Tensor, Tensor, int], None] | None = None  # is shown the model's own logits
 
     @property
     def max_steps(self) -> int:
@@ -90,6 +91,9 @@ class Writer(NamedTuple):
     def next_token(
         self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: int
     ) -> tuple[Tensor, Tensor]:
+        if self.record:
+            self.record(logits, stop_logits, rows, place)
+        logits, stop_logits = logits.detach(), stop_logits.detach()
         # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
         token_scores = self.constraints.token_scores(logits.to(torch.float32, copy=True), hypotheses)
         word, stop = self.choose(
@@ -98,7 +102,6 @@ class Writer(NamedTuple):
         return word, stop | self.one_sentence
 
 
-@torch.no_grad()
 def write(
     policy: Policy, memory: Any, state: Any, *writers: Writer, branches: Writer | None = None
 ) -> Hypotheses:
@@ -106,6 +109,7 @@ def write(
 
     With `branches`, another row parts from each of the first writer's wherever that opens a sentence.
     Those follow the others in the result, `max_sentences` of them for each row.
+    The steps build a graph unless the caller has turned gradients off.
     """
     constraints, counts = writers[0].constraints, [writer.rows for writer in writers]
     device, trunks = constraints.device, sum(counts)

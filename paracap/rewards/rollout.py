@@ -1,6 +1,7 @@
 """A batch's samples, their images, and the greedy text that rewards compare them with."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -16,7 +17,9 @@ from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import start_rows
 from paracap.decoding.states import slice_rows, split_rows
 from paracap.decoding.stepwise import Sampler, Writer, greedy, replay, write
-from paracap.models.base.architecture import Architecture
+from paracap.models.base.architecture import Architecture, Scores
+from paracap.models.kernels.loop_linear import expect_idle_rows
+from paracap.rewards.sampled_scores import SampledScores
 
 GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
 _LENGTH_LIMITS = ("min_sentences", "min_paragraph_words", "max_paragraph_words")
@@ -44,7 +47,8 @@ class Rollout:
     Samples come from the model's own distribution at `temperature`, held by the caps and, with
     `length_limits`, by the decoding's limits on length. Greedy text follows all of the model's decoding
     settings, the trigram penalty among them, and is decoded only if a reward asks for it.
-    What is `expected` shares the samples' batch, which is faster. Nothing here builds a graph.
+    What is `expected` shares the samples' batch, which is faster. With `keep_scores`, `scores` holds the
+    samples' logits with their graph. Nothing else here builds one.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class Rollout:
         expected: Sequence[GreedyText] = (),
         temperature: float = 1.0,
         length_limits: bool = False,
+        keep_scores: bool = False,
     ) -> None:
         self.per_image = per_image
         self._generator, self._regions = model.generator, batch.regions
@@ -74,8 +79,10 @@ class Rollout:
         # What `start` was given, which rescoring must be given too.
         self.noise = torch.randn(count, model.noise_size, device=device) if model.noise_size else None
         self._greedy: dict[GreedyText, list[Sentences]] = {}
-        self._sampled = self._write(Writer(count, self._unconstrained, self._draw), expected)
+        kept = SampledScores(count, self._unconstrained.max_steps) if keep_scores else None
+        self._sampled = self._write(Writer(count, self._unconstrained, self._draw, record=kept), expected)
         self.paragraphs = self._sampled.paragraphs()  # with the tags that the model fed itself
+        self.scores: Scores | None = kept.of(self.paragraphs) if kept else None
         self.samples = self._words(self._sampled)
 
     @property
@@ -115,7 +122,6 @@ class Rollout:
         self._forced[rows, place] = stop_scores.isinf()
         return self._sampler(token_scores, stop_scores, rows, place)
 
-    @torch.no_grad()
     def _write(self, samples: Writer, texts: Sequence[GreedyText]) -> Hypotheses:
         """Return the samples, and keep the greedy `texts` that were written beside them."""
         images = torch.arange(len(self._regions.mask), device=self.constraints.device)
@@ -135,7 +141,9 @@ class Rollout:
         if noise is not None:  # zero for greedy text, as in decoding
             noise = torch.nn.functional.pad(noise[: samples.rows], (0, 0, 0, len(rows) - samples.rows))
         policy = self._generator.policy
-        with self._generator.context():
+        with nullcontext() if samples.record else torch.no_grad(), self._generator.context():
+            if samples.record:
+                expect_idle_rows()
             start = start_rows(policy, self._regions, rows, noise)
             written = write(policy, *start, samples, *whole.values(), branches=branches)
         writers = dict(whole)
