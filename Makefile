@@ -36,7 +36,7 @@ $(VENV)/.core: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_ARGS) --editable '.[dev]'
 	touch $@ $(VENV)/.core
 
 # pip cannot choose the lowest versions that pyproject.toml allows, and uv can.
