@@ -55,6 +55,7 @@ class References:
         self.name = name_of(source, f"the {role}")
         self.store = as_store(source)
         self._id_of_file: dict[str, str] = {}
+        self.predictions: list[Annotation] | None = None  # kept, since a pipe can be read only once
         if store := self.store:
             self.splits = dict(store.splits)
             self.splits[EVERY_SPLIT] = [image for ids in store.splits.values() for image in ids]
@@ -63,7 +64,7 @@ class References:
             if role == "references":
                 annotations = _read_references(source, self.name, layout)
             else:
-                annotations = layout.read(source, self.name, role)
+                annotations = self.predictions = layout.read(source, self.name, role)
             texts = texts_by_id(annotations)
             self.splits = _named_splits(annotations) | {EVERY_SPLIT: list(texts)}
             self.texts_of = texts.__getitem__
@@ -133,9 +134,11 @@ def pair(
     runs: Mapping[str, Texts], references: References, layout: Layout, split: str | None, subset: bool
 ) -> Pairing:
     """Match named runs with one split. `subset` keeps the images that they all have in common."""
-    predicted = {
-        name: _predictions(source, name_of(source, name), references, layout) for name, source in runs.items()
-    }
+    predicted, rows_read = {}, references.predictions  # those of the first run
+    for name, source in runs.items():
+        shown = name_of(source, name)
+        predicted[name] = _predictions(rows_read or _read_run(source, shown, layout), shown, references)
+        rows_read = None
     split = references.choose_split(split, (image for image, _ in next(iter(predicted.values()))))
     texts = [dict(rows) for rows in predicted.values()]
     for name, rows in predicted.items():
@@ -166,13 +169,16 @@ def _read_references(source: Texts, name: str, layout: Layout) -> list[Annotatio
         raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
 
 
-def _predictions(source: Texts, name: str, references: References, layout: Layout) -> list[tuple[str, str]]:
-    """Return (id, text) rows. An id that the references lack stays as it is spelt."""
+def _read_run(source: Texts, name: str, layout: Layout) -> list[Annotation]:
     if store := as_store(source):
         stored = (image for split in store.splits.values() for image in split)
         source = {image: store.paragraphs(image)[0].text for image in stored}
         layout = Layout()
-    annotations = layout.read(source, name, "predictions")
+    return layout.read(source, name, "predictions")
+
+
+def _predictions(annotations: list[Annotation], name: str, references: References) -> list[tuple[str, str]]:
+    """Return (id, text) rows. An id that the references lack stays as it is spelt."""
     if empty := [row.name for row in annotations if not row.text.strip()]:
         log.warning("%s: %s will score 0: %s.", name, counted(len(empty), "empty paragraph"), listed(empty))
     with located(name):

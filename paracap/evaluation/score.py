@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -76,14 +76,19 @@ class ScoringOptions:
     encoder: PathLike | None = None
     device: Any = None
 
-    def select(self, has_references: bool = True) -> Selection:
+    def select(self, has_references: bool = True, progress: bool = True) -> Selection:
         """The metrics, made. Passed as `metrics` again, they need not read files or encode photos anew."""
         usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else []
         usual += ["chair"] if (self.true_objects, self.synonyms) != (None, None) else []
         usual += ["image_text"] if (self.images, self.encoder) != (None, None) else []
         options: dict[str, dict[str, Any]] = {
             "chair": {"true_objects": self.true_objects, "synonyms": self.synonyms},
-            "image_text": {"images": self.images, "encoder": self.encoder, "device": self.device},
+            "image_text": {
+                "images": self.images,
+                "encoder": self.encoder,
+                "device": self.device,
+                "progress": progress,
+            },
         }
         selection = select_metrics((usual or METRICS) if self.metrics is None else self.metrics, options)
         if selection.needs_references and not has_references:
@@ -156,8 +161,6 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     if not options.official:
         metrics = available_metrics(metrics, len(instances))
     if references is None:
-        # The first run is read twice.
-        runs = {name: list(run) if isinstance(run, Iterator) else run for name, run in runs.items()}
         known = References(next(iter(runs.values())), options.prediction_layout, "predictions")
     else:
         known = References(references, options.reference_layout)

@@ -77,7 +77,7 @@ def report(
         images=folders if metrics or encoder else None,
         encoder=encoder,
         device=device,
-    ).select()
+    ).select(progress=progress)
     if names == ("meteor",) and not instances:
         check_meteor()  # among other metrics, a missing Java is only a warning
     store = Store.of(data)

@@ -106,6 +106,12 @@ def test_a_cell_may_list_many_objects_of_one_word(tmp_path):
     assert (scores["chair_i"], scores["chair_recall"]) == (0, 50)
 
 
+def test_a_table_without_its_column_is_told_the_names(tmp_path):
+    (tmp_path / "truth.csv").write_text("image_id,things,more\n1,dog,x\n")
+    with pytest.raises(ParacapError, match=r"no 'objects' among .*; name the columns image_id and objects"):
+        paracap.score({1: "A dog."}, true_objects=tmp_path / "truth.csv")
+
+
 def test_cocos_captions_add_to_its_instances_and_its_file_names_serve_as_ids(tmp_path):
     saved(tmp_path / "instances_val2014.json", instances(TRUTH | {2: ["person"]}))
     saved(tmp_path / "captions_val2014.json", {"annotations": [{"image_id": 2, "caption": "Two sofas."}]})

@@ -11,7 +11,7 @@ from paracap.metrics import Marks, Measure
 from paracap.metrics.torchmetrics import ParagraphScores
 from paracap.models import ImageFlat
 from tests.metrics.own import Giving, Letters, Scripted
-from tests.running import SHORT, checkpoint, fit, in_process, logged
+from tests.running import SHORT, checkpoint, command, fit, in_process, logged
 
 LETTERS = "tests.metrics.own.Letters"
 SHORTER, LONGER = {1: "A dog.", 2: "A red bus."}, {1: "A big dog.", 2: "A big red bus."}
@@ -50,6 +50,13 @@ def test_the_commands_need_no_references_for_it(tmp_path, capsys):
 def test_without_references_the_predictions_may_be_a_generator():
     records = ({"image_id": image, "caption": text} for image, text in SHORTER.items())
     assert paracap.score(records, metrics=[Letters(2)])["letters"] == 16
+
+
+def test_without_references_the_predictions_may_come_from_a_pipe():
+    done = command(
+        "score", "/dev/stdin", f"--metrics={LETTERS}", "--json", stdin=None, input=json.dumps(SHORTER)
+    )
+    assert json.loads(done.stdout)["letters"] == 8
 
 
 def test_a_table_of_scores_is_replaced_whatever_its_keys(tmp_path):

@@ -100,7 +100,11 @@ class TrueObjects:
         if contents.is_json:
             document = read_json(contents, without=("segmentation", "bbox"))  # most of a COCO file
         else:
-            rows = read_annotations(path, text_column="objects", allow_empty=True, labels=True)
+            try:
+                rows = read_annotations(path, text_column="objects", allow_empty=True, labels=True)
+            except ParacapError as error:  # The reader names flags that belong to the predictions.
+                mend = "name the columns image_id and objects"
+                raise ParacapError(re.sub(r"name one with --\w+-column", mend, str(error))) from None
             document = [{"image_id": row.name, "objects": row.text} for row in rows]
         with located(contents.name):
             self._add(document)
