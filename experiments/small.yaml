@@ -1,4 +1,4 @@
-# An overlay that shrinks any recipe to what two CPU cores can train: -c bypass -c small
+# An overlay that shrinks any from-scratch recipe to what two CPU cores can train: -c bypass -c small
 model:
   init_args:
     hidden_size: 128

@@ -53,7 +53,7 @@ class LanguageModel(nn.Module):
     def save_adapter(self, folder: Path, base: str, revision: str | None) -> None:
         """As peft saves one of the whole model, so that `PeftModel.from_pretrained` loads it."""
         from peft import get_peft_model_state_dict
-        from safetensors.torch import save_file
+        from safetensors.torch import save
 
         config = copy.copy(self.adapter)
         config.base_model_name_or_path, config.revision, config.inference_mode = base, revision, True
@@ -64,7 +64,8 @@ class LanguageModel(nn.Module):
         named = {
             f"base_model.model.{self.path}.{name}": value.contiguous() for name, value in weights.items()
         }
-        save_file(named, folder / "adapter_model.safetensors", {"format": "pt"})
+        # `save_file` would ignore the umask, and leave the file unreadable to others.
+        (folder / "adapter_model.safetensors").write_bytes(save(named, {"format": "pt"}))
 
     def cast_base(self, dtype: torch.dtype) -> None:
         """Autocast would convert the frozen weights anew at every token."""

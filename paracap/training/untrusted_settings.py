@@ -20,10 +20,12 @@ from paracap.errors import ParacapError
 from paracap.metrics.base import Metric
 from paracap.models import ParagraphModel
 from paracap.models.base.class_paths import Kinds, find_class
+from paracap.rewards import Phi
 from paracap.text.display import quoted
 
 _PARTS = (
-    *(ParagraphModel, Metric, Callback, Logger, Optimizer, LRScheduler, Accelerator, Strategy, Profiler),
+    *(ParagraphModel, Metric, Phi),  # a Reward is a Callback
+    *(Callback, Logger, Optimizer, LRScheduler, Accelerator, Strategy, Profiler),
     *(plugins.CheckpointIO, plugins.ClusterEnvironment, plugins.LayerSync, plugins.Precision),
 )
 _PLAIN = (str, int, float, bool, type(None), list, tuple, dict, set, Path, timedelta, Any)

@@ -12,7 +12,9 @@ from pytorch_lightning import Trainer
 
 import paracap
 from paracap import ParacapError
-from tests.running import checkpoint, command, in_process, logged
+from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
+from paracap.training.untrusted_settings import checked_config
+from tests.running import checkpoint, command, fit, in_process, logged
 
 # Every module leaves a file beside itself when it runs.
 TRACE = "open(__file__ + '.ran', 'w').close()\n"
@@ -145,6 +147,26 @@ def test_the_config_beside_a_checkpoint_imports_only_parts_of_a_run(
     with pytest.raises(ParacapError, match=r"config\.yaml .* name it with -c"):
         paracap.fit(ckpt_path=forge())
     assert not ran()
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_every_shipped_recipe_may_stand_beside_a_checkpoint(name, tmp_path):
+    recipe = read_recipe(find_recipe(name))
+    assert checked_config(recipe, tmp_path / "config.yaml") == recipe
+
+
+@pytest.mark.parametrize("name", ["bypass_plus", "best"])
+def test_a_run_whose_reward_names_its_phi_resumes_from_its_checkpoint_alone(name, scene_store, tmp_path):
+    run = fit(
+        scene_store,
+        tmp_path / "run",
+        name,
+        "--trainer.limit_train_batches=1",
+        "--trainer.check_val_every_n_epoch=1",
+    )
+    before = len(logged(run, "val/cider"))
+    in_process(["fit", f"--ckpt_path={run}/last.ckpt", "--self_critical.epochs=2"])
+    assert len(logged(run, "val/cider")) == before + 1
 
 
 def test_a_resume_keeps_the_users_callbacks_and_its_own_folder(trained, ran, tmp_path):

@@ -92,6 +92,7 @@ def test_a_hub_id_opens_an_export(exported, scene_store, tmp_path, monkeypatch):
 def test_an_adapter_writes_the_same_in_plain_peft(tuned, bases, tmp_path):
     folder = paracap.export(tuned / "best.ckpt", tmp_path / "adapter")
     assert json.loads((folder / "paracap.json").read_text())["paracap"]["spec"]["vocabulary"] == []
+    assert len({file.stat().st_mode for file in folder.iterdir()}) == 1
     ours = paracap.load(folder).caption(photo(), **FREE, max_words=40).text
     theirs = generated(bases["idefics3"], photo(), PROMPT, 30, adapter=folder)
     assert ours[: len(theirs) - 1] == theirs[:-1] != generated(bases["idefics3"], photo(), PROMPT, 30)[:-1]
