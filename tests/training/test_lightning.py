@@ -96,7 +96,8 @@ def test_the_terminal_follows_both_phases_and_ends_with_the_best_checkpoint(scen
         "--trainer.callbacks+=TQDMProgressBar",
         "--trainer.max_epochs=2",
     ]
-    args = [sys.executable, "-m", "paracap", *arguments(scene_store, tmp_path, "bypass", *flags)]
+    # Unbuffered, so that the two streams keep the order that a terminal shows.
+    args = [sys.executable, "-u", "-m", "paracap", *arguments(scene_store, tmp_path, "bypass", *flags)]
     shown = subprocess.check_output(args, env=environment(), stderr=subprocess.STDOUT, text=True, timeout=240)
     first, second = shown.split(
         "\nSelf-critical phase: 1 epoch with ReplacementReward, at learning rate 0.001\n"
