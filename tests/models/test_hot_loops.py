@@ -50,7 +50,7 @@ def decode_without_values(name, images):
         )
     constraints = model.to("meta").generator.constraints(SETTINGS, "meta")
     sampler = Sampler(SETTINGS, torch.empty(images, constraints.max_steps, 2, device="meta"))
-    with tuned(), Calls() as calls:
+    with torch.no_grad(), tuned(), Calls() as calls:
         write(
             model,
             *start,
