@@ -8,12 +8,13 @@ from typing import NamedTuple
 _LETTERS = {"NOUN": "n", "PROPN": "n", "DET": "d", "POSS": "d", "NUM": "a", "ADJ": "a", "ADV": "r"}
 _LETTERS |= {"VERB": "v", "GERUND": "g", "PARTICIPLE": "g", "ADP": "r", "PART": "r"}
 # A noun with its modifiers; then a relation and another noun, or else what the first one is or does.
-_PHRASE = re.compile(r"d*(a*)(n+)(?:([vgr]+)d*(a*)(n+)|v[vr]*(a+)|v*g)?")
+_PHRASE = re.compile(r"(d*)(a*)(n+)(?:([vgr]+)(d*)(a*)(n+)|v[vr]*(a+)|v*g)?")
 
 
 class Thing(NamedTuple):
     noun: tuple[str, ...]
     modifiers: tuple[str, ...]
+    determiners: tuple[str, ...]
 
 
 class Parse(NamedTuple):
@@ -30,10 +31,11 @@ def phrase_spans(tags: Sequence[str]) -> list[tuple[int, int]]:
 def parse_phrase(words: Sequence[str], tags: Sequence[str]) -> Parse | None:
     """That of the first phrase among `words`, or None without a noun."""
     for found in _phrases(tags):
-        own, noun, relation, others, other, stated = (
-            tuple(words[slice(*found.span(n))]) for n in range(1, 7)
+        articles, own, noun, relation, other_articles, others, other, stated = (
+            tuple(words[slice(*found.span(n))]) for n in range(1, 9)
         )
-        return Parse(Thing(noun, own + stated), relation, Thing(other, others) if other else None)
+        second = Thing(other, others, other_articles) if other else None
+        return Parse(Thing(noun, own + stated, articles), relation, second)
     return None
 
 

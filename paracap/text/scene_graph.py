@@ -27,6 +27,7 @@ class Node:
     box: Box
     things: tuple["Node", ...] = ()
     dependents: list["Node"] = field(default_factory=list)
+    determiners: set[str] = field(default_factory=set)  # that its captions put before it
 
 
 def describe(captions: Sequence[RegionCaption]) -> list[list[str]]:
@@ -40,7 +41,7 @@ def describe(captions: Sequence[RegionCaption]) -> list[list[str]]:
         named.add(thing)
         modifiers = [one for one in thing.dependents if one in nodes and len(one.things) == 1]
         words = [*(word for one in modifiers for word in one.words), *thing.words]
-        return words if _is_plural(thing) else ["an" if words[0][0] in "aeiou" else "a", *words]
+        return [*_article(thing, words[0]), *words]
 
     sentences = [
         [*name(one.things[0]), *one.words, *name(one.things[1])] for one in nodes if len(one.things) == 2
@@ -64,6 +65,7 @@ def _graph(captions: Sequence[RegionCaption]) -> list[Node]:
 
     def add(thing: Thing, box: Box) -> Node:
         node = merged(thing.noun, box)
+        node.determiners.update(thing.determiners)
         for modifier in thing.modifiers:
             merged((modifier,), box, node)
         return node
@@ -80,6 +82,15 @@ def _iou(one: Box, other: Box) -> float:
     width, height = (max(min(one[n + 2], other[n + 2]) - max(one[n], other[n]), 0) for n in (0, 1))
     union = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - width * height
     return width * height / union if union else 1.0
+
+
+def _article(thing: Node, following: str) -> list[str]:
+    """Only its captions tell whether a noun can be counted: "a table", but "wood" and "the grass"."""
+    if _is_plural(thing) or not thing.determiners:
+        return []
+    if thing.determiners & {"a", "an", "another"}:
+        return ["an" if following[0] in "aeiou" else "a"]
+    return ["the"]
 
 
 def _is_plural(thing: Node) -> bool:

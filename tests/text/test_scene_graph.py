@@ -5,6 +5,7 @@ from paracap.text.scene_graph import NODES, RegionCaption, describe
 
 TAG_OF = {"a": "DET", "the": "DET", "is": "VERB", "are": "VERB", "and": "CONJ", "two": "NUM", "it": "PRON"}
 TAG_OF |= {"in": "ADP", "on": "ADP", "riding": "GERUND", "red": "ADJ", "old": "ADJ", "blue": "ADJ"}
+TAG_OF |= {"made": "PARTICIPLE", "of": "ADP"}
 LEFT, NEARLY_LEFT, RIGHT = (0, 0, 4, 4), (0, 0, 4, 3), (3, 0, 7, 4)
 
 
@@ -39,7 +40,7 @@ def test_relations_come_first_and_the_other_things_are_listed():
     assert described(("two dogs", RIGHT), ("a man riding a horse", LEFT), ("the sky is blue", RIGHT)) == [
         "a man riding a horse",
         "there are two dogs",
-        "there is a blue sky",
+        "there is the blue sky",
     ]
 
 
@@ -54,6 +55,13 @@ def test_a_word_is_one_thing_where_its_boxes_overlap():
     assert described(("a man", (0, 0, 0, 0)), ("a man", (0, 0, 0, 0))) == ["there is a man"]
 
 
+def test_a_noun_that_no_caption_counts_gets_no_indefinite_article():
+    assert described(("the table made of wood", LEFT), ("a table", LEFT), ("a dog on the snow", RIGHT)) == [
+        "a table made of wood",
+        "a dog on the snow",
+    ]
+
+
 def test_only_the_best_nodes_are_kept():
-    sentences = described(*((f"thing{number}", LEFT) for number in range(40)))
+    sentences = described(*((f"a thing{number}", LEFT) for number in range(40)))
     assert sentences == [f"there is a thing{number}" for number in range(NODES)]
