@@ -25,3 +25,5 @@ self_critical:
   epochs: 30
   learning_rate: 5.0e-5
   samples: 1
+  # Not in the paper. Cool samples have the greedy text's length and repeats, so the reward can mend them.
+  temperature: 0.4

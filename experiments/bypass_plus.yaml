@@ -1,4 +1,4 @@
-# Bypass with a second phase that unlearns repetition, which Eq. 17 alone does not. The first phase is bypass.yaml's.
+# Bypass with further rewards against repeats and invented objects. The first phase is bypass.yaml's.
 model:
   class_path: paracap.models.Bypass
   init_args:
@@ -18,7 +18,7 @@ data:
   max_sentences: 6
   max_words: 30
 decoding:
-  # Eq. 17 pays for short paragraphs, so the length is not left to it.
+  # The stop head cannot count words.
   max_sentences: 10
   min_paragraph_words: training
   max_paragraph_words: training
@@ -26,11 +26,10 @@ trainer:
   max_epochs: 70
 reward:
   - class_path: paracap.rewards.ReplacementReward
-    init_args:
-      phi:
-        class_path: paracap.rewards.CiderD
-        init_args: {length_penalty: false}
   - class_path: paracap.rewards.NoveltyReward
+    init_args: {weight: 0.05}
+  - class_path: paracap.rewards.ObjectReward
+    init_args: {weight: 0.1}
 self_critical:
   epochs: 30
   learning_rate: 5.0e-5

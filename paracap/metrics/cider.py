@@ -74,9 +74,10 @@ def cider_d_of(
     return _consensus(overlap, frequencies.weights(overlap.table))
 
 
-def cider_star_of(overlap: Overlap) -> np.ndarray:
+def cider_star_of(overlap: Overlap, length_penalty: bool = True) -> np.ndarray:
     """The Bypass paper's CIDEr*: CIDEr-D with every IDF weight 1."""
-    return _consensus(overlap, [np.ones(len(keys)) for keys in overlap.table.keys])[0]
+    penalised, plain = _consensus(overlap, [np.ones(len(keys)) for keys in overlap.table.keys])
+    return penalised if length_penalty else plain
 
 
 def _images_holding(table: NgramTable, counts: list[Counts], image_of: np.ndarray) -> list[np.ndarray]:

@@ -18,7 +18,6 @@ from paracap.reproduction.runs import GAP, RowRun, Study
 from paracap.reproduction.settings import as_flags
 from paracap.reproduction.table_spec import Row, TableSpec
 from paracap.reproduction.trainings import Training
-from paracap.rewards.policy_gradient import PolicyGradient
 from paracap.text.display import printable, quoted
 from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
 from paracap.training.command_line import build_parts
@@ -84,7 +83,7 @@ def _build(training: Training, study: Study, built: dict[Training, _Built]) -> P
 
 
 def _check_validation(model: ParagraphModel, monitor: str, store: Store, has_reward: bool) -> None:
-    model.evaluation.prepare(store, "val", PolicyGradient.metrics if has_reward else ())
+    model.evaluation.prepare(store, "val")
     if (
         (ids := store.splits.get("val", [])[:2])
         and monitor not in ("cider", GAP)

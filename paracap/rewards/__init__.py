@@ -8,6 +8,7 @@ from paracap.rewards.objects import ObjectReward
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.rewards.phi import CiderD, Phi, RougeL
 from paracap.rewards.policy_gradient import Credit
+from paracap.rewards.prefix_cider import PrefixCider
 from paracap.rewards.repetition import NoveltyReward, RepetitionPenalty
 from paracap.rewards.replacement import ReplacementReward
 from paracap.rewards.rollout import Rollout, SampledImage
@@ -24,6 +25,7 @@ __all__ = [
     "ObjectReward",
     "ParagraphReward",
     "Phi",
+    "PrefixCider",
     "RepetitionPenalty",
     "ReplacementReward",
     "Reward",

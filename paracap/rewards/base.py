@@ -20,17 +20,20 @@ class Reward(Callback, ABC):
 
     Args:
         weight: Its weight in the sum.
-        phi: The measure φ. The default is CIDEr-D.
+        phi: The measure φ. The default is CIDEr-D, and `PrefixCider` in Bypass's two rewards.
     """
 
     # What `credit` will ask the rollout for. Naming it here only saves time.
     expects: GreedyText | None = None
     # Whether `score` is the value of a whole paragraph to this reward. Overriding it says so too.
     scores_paragraphs = False
+    # Whether `credit`'s baseline leaves a mean advantage at each sentence position, to be taken off too.
+    needs_centring = False
+    default_phi: type[Phi] = CiderD
 
     def __init__(self, weight: float = 1.0, phi: Phi | None = None) -> None:
         self.weight = weight
-        self.phi = phi or CiderD()
+        self.phi = phi or self.default_phi()
 
     def check(self, samples: int) -> None:
         """Refuse a number of samples for each image that this reward cannot work with."""
@@ -41,7 +44,7 @@ class Reward(Callback, ABC):
 
     def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
         """The value of each paragraph, were it to end there, against its whole references."""
-        return self.phi(paragraphs, references)
+        return self.phi.of_finished(paragraphs, references)
 
     def score_with_images(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
         """`score`, for a reward that looks at more of each paragraph's image than its references."""

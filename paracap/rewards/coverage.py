@@ -48,4 +48,4 @@ class CoverageReward(ParagraphReward):
             )
             for paragraph, own in zip(paragraphs, references, strict=True)
         ]
-        return self.beta * np.array(coverage) + self.phi(paragraphs, references)
+        return self.beta * np.array(coverage) + super().score(paragraphs, references)

@@ -1,18 +1,21 @@
 """The incremental reward (Bypass, Eqs. 13 and 16)."""
 
+import numpy as np
+
+from paracap.data.frequencies import Sentences
 from paracap.rewards.base import Reward
 from paracap.rewards.policy_gradient import Credit
-from paracap.rewards.rollout import Rollout
+from paracap.rewards.prefix_cider import PrefixCider
+from paracap.rewards.rollout import Rollout, SampledImage
 
 
 class IncrementalReward(Reward):
-    """A sentence earns what it adds to φ against the whole reference, less what the greedy one would add.
-
-    CIDEr-D's length penalty all but zeroes this for early sentences; `CiderD(length_penalty=False)` does not.
-    """
+    """A sentence earns what it adds to φ against the whole reference, less what the greedy one adds."""
 
     expects = "greedy_continuations"
     scores_paragraphs = True
+    needs_centring = True
+    default_phi = PrefixCider
 
     def credit(self, rollout: Rollout) -> Credit:
         paragraphs, references = [], []
@@ -24,3 +27,6 @@ class IncrementalReward(Reward):
                 references += [own] * 3
         before, with_sampled, with_greedy = self.phi(paragraphs, references).reshape(-1, 3).T
         return Credit(with_sampled - before, with_greedy - before)  # Eqs. 13 and 16
+
+    def paragraph_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+        return self.phi(paragraphs, [image.references for image in images])

@@ -24,6 +24,10 @@ class Phi(ABC):
     def __call__(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
         """A value for each paragraph, which has one or more references."""
 
+    def of_finished(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
+        """The value of paragraphs that end here, which decides when to stop. By default it is the same."""
+        return self(paragraphs, references)
+
 
 def with_ends(sentences: Sentences) -> list[str]:
     return [word for sentence in sentences for word in (*sentence, SENTENCE_END)]

@@ -37,6 +37,7 @@ class RewardLike(Protocol):
 
     weight: float
     expects: GreedyText | None
+    needs_centring: bool
 
     def credit(self, rollout: Rollout) -> Credit: ...
 
@@ -51,7 +52,6 @@ class RewardLike(Protocol):
 
 class PolicyGradient(Objective):
     phase = SelfCritical.phase
-    metrics = ("diagnostics",)
 
     def __init__(self, settings: SelfCritical, rewards: Sequence[RewardLike], store: Store) -> None:
         super().__init__()
@@ -108,8 +108,11 @@ class PolicyGradient(Objective):
         sentences = [sentence for sample in rollout.samples for sentence in sample]
         counts = [len(sample) for sample in rollout.samples]
         credits = [(one, _checked(one, np.array(one.credit(rollout)))) for one in self.rewards]
-        reward, baseline = np.sum([one.weight * credit for one, credit in credits], 0)
-        advantages = reward - baseline
+        positions = np.concatenate(list(map(np.arange, counts)))
+        advantages = np.zeros(len(positions))
+        for one, (reward, baseline) in credits:
+            own = reward - baseline
+            advantages += one.weight * (centred(own, positions) if one.needs_centring else own)
 
         # A sentence's END is credited like its words, unless a cap left no choice.
         tokens, words = rollout.paragraphs.sentence_lengths.cpu().numpy(), np.array(list(map(len, sentences)))
@@ -131,10 +134,15 @@ class PolicyGradient(Objective):
             "sentences": len(sentences) / len(counts),
             "bad_endings": 100 * float(np.mean(list(map(has_bad_ending, sentences)))),
         }
-        positions = np.concatenate(list(map(np.arange, counts)))
         for position in np.unique(positions):
             logged_values[f"advantage_size_{position + 1}"] = np.abs(advantages[positions == position]).mean()
         return loss / self.settings.samples, logged_values
+
+
+def centred(advantages: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """[M] less the mean of the other sentences at the same position. Leaving its own out adds no bias."""
+    others = np.bincount(positions)[positions] - 1
+    return advantages - (np.bincount(positions, advantages)[positions] - advantages) / others.clip(min=1)
 
 
 def _validation_sum(

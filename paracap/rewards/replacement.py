@@ -6,6 +6,7 @@ import torch
 from paracap.data.frequencies import Sentences
 from paracap.rewards.base import Reward
 from paracap.rewards.policy_gradient import Credit
+from paracap.rewards.prefix_cider import PrefixCider
 from paracap.rewards.rollout import Rollout, SampledImage
 
 
@@ -17,6 +18,8 @@ class ReplacementReward(Reward):
 
     expects = "greedy_openings"
     scores_paragraphs = True
+    needs_centring = True
+    default_phi = PrefixCider
 
     def credit(self, rollout: Rollout) -> Credit:
         paragraphs, references = [], []

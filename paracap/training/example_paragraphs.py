@@ -10,6 +10,7 @@ from pytorch_lightning.utilities import rank_zero_info
 from paracap.atomic import append
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
+from paracap.models.base.validation import validation_scores
 from paracap.text.display import printable
 from paracap.training.wandb_table import ParagraphTable
 
@@ -38,12 +39,13 @@ class ExampleParagraphs(Callback):
         when = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
         append(self.path, "".join(json.dumps(when | row) + "\n" for row in rows))
         self.table.log(trainer, [when | row for row in rows])
-        metrics = trainer.callback_metrics
+        scores = validation_scores(trainer)
+        repeats = scores["immediate_repetition"] + scores["delayed_repetition"]
         bar = trainer.progress_bar_callback
         # Only the bar itself can print above the bar.
         (bar.print if bar and getattr(bar, "is_enabled", True) else rank_zero_info)(
-            f"{when['phase'].replace('_', '-')} epoch {when['epoch']}: CIDEr {metrics['val/cider']:.2f}, "
-            f"loss per word {metrics['val/loss_per_word']:.3f}, "
-            f"grounding gap {metrics['val/grounding_gap']:.3f}\n"
+            f"{when['phase'].replace('_', '-')} epoch {when['epoch']}: CIDEr {scores['cider']:.2f}, "
+            f"{repeats:.0f}% repeats, {scores['words']:.0f} words in {scores['sentences']:.1f} sentences, "
+            f"loss per word {scores['loss_per_word']:.3f}, grounding gap {scores['grounding_gap']:.3f}\n"
             f"  {printable(rows[0]['paragraph'])}"
         )

@@ -35,7 +35,7 @@ from paracap.training.run_folder import RunFolder
 from paracap.training.run_loggers import RunLoggers, as_list
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
-from paracap.training.trainers import is_first_process, make_trainer, refusals_explained
+from paracap.training.trainers import ValidateLastEpoch, is_first_process, make_trainer, refusals_explained
 from paracap.training.validation_summary import ValidationSummary
 from paracap.training.wandb_table import ParagraphTable
 
@@ -190,13 +190,11 @@ class Run:
                 f"Self-critical phase: {counted(parts.self_critical.epochs, 'epoch')} with {rewards}, "
                 f"at learning rate {parts.self_critical.learning_rate:g}"
             )
-        if 0 < (options["max_epochs"] or 0) < (options["check_val_every_n_epoch"] or 0):
-            options["check_val_every_n_epoch"] = options["max_epochs"]  # or best.ckpt would miss the phase
         if not options["fast_dev_run"]:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
-        callbacks += [ValidationSummary(), ReleaseFreedMemory()]
+        callbacks += [ValidateLastEpoch(), ValidationSummary(), ReleaseFreedMemory()]
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None
             callbacks.append(

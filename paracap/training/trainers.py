@@ -1,4 +1,4 @@
-"""Making a Trainer, and asking one which process this is."""
+"""Making a Trainer for a phase, and asking one which process this is."""
 
 import logging
 import warnings
@@ -7,12 +7,21 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-from pytorch_lightning import Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from paracap.errors import ParacapError
 
 _PLACEMENT = ("accelerator", "strategy", "devices", "num_nodes", "plugins")
+
+
+class ValidateLastEpoch(Callback):
+    """Where `check_val_every_n_epoch` skips it, `best.ckpt` could never have a phase's last weights."""
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
+        # Not at the epoch's start, which a run that is resumed within the epoch does not pass.
+        if trainer.check_val_every_n_epoch and trainer.current_epoch + 1 == trainer.max_epochs:
+            trainer.check_val_every_n_epoch = 1
 
 
 @contextmanager

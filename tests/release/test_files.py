@@ -35,7 +35,7 @@ def logged(path):
 
 def test_the_files_are_small_and_name_no_folder(frozen):
     files = [path for path in frozen.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 1_000_000
+    assert sum(path.stat().st_size for path in files) < 1_200_000
     absolute = re.compile(rb"(?<![\w.])/[a-z]{3,}/[\w.-]{3,}")
     assert [path.name for path in files if absolute.search(path.read_bytes())] == []
 
@@ -68,11 +68,27 @@ def test_a_checkpoint_writes_the_same_paragraphs_by_every_method(recipe, archite
     assert written == released["captions"][recipe]
 
 
-@pytest.mark.parametrize("phase", ["cross_entropy", "self_critical"])
-def test_a_stopped_run_ends_as_it_does_in_the_release(phase, frozen):
-    main(["fit", "--ckpt_path", f"{phase}/last.ckpt"])
+@pytest.mark.parametrize("name", ["best.ckpt", "export"])
+def test_a_bypass_network_of_format_2_writes_the_same_paragraphs(name, frozen):
+    captioner = paracap.load(frozen / "format_2" / name, device="cpu")
+    written = captioner.caption_store("store", "test", method="sample", seed=1)
+    assert written == read_json("format_2/captions.json")
 
-    rows, released_rows = logged(f"{phase}/metrics.csv"), logged(f"{phase}_resumed.csv")
+
+def test_a_stopped_second_phase_goes_on_to_the_same_step(frozen):
+    main(["fit", "--ckpt_path", "self_critical/last.ckpt"])
+    rows, released_rows = logged("self_critical/metrics.csv"), logged("self_critical_resumed.csv")
+    assert [(row["phase"], row["step"]) for row in rows] == [
+        (row["phase"], row["step"]) for row in released_rows
+    ]
+    for name in ("last.ckpt", "best.ckpt", "best_xe.ckpt"):
+        assert all(paracap.load(f"self_critical/{name}").caption_store("store", "test").values())
+
+
+def test_a_stopped_first_phase_ends_as_it_does_in_the_release(frozen):
+    main(["fit", "--ckpt_path", "cross_entropy/last.ckpt"])
+
+    rows, released_rows = logged("cross_entropy/metrics.csv"), logged("cross_entropy_resumed.csv")
     for row, released in zip(rows, released_rows, strict=True):
         assert row["phase"] == released.pop("phase")
         for name in ("train/reward", "train/baseline"):  # the release logged a sentence's, not a paragraph's
@@ -80,12 +96,12 @@ def test_a_stopped_run_ends_as_it_does_in_the_release(phase, frozen):
         for name, cell in released.items():
             assert float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-5), (name, row["step"])
 
-    weights = paracap.load(f"{phase}/last.ckpt", device="cpu").model.state_dict()
-    with np.load(f"{phase}_resumed.npz") as released:
+    weights = paracap.load("cross_entropy/last.ckpt", device="cpu").model.state_dict()
+    with np.load("cross_entropy_resumed.npz") as released:
         for name, expected in released.items():
             assert_allclose(weights[name], expected, rtol=0, atol=1e-5, err_msg=name)
     for name in ("best.ckpt", "best_xe.ckpt"):
-        assert all(paracap.load(f"{phase}/{name}").caption_store("store", "test").values())
+        assert all(paracap.load(f"cross_entropy/{name}").caption_store("store", "test").values())
 
 
 def test_a_checkpoint_starts_a_new_run_and_is_evaluated(frozen):

@@ -25,7 +25,7 @@ from paracap.rewards import (
     Rollout,
     SelfCritical,
 )
-from paracap.rewards.policy_gradient import PolicyGradient, without_dropout
+from paracap.rewards.policy_gradient import PolicyGradient, centred, without_dropout
 from paracap.text.vocabulary import END, UNKNOWN
 from paracap.text.words import flatten_words
 from tests import tiny
@@ -145,6 +145,23 @@ class TestAgainstTheExactGradient:
 
         objective = self.sentence_objective(earned, lambda text: sum(len(one) - 1.5 for one in text))
         self.assert_estimates(objective, Earned())
+
+
+def test_centring_takes_off_the_mean_of_the_others_at_each_position():
+    advantages, positions = np.array([1.0, 10, 7, 2, 20, 6]), np.array([0, 1, 2, 0, 1, 0])
+    assert centred(advantages, positions).tolist() == [-3, -10, 7, -1.5, 10, 4.5]
+
+
+@pytest.mark.parametrize("reward", [IncrementalReward, ReplacementReward])
+def test_what_all_samples_gain_over_the_papers_baselines_moves_no_weight(reward):
+    class Constant(reward):
+        def credit(self, rollout):
+            count = sum(map(len, rollout.samples))
+            return Credit(np.ones(count), np.zeros(count))
+
+    model = tiny.model("updown", decoding=Decoding(min_sentences=4))
+    loss = phase(Constant(phi=Closeness()), length_limits=True).loss(model, tiny.batch())[0]
+    assert not flat_gradient(model, loss).any()
 
 
 def test_a_reward_sees_each_samples_image():

@@ -15,6 +15,7 @@ from paracap.rewards import (
     IncrementalReward,
     ParagraphReward,
     Phi,
+    PrefixCider,
     RepetitionPenalty,
     ReplacementReward,
     RougeL,
@@ -72,7 +73,8 @@ def test_replacement_compares_with_as_many_reference_sentences_and_then_with_all
 
 
 @pytest.mark.parametrize("repeated", [0, 1], ids=["an earlier sentence", "the last sentence"])
-def test_a_repeated_sentence_earns_nothing_under_replacement(scene_store, repeated):
+@pytest.mark.parametrize(("phi", "gain"), [(CiderD, 1), (PrefixCider, 0.1)])
+def test_a_repeated_sentence_earns_nothing_under_replacement(scene_store, repeated, phi, gain):
     sentences = ["there are three shapes in the picture", "a small red circle is on the left"]
     new = "a large blue cross sits at the top"
     case = rollout(
@@ -80,12 +82,12 @@ def test_a_repeated_sentence_earns_nothing_under_replacement(scene_store, repeat
         ".".join([*sentences, new]),
         greedy_openings=[["a"], ["a"]],
     )
-    reward = prepared(ReplacementReward(), scene_store)
+    reward = prepared(ReplacementReward(phi=phi()), scene_store)
     for seed in range(8):
         torch.manual_seed(seed)
         earned = advantages(reward, case)
         assert earned[2] == 0
-        assert earned[5] > 1
+        assert earned[5] > gain
 
 
 def test_the_replacement_is_drawn_from_all_earlier_sentences():

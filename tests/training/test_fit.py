@@ -262,7 +262,15 @@ def test_lightning_fit_without_data_says_first_that_it_takes_the_demo_scenes(tmp
     assert "demo scenes" in done.stdout.splitlines()[0]
 
 
-def test_a_phase_shorter_than_the_validation_interval_validates_at_its_end(scene_store, tmp_path):
-    flags = ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=5"]
-    rows = logged(fit(scene_store, tmp_path, "updown_self_critical", *flags), "val/cider")
-    assert [(row["phase"], row["epoch"]) for row in rows] == [("cross_entropy", "1"), ("self_critical", "0")]
+def test_each_phase_validates_its_last_epoch_and_prints_repeats_and_length(scene_store, tmp_path, capsys):
+    flags = ["--trainer.max_epochs=3", "--trainer.check_val_every_n_epoch=2"]
+    run = fit(scene_store, tmp_path, "updown_self_critical", *flags, "--trainer.enable_progress_bar=true")
+    rows, printed = logged(run, "val/cider"), " ".join(capsys.readouterr().out.split())
+    assert [(row["phase"], row["epoch"]) for row in rows] == [
+        ("cross_entropy", "1"),
+        ("cross_entropy", "2"),
+        ("self_critical", "0"),
+    ]
+    for row in rows:
+        repeats = float(row["val/immediate_repetition"]) + float(row["val/delayed_repetition"])
+        assert f"{repeats:.0f}% repeats, {float(row['val/words']):.0f} words in" in printed

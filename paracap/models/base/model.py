@@ -45,8 +45,9 @@ class ParagraphModel(Architecture):
         lr_decay_epochs: See `lr_decay`.
         weight_decay: Decoupled weight decay, as in AdamW.
         label_smoothing: The share of each word's target that is spread over the vocabulary.
-        metrics: What validation and test score besides CIDEr: names as for `paracap score --metrics`, and
-            `Metric`s by class path, with `class_path` and `init_args`, or as instances.
+        metrics: What validation and test score besides CIDEr and the diagnostics: names as for
+            `paracap score --metrics`, and `Metric`s by class path, with `class_path` and `init_args`,
+            or as instances.
         warmup_steps: The rate rises linearly over this many updates at the start of each phase.
     """
 
@@ -94,7 +95,7 @@ class ParagraphModel(Architecture):
             self.decoding = self.decoding.with_training_length(training_length(store, self.tokenizer))
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
         if stage != "predict":
-            self.evaluation.prepare(store, "test" if stage == "test" else "val", self.objective.metrics)
+            self.evaluation.prepare(store, "test" if stage == "test" else "val")
         if stage == "fit" and store.splits.get("train"):
             self.frequencies = training_frequencies(store)
 

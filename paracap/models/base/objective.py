@@ -16,7 +16,6 @@ class Objective(nn.Module, ABC):
     """It is the model's module `objective`, so DDP, the optimiser and checkpoints see its own modules."""
 
     phase = "cross_entropy"
-    metrics: tuple[str, ...] = ()  # that validation scores in this phase, besides the model's
 
     @abstractmethod
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:

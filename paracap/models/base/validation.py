@@ -78,14 +78,13 @@ class EpochEvaluation:
     """Every image counts once, so the result is the same on any number of processes."""
 
     def __init__(self, metrics: Metrics) -> None:
-        self.metrics = ["cider", *metric_list(metrics)]
+        self.metrics = ["cider", "diagnostics", *metric_list(metrics)]
         self.sums: defaultdict[str, torch.Tensor | float] = defaultdict(float)
 
-    def prepare(self, store: Store, split: str, further: Sequence[str] = ()) -> None:
+    def prepare(self, store: Store, split: str) -> None:
         """Only now is a metric's class imported, so opening a checkpoint runs none."""
-        self.store, metrics = store, [*self.metrics, *further]
-        objects = training_objects(store) if "diagnostics" in metrics else None
-        self.scores = ParagraphScores(metrics, objects, tokenizer=store.word_rules.name)
+        self.store = store
+        self.scores = ParagraphScores(self.metrics, training_objects(store), tokenizer=store.word_rules.name)
         if ids := store.splits.get(split):
             for metric in self.scores.instances:
                 metric.check(ScoredImages(ids, self._references(ids)))
