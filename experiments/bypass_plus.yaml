@@ -1,4 +1,4 @@
-# Bypass with further rewards against repeats and invented objects. The first phase is bypass.yaml's.
+# Bypass with a further reward against repeats. The first phase is bypass.yaml's.
 model:
   class_path: paracap.models.Bypass
   init_args:
@@ -27,9 +27,7 @@ trainer:
 reward:
   - class_path: paracap.rewards.ReplacementReward
   - class_path: paracap.rewards.NoveltyReward
-    init_args: {weight: 0.05}
-  - class_path: paracap.rewards.ObjectReward
-    init_args: {weight: 0.1}
+    init_args: {weight: 0.2}
 self_critical:
   epochs: 30
   learning_rate: 5.0e-5

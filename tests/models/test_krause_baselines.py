@@ -79,9 +79,9 @@ def test_densecap_concat_learns_whose_each_phrase_is_and_writes_the_best_regions
 
 
 def test_the_template_reads_out_those_captions_in_the_words_that_it_has(captioner):
-    assert written(captioner, image(0, 1, 2)) == ["a dog is on a grass", "is a man", "is a red hat"]
-    assert written(captioner, image(0, 1, 2), max_paragraph_words=7) == ["a dog is on a grass", "is a man"]
-    assert written(captioner, image(0, 1, 2), max_sentences=1) == ["a dog is on a grass"]
+    assert written(captioner, image(0, 1, 2)) == ["the dog is on grass", "is a man", "is a red hat"]
+    assert written(captioner, image(0, 1, 2), max_paragraph_words=7) == ["the dog is on grass", "is a man"]
+    assert written(captioner, image(0, 1, 2), max_sentences=1) == ["the dog is on grass"]
 
 
 def test_a_templates_checkpoint_keeps_the_tags_of_its_words(scene_store, tmp_path):

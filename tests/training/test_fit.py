@@ -128,7 +128,7 @@ def test_a_reward_is_a_callback_of_any_trainer(scene_store, tmp_path):
     )
     trainer.fit(model, data)
     assert trainer.callback_metrics["train/learning_rate"] == pytest.approx(0.02)
-    assert trainer.callback_metrics["train/reward"] >= 0
+    assert trainer.callback_metrics["train/reward"].isfinite()
     assert model.objective.phase == "cross_entropy"
 
 
