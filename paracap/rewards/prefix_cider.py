@@ -8,7 +8,7 @@ from paracap.metrics.cider import LENGTH_SIGMA, cider_d, cider_d_of, cider_star_
 from paracap.metrics.ngrams import Overlap, lengths_of
 from paracap.rewards.phi import Phi, with_ends
 
-# Tuned on Stanford's validation split. More of CIDEr* invents objects, and less of it leaves repeats.
+# Chosen on Stanford's validation images. More of CIDEr* invents objects, and less of it leaves repeats.
 STAR_WEIGHT, CIDER_WEIGHT, LENGTH_WEIGHT = 0.3, 0.2, 0.2
 FLOOR = 0.1  # keeps the logarithm finite for a text that matches nothing
 
