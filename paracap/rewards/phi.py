@@ -49,8 +49,12 @@ class CiderD(Phi):
         self.frequencies = training_frequencies(store, self.tokens)
 
     def __call__(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
-        tokenised = [list(map(self.tokens, own)) for own in references]
-        return cider_d(list(map(self.tokens, paragraphs)), tokenised, self.frequencies, self.length_penalty)
+        return cider_d(*self._tokenised(paragraphs, references), self.frequencies, self.length_penalty)
+
+    def _tokenised(
+        self, paragraphs: list[Sentences], references: list[list[Sentences]]
+    ) -> tuple[list[list[str]], list[list[list[str]]]]:
+        return list(map(self.tokens, paragraphs)), [list(map(self.tokens, own)) for own in references]
 
 
 class RougeL(Phi):
