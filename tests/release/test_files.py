@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import paracap
 from paracap.cli.main import main
+from paracap.rewards import CiderD, ReplacementReward
 
 CHECKPOINTS = {
     "bypass_xe": "Bypass",
@@ -35,7 +36,9 @@ def logged(path):
 
 def test_the_files_are_small_and_name_no_folder(frozen):
     files = [path for path in frozen.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 1_200_000
+    of_format_2 = sum(path.stat().st_size for path in files if "format_2" in path.parts)
+    assert sum(path.stat().st_size for path in files) - of_format_2 < 1_000_000
+    assert of_format_2 < 100_000
     absolute = re.compile(rb"(?<![\w.])/[a-z]{3,}/[\w.-]{3,}")
     assert [path.name for path in files if absolute.search(path.read_bytes())] == []
 
@@ -85,10 +88,14 @@ def test_a_stopped_second_phase_goes_on_to_the_same_step(frozen):
         assert all(paracap.load(f"self_critical/{name}").caption_store("store", "test").values())
 
 
-def test_a_stopped_first_phase_ends_as_it_does_in_the_release(frozen):
-    main(["fit", "--ckpt_path", "cross_entropy/last.ckpt"])
+@pytest.mark.parametrize("phase", ["cross_entropy", "self_critical"])
+def test_a_stopped_run_ends_as_it_does_in_the_release(phase, frozen, monkeypatch):
+    # With the release's reward, equal weights show that all of the run's state is restored.
+    monkeypatch.setattr(ReplacementReward, "default_phi", CiderD)
+    monkeypatch.setattr(ReplacementReward, "needs_centring", False)
+    main(["fit", "--ckpt_path", f"{phase}/last.ckpt"])
 
-    rows, released_rows = logged("cross_entropy/metrics.csv"), logged("cross_entropy_resumed.csv")
+    rows, released_rows = logged(f"{phase}/metrics.csv"), logged(f"{phase}_resumed.csv")
     for row, released in zip(rows, released_rows, strict=True):
         assert row["phase"] == released.pop("phase")
         for name in ("train/reward", "train/baseline"):  # the release logged a sentence's, not a paragraph's
@@ -96,12 +103,12 @@ def test_a_stopped_first_phase_ends_as_it_does_in_the_release(frozen):
         for name, cell in released.items():
             assert float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-5), (name, row["step"])
 
-    weights = paracap.load("cross_entropy/last.ckpt", device="cpu").model.state_dict()
-    with np.load("cross_entropy_resumed.npz") as released:
+    weights = paracap.load(f"{phase}/last.ckpt", device="cpu").model.state_dict()
+    with np.load(f"{phase}_resumed.npz") as released:
         for name, expected in released.items():
             assert_allclose(weights[name], expected, rtol=0, atol=1e-5, err_msg=name)
     for name in ("best.ckpt", "best_xe.ckpt"):
-        assert all(paracap.load(f"cross_entropy/{name}").caption_store("store", "test").values())
+        assert all(paracap.load(f"{phase}/{name}").caption_store("store", "test").values())
 
 
 def test_a_checkpoint_starts_a_new_run_and_is_evaluated(frozen):
