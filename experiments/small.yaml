@@ -6,7 +6,8 @@ model:
     region_size: 128
     dropout: 0.2
     learning_rate: 4.0e-3
-    lr_decay_epochs: 6
+    lr_decay: 0.6
+    lr_decay_epochs: 2
 data:
   batch_size: 20
   # Small models write short sentences, and six of them fall short of a Stanford paragraph.
@@ -15,9 +16,12 @@ data:
 decoding:
   max_paragraph_words: 60
 trainer:
-  max_epochs: 20
+  # On 7,000 paragraphs the validation loss is flat by then. Fewer paragraphs need more epochs.
+  max_epochs: 8
+  check_val_every_n_epoch: 2
+  num_sanity_val_steps: 0
 self_critical:
-  epochs: 3
+  epochs: 2
   # Cool samples repeat themselves as greedy text does, and several of them steady the gradient.
   learning_rate: 5.0e-4
   samples: 4

@@ -117,13 +117,16 @@ class CapgRevg(ParagraphModel):
         zeros = self.stop_head.weight.new_zeros(len(image), self.sentence_rnn.hidden_size)
         lower = self.lower.blank(zeros)
         state = State(Plan(zeros, zeros, zeros[:, :1]), lower, GruState(lower.hidden))
-        return Memory(image, self.global_topic(image, zeros) if self.has_coupling else None), state
+        return Memory(image, self.global_topic(image) if self.has_coupling else None), state
 
-    def global_topic(self, image: Tensor, hidden: Tensor) -> Tensor:
+    def sentence_states(self, image: Tensor, count: int) -> Tensor:
+        """[B, count, 2H] the sentence GRU's states, which depend on no word."""
+        hidden = self.stop_head.weight.new_zeros(len(image), self.sentence_rnn.hidden_size)
+        return torch.stack([hidden := self.sentence_rnn(image, hidden) for _ in range(count)], 1)
+
+    def global_topic(self, image: Tensor) -> Tensor:
         """The topics' mean, weighted by their norms and by the chance that the paragraph gets so far."""
-        states = torch.stack(
-            [hidden := self.sentence_rnn(image, hidden) for _ in range(self.spec.caps.sentences)], 1
-        )
+        states = self.sentence_states(image, self.spec.caps.sentences)
         topics, goes_on = self.topic_net(states), logsigmoid(-self.stop_head(states).detach().float())
         weights = topics.norm(dim=2, keepdim=True) * (goes_on.cumsum(1) - goes_on).exp()
         return (weights * topics).sum(1) / weights.sum(1)
@@ -180,7 +183,12 @@ class CapgRevg(ParagraphModel):
             )
             state = state._replace(upper=GruState(sentences.final(outputs[-1])))
         hidden = in_token_order(outputs, positions)
-        return Scores(self.word_head(hidden), torch.stack(stop_logits, 1)[exists], losses, hidden)
+        stops = torch.stack(stop_logits, 1)
+        if losses:
+            # An inferred latent would give the length away, so the stop head learns from a draw of the prior.
+            drawn = torch.cat([pooled, torch.randn(len(pooled), self.noise_size).to(pooled)], 1)
+            stops = self.stop_head(self.sentence_states(drawn, len(positions)))[..., 0]
+        return Scores(self.word_head(hidden), stops[exists], losses, hidden)
 
 
 def _selu_layers(inputs: int, outputs: int) -> nn.Sequential:

@@ -34,7 +34,7 @@ def test_the_global_topic_weighs_the_topics_that_are_reached_by_their_norms():
 
 
 def test_the_latent_does_not_collapse_and_gives_one_image_both_of_its_paragraphs():
-    texts = [[[2, 4, 8], [3, 5]], [[3, 6, 7], [9, 10, 11], [2]]]
+    texts = [[[2, 4, 8], [3, 5]], [[3, 6, 7], [9, 10, 11]]]
     model, image = tiny.model("capg_revg", dropout=0.0, hidden_size=16).train(), tiny.regions((2,))
     batch = Batch(["1"] * 16, repeat_rows(image, 16), tiny.paragraphs(texts * 8), 1 / 16)
     optimizer = torch.optim.Adam(model.parameters(), 0.01)
@@ -49,6 +49,16 @@ def test_the_latent_does_not_collapse_and_gives_one_image_both_of_its_paragraphs
         for seed in range(12)
     ]
     assert all(written.count(text) >= 2 for text in texts)
+
+
+def test_training_does_not_tell_the_stop_head_the_paragraphs_length():
+    model, regions = tiny.model("capg_revg", dropout=0.0).train(), tiny.regions((2,))
+
+    def first_stop_logit(paragraph):
+        torch.manual_seed(0)
+        return model(regions, tiny.paragraphs([paragraph])).stop_logits[0]
+
+    assert first_stop_logit([[2, 4]]) == first_stop_logit([[2, 4], [3, 6, 7], [9, 10, 11]])
 
 
 def test_validation_does_not_show_the_model_its_paragraph():
