@@ -1,3 +1,6 @@
+from .captioning.captioner import Captioner as Captioner
+from .captioning.loading import load as load
+from .captioning.loading import pretrained as pretrained
 from .data.datamodule import ParagraphDataModule as ParagraphDataModule
 from .data.store import Store as Store
 from .errors import ParacapError as ParacapError
@@ -6,11 +9,8 @@ from .evaluation.rating.export import export_rating as export_rating
 from .evaluation.rating.tally import tally_rating as tally_rating
 from .evaluation.score import score as score
 from .reproduction.job import reproduce as reproduce
-from .workflows.caption import Captioner as Captioner
 from .workflows.export import export as export
 from .workflows.fit import fit as fit
-from .workflows.loading import load as load
-from .workflows.loading import pretrained as pretrained
 from .workflows.prepare.job import prepare as prepare
 from .workflows.report import report as report
 

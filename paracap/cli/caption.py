@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from paracap.captioning.loading import load, pretrained
 from paracap.cli.decoding import add_decoding_arguments, decoding_options
 from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.data.readers.formats.paths import all_existing, existing
@@ -32,8 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pretrained",
         metavar="NAME",
-        help=f"a vision-language model's hub id or folder (default: {DEFAULT_MODEL})",
+        help=f"a model's hub id, folder or its name on the server (default: {DEFAULT_MODEL})",
     )
+    server = parser.add_argument_group("server", "Its key is read from $OPENAI_API_KEY.").add_argument
+    server("--server", metavar="URL", help="send the photos to this OpenAI-compatible server")
+    server("--timeout", type=float, metavar="SECONDS", help="for a request (default: 300)")
+    server("--max-tokens", type=int, metavar="N", help="of a reply, with its reasoning (default: 2048)")
     parser.add_argument("--prompt", metavar="TEXT", help="what a pretrained model is asked")
     parser.add_argument(
         "--ensemble",
@@ -53,15 +58,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--extractor", metavar="FOLDER", help="a copy of the checkpoint's extractor, if that has moved"
     )
-    parser.add_argument("--batch-size", "--batch_size", type=int, default=100, metavar="N")
+    parser.add_argument(
+        "--batch-size", "--batch_size", type=int, metavar="N", help="images, or requests, at once"
+    )
     add_decoding_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from paracap.training.allocator import keep_freed_memory  # torch, which --help does without
-    from paracap.workflows.loading import load, pretrained
-
-    keep_freed_memory()
+    limits = {
+        name: value for name in ("timeout", "max_tokens") if (value := getattr(arguments, name)) is not None
+    }
+    if limits and arguments.server is None:
+        raise ParacapError("--timeout and --max-tokens are for a --server. Leave them out.")
     first, images = arguments.checkpoint, arguments.images
     if arguments.out:
         PREDICTIONS.check(arguments.out)
@@ -71,19 +79,25 @@ def run(arguments: argparse.Namespace) -> None:
             raise ParacapError(f"--ensemble and --extractor need a checkpoint in front of {first}.")
         all_existing(images)  # before a download
         captioner = pretrained(
-            arguments.pretrained or DEFAULT_MODEL, None, arguments.device, arguments.bfloat16
+            arguments.pretrained,
+            None,
+            arguments.device,
+            arguments.bfloat16,
+            server=arguments.server,
+            **limits,
         )
     elif not images:
         raise ParacapError(f"{existing(first)} is no photo. After a checkpoint, name the images to describe.")
-    elif arguments.pretrained:
+    elif arguments.pretrained or arguments.server:
         raise ParacapError(
-            f"--pretrained takes the place of a checkpoint, and {first} is no photo. Drop one."
+            f"--pretrained or --server takes the place of a checkpoint, and {first} is no photo. Drop one."
         )
     else:
         captioner = load(
             [first, *arguments.ensemble], arguments.device, arguments.extractor, bool(arguments.bfloat16)
         )
-    captioner.batch_size = arguments.batch_size
+    if arguments.batch_size is not None:
+        captioner.backend.batch_size = arguments.batch_size
     options = decoding_options(arguments) | {"prompt": arguments.prompt, "progress": True}
     if len(images) == 1 and Store.is_store(images[0]):
         paragraphs = captioner.caption_store(images[0], arguments.split or "test", **options)

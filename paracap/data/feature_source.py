@@ -17,7 +17,12 @@ def are_alike(one: Source, other: Source) -> bool:
     """Whether both are one extractor's, under any name; or both imported, where there is no telling."""
     if not (is_from_photos(one) and is_from_photos(other)):
         return is_from_photos(one) == is_from_photos(other)
-    return all(one[key] == other[key] for key in ("weights", "regions", "preprocessing"))
+    return all(one.get(key) == other.get(key) for key in ("weights", "regions", "preprocessing", "uncropped"))
+
+
+def is_cropped(source: Source) -> bool:
+    """Whether visual tokens are of the centre square, if that is what the model's own processor takes."""
+    return not (source.get("uncropped") or source.get("patches"))
 
 
 def as_stored(source: Source, float16: bool) -> dict[str, Any]:
@@ -29,9 +34,13 @@ def describe_source(source: Source) -> str:
     """A few words for a message."""
     if is_from_photos(source):
         side = source["preprocessing"]["side"]
-        return (
-            f"{source['extractor']} ({source['regions']} regions, {side} px, weights {source['weights'][:8]})"
+        form = (
+            f"patches of up to {side} px"
+            if source.get("patches")
+            else f"{source['regions']} regions, {side} px"
         )
+        form += ", uncropped" * source.get("uncropped", False)
+        return f"{source['extractor']} ({form}, weights {source['weights'][:8]})"
     if source.get("kind") == FILES:
         return f"imported files ({', '.join(source['names'])})"
     return str(dict(source)) if source else "an unknown source"

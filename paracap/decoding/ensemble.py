@@ -12,12 +12,15 @@ from torch.nn.functional import logsigmoid
 from paracap.data.batch import Regions
 from paracap.decoding.generator import Generator
 from paracap.decoding.policy import Step, start_rows
+from paracap.errors import ParacapError
 
 
 class Ensemble:
     """The members must share a tokenizer. Each keeps its own state, and feeds itself its own tags."""
 
     def __init__(self, members: Sequence[Generator]) -> None:
+        if not all(hasattr(member.policy, "start") for member in members):
+            raise ParacapError("A model that reads photos, and not stored tokens, cannot join an ensemble.")
         self.members = members
         self.noise_size = sum(member.policy.noise_size for member in members)
 

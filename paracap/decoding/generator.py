@@ -99,20 +99,41 @@ class Generator:
         """Each paragraph's sentences, with capitals and full stops."""
         return list(map(self.tokenizer.decode, paragraphs.sentences()))
 
+    def write(
+        self,
+        regions: Regions,
+        images: Tensor | None,
+        noise: Tensor | None,
+        *writers: Writer,
+        branches: Writer | None = None,
+    ) -> Hypotheses:
+        """A row for each of `images`, which may repeat. See `stepwise.write`."""
+        return write(
+            self.policy, *start_rows(self.policy, regions, images, noise), *writers, branches=branches
+        )
+
+    def search(self, regions: Regions, constraints: Constraints) -> Hypotheses:
+        """Beam search."""
+        count = len(regions.mask)
+        images = torch.arange(count, device=constraints.device).repeat_interleave(
+            constraints.settings.beam_size
+        )
+        return beam_search(self.policy, *start_rows(self.policy, regions, images), count, constraints)
+
     def _decode(self, regions: Regions, constraints: Constraints, width: int, most_rows: int) -> Hypotheses:
         """`width` is the number of rows that an image takes."""
-        policy, method, count = self.policy, constraints.settings.method, len(regions.mask)
+        method, count = constraints.settings.method, len(regions.mask)
         if method == "greedy":
-            return write(policy, *start_rows(policy, regions), Writer(count, constraints, greedy))
-        images = torch.arange(count, device=constraints.device).repeat_interleave(width)
+            return self.write(regions, None, None, Writer(count, constraints, greedy))
         if method == "beam":
-            return beam_search(policy, *start_rows(policy, regions, images), count, constraints)
-        uniform, normal = _noise(regions, constraints, width, policy.noise_size)
+            return self.search(regions, constraints)
+        images = torch.arange(count, device=constraints.device).repeat_interleave(width)
+        uniform, normal = _noise(regions, constraints, width, self.policy.noise_size)
         parts = []
         # Unlike a beam, one image's samples need not be written together.
         for rows in torch.arange(len(images), device=images.device).split(most_rows):
             sampler = Writer(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
-            parts.append(write(policy, *start_rows(policy, regions, images[rows], normal[rows]), sampler))
+            parts.append(self.write(regions, images[rows], normal[rows], sampler))
         samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
         if method == "sample":
             return samples

@@ -17,15 +17,17 @@ from paracap.text.vocabulary import END
 # Checking for finished rows makes the host wait for the device, so it is done only this often.
 STEPS_BETWEEN_CHECKS = 8
 
+Place = int | Tensor  # in the paragraph: of all rows, or [B] of each
+
 
 class Chooser(Protocol):
     def __call__(
-        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: Place
     ) -> tuple[Tensor, Tensor]:
         """For the token at `place` of the given `rows`: the word, and whether an END would be the last."""
 
 
-def greedy(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
+def greedy(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: Place) -> tuple[Tensor, Tensor]:
     if token_scores.is_cpu:  # NumPy's is vectorised
         return torch.from_numpy(token_scores.numpy().argmax(1)), stop_scores > 0
     return token_scores.argmax(1), stop_scores > 0
@@ -34,7 +36,9 @@ def greedy(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) 
 def replay(written: Hypotheses) -> Chooser:
     """Makes the choices that wrote these paragraphs."""
 
-    def choose(token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int) -> tuple[Tensor, Tensor]:
+    def choose(
+        token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: Place
+    ) -> tuple[Tensor, Tensor]:
         tokens = written.tokens[rows, place]
         return tokens, (tokens == END) & (written.lengths[rows] == place + 1)
 
@@ -53,7 +57,7 @@ class Sampler:
         self.noise = noise
 
     def __call__(
-        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: Place
     ) -> tuple[Tensor, Tensor]:
         word_noise, stop_noise = self.noise[rows, place].unbind(1)
         cumulative = self.probabilities(token_scores).cumsum(1)
@@ -82,14 +86,14 @@ class Writer(NamedTuple):
     constraints: Constraints
     choose: Chooser
     one_sentence: bool = False  # end with the next sentence, not with the paragraph
-    record: Callable[[Tensor, Tensor, Tensor, int], None] | None = None  # is shown the model's own logits
+    record: Callable[[Tensor, Tensor, Tensor, Any], None] | None = None  # is shown the model's own logits
 
     @property
     def max_steps(self) -> int:
         return self.constraints.max_tokens + 1 if self.one_sentence else self.constraints.max_steps
 
     def next_token(
-        self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: int
+        self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: Place
     ) -> tuple[Tensor, Tensor]:
         if self.record:
             self.record(logits, stop_logits, rows, place)
@@ -125,7 +129,7 @@ def write(
             memory, state, hypotheses, previous = take_rows((memory, state, hypotheses, previous), kept)
             rows, counts[-1] = torch.cat([rows, own]), counts[-1] + len(parents)
         step = policy.step(memory, state, previous)
-        previous, stop = _next_tokens(writers, counts, step, hypotheses, rows, place)
+        previous, stop = next_tokens(writers, counts, step, hypotheses, rows, place)
         hypotheses, state = hypotheses.extended(previous, stop, step.tags, constraints.pieces), step.state
         if (place + 1) % STEPS_BETWEEN_CHECKS == 0:
             going = ~hypotheses.done.cpu()
@@ -140,14 +144,18 @@ def write(
     return put_rows(result, rows, hypotheses)
 
 
-def _next_tokens(
-    writers: Sequence[Writer], counts: list[int], step: Step, hypotheses: Hypotheses, rows: Tensor, place: int
+def next_tokens(
+    writers: Sequence[Writer],
+    counts: list[int],
+    step: Step,
+    hypotheses: Hypotheses,
+    rows: Tensor,
+    place: Place,
 ) -> tuple[Tensor, Tensor]:
-    parts = split_rows((step.logits, step.stop_logits, hypotheses, rows), counts)
+    """Each row's word and stop, by its own writer."""
+    parts = split_rows((step.logits, step.stop_logits, hypotheses, rows, place), counts)
     chosen = [
-        writer.next_token(*part, place)
-        for writer, part, count in zip(writers, parts, counts, strict=True)
-        if count
+        writer.next_token(*part) for writer, part, count in zip(writers, parts, counts, strict=True) if count
     ]
     words, stops = zip(*chosen, strict=True)
     return torch.cat(words), torch.cat(stops)

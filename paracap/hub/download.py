@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from paracap.errors import ParacapError
@@ -37,13 +36,9 @@ def snapshot(name: str, revision: str | None, patterns: Sequence[str], progress:
         from huggingface_hub import snapshot_download
         from huggingface_hub.errors import GatedRepoError
         from huggingface_hub.utils import disable_progress_bars
-    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=list(patterns))
-    if revision is not None:  # A commit never changes, so the cache is as good as the hub.
-        with suppress(OSError, ValueError):
-            return Path(fetch(local_files_only=True))
     try:
         with nullcontext() if progress else disable_progress_bars():
-            return Path(fetch())
+            return Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns)))
     except GatedRepoError as error:
         raise ParacapError(
             f"{name} is gated; accept its terms at https://huggingface.co/{name}, then run `hf auth login`"

@@ -25,11 +25,18 @@ class KeyValueCache:
 
 
 class LanguageModel(nn.Module):
-    def __init__(self, whole: Any, dtype: torch.dtype) -> None:
+    """With `keeps_whole`, the vision half stays, and the weights have the whole model's names."""
+
+    decoder: Any
+    head: Any
+
+    def __init__(self, whole: Any, dtype: torch.dtype, keeps_whole: bool = False) -> None:
         super().__init__()
-        self.decoder, self.head = whole.get_decoder(), whole.get_output_embeddings()
+        self.whole = whole if keeps_whole else None
+        keep = object.__setattr__ if keeps_whole else setattr  # a module is registered only once
+        keep(self, "decoder", whole.get_decoder())
+        keep(self, "head", whole.get_output_embeddings())
         self.path = path_of(self.decoder, whole)
-        self.end_ids: list[int] = torch.tensor(whole.generation_config.eos_token_id).view(-1).tolist()
         self.requires_grad_(False).cast_base(dtype)
 
     def add_adapter(self, rank: int, dropout: float) -> None:

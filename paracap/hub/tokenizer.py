@@ -33,9 +33,10 @@ def may_end(before: Any, last: Any) -> Any:
 class HubTokenizer(SubwordTokenizer):
     """A paragraph's ids are those that the model would write for it, so only white space is changed."""
 
-    def __init__(self, tokenizer: Any, size: int, before_reply: str) -> None:
+    def __init__(self, tokenizer: Any, size: int, before_reply: str, end_ids: list[int]) -> None:
         self.tokenizer = tokenizer
         self.before_reply = before_reply
+        self.end_ids = end_ids  # the model's own, each of which ends a reply
         # After another token, since some tokenizers drop the space in front of the first.
         anchor = tokenizer.encode("a", add_special_tokens=False)
         known = self._texts([[*anchor, token] for token in range(min(size, len(tokenizer)))])

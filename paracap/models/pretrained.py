@@ -1,10 +1,10 @@
-"""A pretrained vision-language model. Its visual tokens are the regions, and a LoRA adapter is trained."""
+"""A pretrained vision-language model. A LoRA adapter is trained on its language half."""
 
 import copy
 from typing import Any, NamedTuple, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
@@ -12,16 +12,17 @@ from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.feature_source import describe_source, is_from_photos
 from paracap.data.spec import DataSpec
-from paracap.decoding import Step
+from paracap.decoding import Generator, Step
+from paracap.decoding.replies import Replies, ReplyGenerator
+from paracap.decoding.sentence_choices import SentenceChoices
+from paracap.decoding.states import slice_rows
 from paracap.errors import ParacapError, require, require_at_most
 from paracap.hub import DEFAULT_MODEL
 from paracap.hub.download import needing_the_extra
-from paracap.hub.tokenizer import FIRST_ID, HubTokenizer
+from paracap.hub.tokenizer import FIRST_ID
 from paracap.models.base.architecture import BaseWeights, Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.kernels.fused_llama import fastest_decoder
-from paracap.models.layers.plain_prose import PlainProse
-from paracap.models.layers.sentence_choices import SentenceChoices
 from paracap.text.vocabulary import END
 from paracap.vision.devices import has_bfloat16
 
@@ -35,7 +36,10 @@ class State(NamedTuple):
 
 
 class Pretrained(ParagraphModel):
-    """The language half of the store's extractor. It reads and writes paragraphs as typed.
+    """The store's extractor. It reads and writes paragraphs as typed.
+
+    From stored visual tokens, an image's samples share its prefix. From a store of patches, the whole model
+    runs on each paragraph, and decodes by its own `generate`.
 
     Args:
         prompt: What the model is asked, beside the photo.
@@ -73,29 +77,37 @@ class Pretrained(ParagraphModel):
                 f"Prepare the store with --images and --extractor {DEFAULT_MODEL}."
             )
         with needing_the_extra("pretrained models"):
+            from paracap.hub.language_model import LanguageModel
             from paracap.hub.vision_language import VisionLanguageModel
 
             self.files = VisionLanguageModel(source["extractor"], source["revision"])
             self.files.require_digest(source["weights"])
-            self.language = self.files.language_half(torch.bfloat16 if bfloat16 else torch.float32)
+            whole, self.reads_photos = self.files.whole("auto"), bool(source.get("patches"))
+            self.language = LanguageModel(
+                whole, torch.bfloat16 if bfloat16 else torch.float32, self.reads_photos
+            )
             if rank:
                 self.language.add_adapter(rank, dropout)
+        if self.reads_photos and (gradient_checkpointing or whole.config.is_encoder_decoder):
+            fix = (
+                "Turn off gradient_checkpointing" if gradient_checkpointing else "Choose a decoder-only model"
+            )
+            raise ParacapError(f"{self.files.name} is trained through its decoder's key-value cache. {fix}.")
         if gradient_checkpointing:
             self.language.decoder.activation_checkpointing_enable({"use_reentrant": False})
+        whole.generation_config.update(
+            repetition_penalty=1.0, no_repeat_ngram_size=0
+        )  # samples are on-policy
         self.base = BaseWeights(self.files.name, self.files.revision, self.files.digest)
-        self.prompt_ids = self.files.prompt_ids(prompt)
-        self.tokenizer = HubTokenizer(
-            self.files.inputs.tokenizer, self.language.head.out_features, self.files.before_reply
-        )
-        self.choose = SentenceChoices(self.tokenizer, self.language.end_ids)
-        self.is_plain = plain_prose
-        self.plain_prose = PlainProse(self.tokenizer.pieces) if plain_prose else nn.Identity()
+        self.prompt, self.prompt_ids, self.is_plain = prompt, self.files.prompt_ids(prompt), plain_prose
+        self.tokenizer = tokenizer = self.files.tokenizer(whole)
+        self.choose = SentenceChoices(tokenizer)
         self.train()  # transformers hands it over in evaluation mode
 
     def prompted(self, prompt: str) -> Self:
         """The same weights with another prompt, whose answer is the model's own."""
         model = copy.copy(self)
-        model.is_plain, model.prompt_ids = False, self.files.prompt_ids(prompt)
+        model.is_plain, model.prompt, model.prompt_ids = False, prompt, self.files.prompt_ids(prompt)
         return model
 
     def setup(self, stage: str) -> None:
@@ -110,24 +122,17 @@ class Pretrained(ParagraphModel):
         if wanted or "mixed" in precision:
             self.language.cast_base(torch.float16 if precision == "16-mixed" else torch.bfloat16)
 
-    def prefix(self, features: Tensor) -> Tensor:
-        """[B, P, H] the prompt's embeddings, with the regions in place of its image tokens."""
-        if features.shape[1] != self.files.visual_tokens:
-            raise ParacapError(
-                f"The model reads {self.files.visual_tokens} regions an image, not {features.shape[1]}. "
-                "Give it photos, or the regions that it made of them."
-            )
-        ids = torch.tensor(self.prompt_ids, device=features.device)
-        embedded = self.language.embed(ids).expand(len(features), -1, -1)
-        is_image = (ids == self.files.config.image_token_id)[:, None]
-        return embedded.masked_scatter(is_image, features.to(embedded.dtype))
+    @property
+    def replies(self) -> Replies:
+        return Replies(self.files, self.language.whole, self.choose, self.prompt, self.is_plain)
 
-    def choices(self, hidden: Tensor, before: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits and the stop logits after the ids `before` and `previous`."""
-        logits = fastest_decoder(self.language).head(hidden)
-        if self.is_plain:
-            logits = self.plain_prose(logits, previous, (previous == END) & (before == END))
-        return self.choose(logits, before, previous)
+    @property
+    def generator(self) -> Generator:
+        own = super().generator
+        return ReplyGenerator(**vars(own) | {"policy": self.replies}) if self.reads_photos else own
+
+    def prefix(self, features: Tensor) -> Tensor:
+        return self.files.prefix(self.language.decoder, self.prompt_ids, features)
 
     def start(self, regions: Regions) -> tuple[tuple[()], State]:
         hidden, cache = fastest_decoder(self.language).prefill(self.prefix(regions.features))
@@ -140,11 +145,34 @@ class Pretrained(ParagraphModel):
             embedded = self.language.embed((previous - FIRST_ID).clamp(min=0))
             after, cache = fastest_decoder(self.language).extend(cache, embedded, is_token)
             hidden = torch.where(is_token[:, None], after, hidden)
-        logits, stop_logits = self.choices(hidden, before, previous)
+        logits, stop_logits = self.choose(
+            fastest_decoder(self.language).head(hidden), before, previous, self.is_plain
+        )
         return Step(logits, stop_logits, State(cache, hidden, previous))
 
     def forward(self, regions: Regions, paragraphs: Paragraphs) -> Scores:
-        """Neighbouring paragraphs of an image share a row and its prefix. Each sees only that and itself."""
+        hidden = None if self.reads_photos else self.read_tokens(regions, paragraphs)
+        logits = self.read_photos(regions, paragraphs) if hidden is None else self.language.head(hidden)
+        previous, real = paragraphs.previous, paragraphs.mask
+        before = pad(previous[:, :-1], (1, 0), value=END)
+        logits, stop_logits = self.choose(logits, before[real], previous[real], self.is_plain)
+        return Scores(logits, stop_logits[paragraphs.ends[real]], hidden=hidden)
+
+    def read_photos(self, regions: Regions, paragraphs: Paragraphs) -> Tensor:
+        """[N, V] logits. As in `generate`, the model reads the prompt, and then the reply with a cache."""
+        model, logits = self.replies.model, []
+        for row, length in enumerate(paragraphs.lengths.tolist()):
+            words = paragraphs.words[row, :length]
+            is_token = words >= FIRST_ID
+            prompt = model(**self.replies.inputs(slice_rows(regions, row, row + 1)), use_cache=True)
+            reply = model(input_ids=words[is_token][None] - FIRST_ID, cache=prompt.cache, use_cache=True)
+            logits.append(
+                torch.cat([prompt.logits[0, -1:], reply.logits[0]])[is_token.cumsum(0) - is_token.long()]
+            )
+        return torch.cat(logits)
+
+    def read_tokens(self, regions: Regions, paragraphs: Paragraphs) -> Tensor:
+        """[N, H] An image's paragraphs share a row and its prefix. Each sees only that and itself."""
         is_new = pad((regions.features[1:] != regions.features[:-1]).flatten(1).any(1), (1, 0), value=True)
         prefix, image_of = self.prefix(regions.features[is_new]), is_new.cumsum(0) - 1
         rows, length = prefix.shape[:2]
@@ -168,8 +196,4 @@ class Pretrained(ParagraphModel):
         known = torch.cat([states[:, length - 1], states[owner >= 0]])
         earlier = seen - is_token.long()
         place = rows - 1 + (seen[:, -1].cumsum(0) - seen[:, -1])[:, None] + earlier
-        hidden = known[torch.where(earlier > 0, place, image_of[:, None])[paragraphs.mask]]
-        previous = paragraphs.previous
-        before = pad(previous[:, :-1], (1, 0), value=END)
-        logits, stop_logits = self.choices(hidden, before[paragraphs.mask], previous[paragraphs.mask])
-        return Scores(logits, stop_logits[paragraphs.ends[paragraphs.mask]], hidden=hidden)
+        return known[torch.where(earlier > 0, place, image_of[:, None])[paragraphs.mask]]

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
+from paracap.captioning.caption import Caption
 from paracap.errors import ParacapError
-from paracap.reporting.caption import Caption
 from paracap.reporting.figures import AS_TYPED, Plot, grid_shape
 from paracap.reporting.regions import box_shares, draw_regions, frame_of, relative_weights
 from paracap.text.display import printable

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from paracap.captioning.caption import Caption
 from paracap.errors import ParacapError
 from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, label_of
 from paracap.evaluation.score import Scores
 from paracap.metrics.repetition import Repeat, find_repeats
-from paracap.reporting.caption import Caption
-from paracap.reporting.regions import Size, box_shares, frame_of, photo_uri, relative_weights
+from paracap.reporting.regions import Size, box_shares, frame_of, relative_weights
 from paracap.text.word_rules import WordRules
-from paracap.vision.photos import open_photo, shrunk
+from paracap.vision.photos import open_photo, photo_uri, shrunk
 
 # The gallery sorts by these and by a user's own, and by the first that is there to begin with.
 SORT_KEYS = (

@@ -12,12 +12,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from paracap.captioning.caption import Caption
 from paracap.evaluation.compare import compare_scores
 from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, label_of
 from paracap.evaluation.score import Scores
 from paracap.metrics.verdict import ADVICE, failures
 from paracap.reporting.attention import ON_BOXES, ON_PHOTO, OUTLINE, plot_attention
-from paracap.reporting.caption import Caption
 from paracap.reporting.curves import plot_histories
 from paracap.reporting.figures import as_png
 from paracap.reporting.gallery import (
@@ -30,11 +30,12 @@ from paracap.reporting.gallery import (
     sort_keys,
 )
 from paracap.reporting.history import History
-from paracap.reporting.regions import data_uri, draw_regions, photo_uri
+from paracap.reporting.regions import draw_regions
 from paracap.reporting.scores import plot_by_position, plot_gains
 from paracap.reporting.topics import has_topics, plot_topics
 from paracap.text.display import counted
 from paracap.text.word_rules import WordRules
+from paracap.vision.photos import data_uri, photo_uri
 
 _DPI, _CSS_PIXELS_PER_INCH = 144, 100
 

@@ -1,8 +1,5 @@
 """An image as a small picture: its photo, or else its bare boxes."""
 
-import base64
-import io
-
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -47,15 +44,3 @@ def box_shares(boxes: np.ndarray, size: Size) -> np.ndarray:
 def relative_weights(attention: np.ndarray) -> np.ndarray:
     """[sentences, R] how brightly to light each region: 1 for a sentence's strongest."""
     return attention / attention.max(axis=1, keepdims=True).clip(min=1e-12)
-
-
-def photo_uri(photo: Image.Image) -> str:
-    """As JPEG, unless it is a drawing in a few colours, whose edges JPEG would smear."""
-    kind, packed = "png" if photo.getcolors(64) else "jpeg", io.BytesIO()
-    photo.save(packed, kind)
-    return data_uri(packed.getvalue(), kind)
-
-
-def data_uri(picture: bytes, kind: str) -> str:
-    """An `src` that holds the picture itself."""
-    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"

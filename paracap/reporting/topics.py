@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 
+from paracap.captioning.caption import Caption
 from paracap.errors import ParacapError, require
 from paracap.metrics.repetition import FUNCTION_WORDS
-from paracap.reporting.caption import Caption
 from paracap.reporting.figures import add_legend, colour, panels
 from paracap.text.words import split_words
 

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
+from paracap.captioning.loading import load
 from paracap.errors import ParacapError
 from paracap.models.base.validation import gap_on_split
 from paracap.reproduction.runs import RowRun
 from paracap.text.display import printable
-from paracap.workflows.loading import load
 from paracap.workflows.predictions import write_predictions
 
 PAUSE_SECONDS = 1.0

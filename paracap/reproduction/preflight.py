@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from paracap.captioning.backends.checkpoint import CheckpointBackend
 from paracap.data.readers.formats.paths import existing
 from paracap.data.store import Store
 from paracap.errors import ParacapError, located
@@ -22,7 +23,6 @@ from paracap.text.display import printable, quoted
 from paracap.training.checkpoint_loading import StartingCheckpoint, start_from
 from paracap.training.command_line import build_parts
 from paracap.training.run_loggers import as_list
-from paracap.workflows.caption import Captioner
 
 
 class _Built(NamedTuple):
@@ -49,7 +49,7 @@ def _check_row(row: Row, study: Study, built: dict[Training, _Built]) -> None:
         if training not in built or is_decoded:
             model = _build(training, study, built)
             if is_decoded:
-                Captioner(model).caption([], **decoding)
+                CheckpointBackend([model]).generator(**decoding)
 
 
 def _build(training: Training, study: Study, built: dict[Training, _Built]) -> ParagraphModel:

@@ -25,8 +25,6 @@ class Reward(Callback, ABC):
 
     # What `credit` will ask the rollout for. Naming it here only saves time.
     expects: GreedyText | None = None
-    # Whether `score` is the value of a whole paragraph to this reward. Overriding it says so too.
-    scores_paragraphs = False
     # Whether `credit`'s baseline leaves a mean advantage at each sentence position, to be taken off too.
     needs_centring = False
     default_phi: type[Phi] = CiderD
@@ -42,11 +40,11 @@ class Reward(Callback, ABC):
         """Called once before the phase."""
         self.phi.prepare(store)
 
-    def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
-        """The value of each paragraph, were it to end there, against its whole references."""
-        return self.phi.of_finished(paragraphs, references)
+    def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray | None:
+        """The value of each paragraph, were it to end there. None from a reward that gives only `credit`."""
+        return None
 
-    def score_with_images(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray:
+    def score_with_images(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None:
         """`score`, for a reward that looks at more of each paragraph's image than its references."""
         return self.score(paragraphs, [image.references for image in images])
 
@@ -60,15 +58,14 @@ class Reward(Callback, ABC):
         The baseline, the score of stopping there, is known before the choice and so adds no bias.
         None, from a reward that gives only `credit`, stands for what the later sentences earn.
         """
-        if not self._has_score:
-            return None
         prefixes, images = [], []
         for sample, image in zip(rollout.samples, rollout.images, strict=True):
             prefixes += [sample[: count + 1] for count in range(len(sample))]
             images += [image] * len(sample)
-        values = np.asarray(self.score_with_images(prefixes, images), float)
+        if (values := self.score_with_images(prefixes, images)) is None:
+            return None
         counts = [len(sample) for sample in rollout.samples]
-        return np.repeat(values[np.cumsum(counts) - 1], counts) - values
+        return np.repeat(np.take(values, np.cumsum(counts) - 1), counts) - values
 
     def paragraph_total(self, by_sentence: np.ndarray) -> float:
         """A paragraph's reward, from what `credit` gave its sentences."""
@@ -76,12 +73,7 @@ class Reward(Callback, ABC):
 
     def paragraph_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> np.ndarray | None:
         """Each one's `paragraph_total`, without a rollout. None from a reward that gives only `credit`."""
-        return np.asarray(self.score_with_images(paragraphs, images), float) if self._has_score else None
-
-    @property
-    def _has_score(self) -> bool:
-        own = (type(self).score, type(self).score_with_images)
-        return self.scores_paragraphs or own != (Reward.score, Reward.score_with_images)
+        return self.score_with_images(paragraphs, images)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         """The first reward replaces the model's objective until the fit ends."""
@@ -104,3 +96,10 @@ class Reward(Callback, ABC):
 
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
         self.teardown(trainer, pl_module, "fit")
+
+
+class PhiReward(Reward):
+    """A reward to which a paragraph is worth its φ against the whole references."""
+
+    def score(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
+        return self.phi.of_finished(paragraphs, references)

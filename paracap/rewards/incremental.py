@@ -3,17 +3,16 @@
 import numpy as np
 
 from paracap.data.frequencies import Sentences
-from paracap.rewards.base import Reward
+from paracap.rewards.base import PhiReward
 from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.prefix_cider import PrefixCider
 from paracap.rewards.rollout import Rollout, SampledImage
 
 
-class IncrementalReward(Reward):
+class IncrementalReward(PhiReward):
     """A sentence earns what it adds to φ against the whole reference, less what the greedy one adds."""
 
     expects = "greedy_continuations"
-    scores_paragraphs = True
     needs_centring = True
     default_phi = PrefixCider
 

@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 
 from paracap.errors import ParacapError
-from paracap.rewards.base import Reward
+from paracap.rewards.base import PhiReward
 from paracap.rewards.phi import Phi
 from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.rollout import Rollout
 
 
-class ParagraphReward(Reward):
+class ParagraphReward(PhiReward):
     """Every sentence of a sample earns the paragraph's `score`. Override that for a reward of your own.
 
     Args:
@@ -19,8 +19,6 @@ class ParagraphReward(Reward):
         phi: The measure φ. The default is CIDEr-D.
         baseline: The score of the "greedy" paragraph, or the mean of the image's other samples.
     """
-
-    scores_paragraphs = True
 
     def __init__(
         self,

@@ -1,6 +1,5 @@
 """The policy-gradient step that all rewards share."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
-from pytorch_lightning.utilities import rank_zero_warn
 from torch import Tensor
 
 from paracap.data.batch import Batch, Paragraphs
@@ -98,8 +96,8 @@ class PolicyGradient(Objective):
         )
         sums: dict[str, float] = {}
         for name, reward in zip(_names(self.rewards), self.rewards, strict=True):
-            if (total := _validation_sum(reward, paragraphs, images)) is not None:
-                sums[f"reward_{name}"] = total
+            if (values := reward.paragraph_values(paragraphs, images)) is not None:
+                sums[f"reward_{name}"] = total = float(np.sum(_checked(reward, values)))
                 sums["reward"] = sums.get("reward", 0) + reward.weight * total
         return sums
 
@@ -143,21 +141,6 @@ def centred(advantages: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """[M] less the mean of the other sentences at the same position. Leaving its own out adds no bias."""
     others = np.bincount(positions)[positions] - 1
     return advantages - (np.bincount(positions, advantages)[positions] - advantages) / others.clip(min=1)
-
-
-def _validation_sum(
-    reward: RewardLike, paragraphs: list[Sentences], images: list[SampledImage]
-) -> float | None:
-    """NaN from a reward that fails here. One that knows only the training images can still train."""
-    try:
-        values = reward.paragraph_values(paragraphs, images)
-        return None if values is None else float(_checked(reward, values).sum())
-    except Exception as error:
-        rank_zero_warn(
-            f"{type(reward).__name__} raised {type(error).__name__} on validation images, so its value is "
-            "not logged for them."
-        )
-        return math.nan
 
 
 def _mean_total(reward: RewardLike, by_sentence: np.ndarray, counts: list[int]) -> float:

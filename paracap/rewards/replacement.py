@@ -4,20 +4,19 @@ import numpy as np
 import torch
 
 from paracap.data.frequencies import Sentences
-from paracap.rewards.base import Reward
+from paracap.rewards.base import PhiReward
 from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.prefix_cider import PrefixCider
 from paracap.rewards.rollout import Rollout, SampledImage
 
 
-class ReplacementReward(Reward):
+class ReplacementReward(PhiReward):
     """A sentence earns what it scores above saying an earlier one again, against as many reference sentences.
 
     The first sentence has no earlier one, and is measured against the greedy first sentence.
     """
 
     expects = "greedy_openings"
-    scores_paragraphs = True
     needs_centring = True
     default_phi = PrefixCider
 

@@ -14,9 +14,8 @@ from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.decoding.hypotheses import Hypotheses
-from paracap.decoding.policy import start_rows
 from paracap.decoding.states import slice_rows, split_rows
-from paracap.decoding.stepwise import Sampler, Writer, greedy, replay, write
+from paracap.decoding.stepwise import Place, Sampler, Writer, greedy, replay
 from paracap.models.base.architecture import Architecture, Scores
 from paracap.models.kernels.loop_linear import expect_idle_rows
 from paracap.rewards.sampled_scores import SampledScores
@@ -117,7 +116,7 @@ class Rollout:
         return self._greedy[text]
 
     def _draw(
-        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: int
+        self, token_scores: Tensor, stop_scores: Tensor, rows: Tensor, place: Place
     ) -> tuple[Tensor, Tensor]:
         self._forced[rows, place] = stop_scores.isinf()
         return self._sampler(token_scores, stop_scores, rows, place)
@@ -140,12 +139,12 @@ class Rollout:
         noise = self.noise
         if noise is not None:  # zero for greedy text, as in decoding
             noise = torch.nn.functional.pad(noise[: samples.rows], (0, 0, 0, len(rows) - samples.rows))
-        policy = self._generator.policy
         with nullcontext() if samples.record else torch.no_grad(), self._generator.context():
             if samples.record:
                 expect_idle_rows()
-            start = start_rows(policy, self._regions, rows, noise)
-            written = write(policy, *start, samples, *whole.values(), branches=branches)
+            written = self._generator.write(
+                self._regions, rows, noise, samples, *whole.values(), branches=branches
+            )
         writers = dict(whole)
         if branches:
             writers["greedy_continuations"] = branches

@@ -32,7 +32,7 @@ class StartingCheckpoint:
         if isinstance(metrics := arguments.get("metrics"), list):
             arguments["metrics"] = [one for one in metrics if _is_usable(one, path)]
         try:
-            check_arguments(architecture, arguments, path.expanduser())
+            check_arguments(architecture, arguments)
         except ParacapError as error:
             raise ParacapError(f"{path} {error}") from error.__cause__
         return {
@@ -50,7 +50,7 @@ class StartingCheckpoint:
 def _is_usable(metric: Any, path: Path) -> bool:
     """The weights serve as well without their trainer's own metric."""
     try:
-        check_arguments(ParagraphModel, {"metrics": [metric]}, path.expanduser())
+        check_arguments(ParagraphModel, {"metrics": [metric]})
     except ParacapError as error:
         rank_zero_warn(f"Going on without a metric: {path} {error}")
         return False

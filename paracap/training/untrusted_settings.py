@@ -1,7 +1,6 @@
 """Checking the settings that come with a checkpoint, since the parser imports any class that they name."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from inspect import signature
@@ -19,9 +18,10 @@ from torch.optim.lr_scheduler import LRScheduler
 from paracap.errors import ParacapError
 from paracap.metrics.base import Metric
 from paracap.models import ParagraphModel
-from paracap.models.base.class_paths import Kinds, find_class
+from paracap.models.base.class_paths import find_class
 from paracap.rewards import Phi
 from paracap.text.display import quoted
+from paracap.trust import trusts_remote_code
 
 _PARTS = (
     *(ParagraphModel, Metric, Phi),  # a Reward is a Callback
@@ -40,69 +40,64 @@ def checked_config(config: dict[str, Any], path: Path) -> dict[str, Any]:
     """A run's `config.yaml`, if it names only parts of a run. It has no say in where this one writes."""
     config = {key: value for key, value in config.items() if key not in ("out", "ckpt_path", "config")}
     try:
-        for key, value in config.items():
+        for key, value in () if trusts_remote_code() else config.items():
             _require_name(key)
             if key == "trainer" and isinstance(value, dict):
-                check_arguments(Trainer, value, path)
+                check_arguments(Trainer, value)
             elif key in _TEXTS or (key in _SECTIONS and isinstance(value, dict)):
-                _check_data(value, path)
+                _check_data(value)
             else:
-                _check_object(value, path)
+                _check_object(value)
     except ParacapError as error:
         raise ParacapError(f"{path} {error} If you trust that file, name it with -c.") from error.__cause__
     return config
 
 
-def check_arguments(owner: type, arguments: Any, path: Path) -> None:
+def check_arguments(owner: type, arguments: Any) -> None:
     """A refusal's message goes on from the file's name."""
+    if trusts_remote_code():
+        return
     if not isinstance(arguments, dict):
         raise ParacapError(f"gives {owner.__name__} the arguments {quoted(arguments)}, which have no names.")
-    package = owner.__module__.partition(".")[0]
-    # A user's class may be built from others of its own package.
-    own = None if package in ("paracap", "pytorch_lightning", "lightning_fabric", "torch") else package
     for name, value in arguments.items():
         _require_name(name)
         if name != "dict_kwargs" and any(map(_takes_objects, _hints(owner, name))):
-            _check_object(value, path, own)
+            _check_object(value)
         else:
-            _check_data(value, path, own)
+            _check_data(value)
 
 
-def _check_data(value: Any, path: Path, package: str | None = None) -> None:
+def _check_data(value: Any) -> None:
     """Where text is text, unless it spells out a class path."""
     if isinstance(value, str):
         if _MAY_NAME_CLASS.search(value):
             raise ParacapError(f"names a class, or may do so, inside the text {quoted(value)}.")
     elif isinstance(value, dict) and "class_path" in value:
-        _check_object(value, path, package)
+        _check_object(value)
     elif isinstance(value, dict | list | tuple):
         for one in value.values() if isinstance(value, dict) else value:
-            _check_data(one, path, package)
+            _check_data(one)
 
 
-def _check_object(value: Any, path: Path, package: str | None = None) -> None:
+def _check_object(value: Any) -> None:
     """Where the parser takes text for an import path, or for the name of a file of further settings."""
     if isinstance(value, str):
-        _class_named(value, path, package)
+        _class_named(value)
     elif isinstance(value, dict | list | tuple):
-        owner = _class_named(value.get("class_path"), path, package) if isinstance(value, dict) else None
+        owner = _class_named(value.get("class_path")) if isinstance(value, dict) else None
         for key, one in value.items() if isinstance(value, dict) else enumerate(value):
             if owner and key in ("init_args", "dict_kwargs"):
-                check_arguments(owner, one, path)
+                check_arguments(owner, one)
             else:
-                _check_object(one, path, package)
+                _check_object(one)
 
 
-def _class_named(name: Any, path: Path, package: str | None) -> type | None:
+def _class_named(name: Any) -> type | None:
     """None for a plain word, such as `ddp`."""
     if not isinstance(name, str) or (_WORD.fullmatch(name) and not Path(name[:255]).is_file()):
         return None
-    kinds: Kinds = object if name.partition(".")[0] == package else _PARTS
     try:
-        found = find_class(name, kinds, path)
-        if issubclass(found, Metric) and name.rpartition(".")[0] not in sys.modules:
-            raise ParacapError("its module only imports from another.")
-        return found
+        return find_class(name, _PARTS)
     except ParacapError as error:
         raise ParacapError(f"names {quoted(name, 200)}, which {error}") from error.__cause__
 

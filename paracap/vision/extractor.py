@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from paracap.data.feature_source import PHOTOS
+from paracap.data.feature_source import PHOTOS, is_cropped
 from paracap.data.features.checks import as_float16, check_regions, check_shape
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
@@ -21,12 +21,11 @@ from paracap.hub.download import full_name, needing_the_extra
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.devices import Device, choose_device, full_precision, has_bfloat16, uses_bfloat16
 from paracap.vision.network import Found, RegionNetwork
-from paracap.vision.photos import Photo, open_photo, shrunk
+from paracap.vision.photos import MAX_SIDE, Photo, open_photo, shrunk
 from paracap.vision.preprocessing import Preprocessing
 
 _GPU_BATCH_PIXELS = 2**21
 _MOST_READERS = 4
-_PREVIEW_SIDE = 1024
 
 
 class Extracted(NamedTuple):
@@ -51,6 +50,7 @@ class Extractor:
         device: By default a GPU, if there is one.
         revision: The commit of a model on the hub.
         bfloat16: Multiply in bfloat16, which is faster on a device that is built for it, and less exact.
+        source: The `feature_source` to follow, where a vision-language model can be read in several ways.
     """
 
     def __init__(
@@ -60,13 +60,14 @@ class Extractor:
         device: Device = None,
         revision: str | None = None,
         bfloat16: bool = False,
+        source: Mapping[str, Any] | None = None,
     ) -> None:
         require("at least 1", regions=regions)
         check_shape(regions or DEFAULT_REGIONS)
         self.name = full_name(name)
         self.device = choose_device(device)
         self.bfloat16 = uses_bfloat16(bfloat16, self.device)
-        self.network = _open_network(self.name, regions, revision).eval().to(self.device)
+        self.network = _open_network(self.name, regions, revision, source).eval().to(self.device)
         if self.bfloat16 and self.network.is_detector:
             raise ParacapError(
                 f"{self.name} finds boxes, for which bfloat16 is too coarse. Leave out --bfloat16."
@@ -75,20 +76,17 @@ class Extractor:
         self.preprocessing = self.network.preprocessing
         self.float16 = False  # whether to round as a store of half the size does
         # Kernels round differently for each shape, so every batch has one size. Only a GPU gains from many.
-        on_cpu = self.device.type == "cpu"
-        self.batch_size = 1 if on_cpu else max(_GPU_BATCH_PIXELS // self.preprocessing.side**2, 1)
+        is_alone = self.device.type == "cpu" or not self.network.has_fixed_shape
+        self.batch_size = 1 if is_alone else max(_GPU_BATCH_PIXELS // self.preprocessing.side**2, 1)
 
     @classmethod
-    def from_source(
-        cls, source: Mapping[str, Any], device: Device = None, moved_to: PathLike | None = None
-    ) -> Self:
+    def from_source(cls, source: Mapping[str, Any], device: Device = None) -> Self:
         """The extractor that the `feature_source` of a store or a checkpoint records."""
-        name = moved_to or source["extractor"]
         bfloat16 = source.get("bfloat16", False) and has_bfloat16(choose_device(device))
-        extractor = cls(name, source["regions"], device, None if moved_to else source["revision"], bfloat16)
+        extractor = cls(source["extractor"], source["regions"], device, source["revision"], bfloat16, source)
         if extractor.network.digest != source["weights"]:
             raise ParacapError(
-                f"{name} has other weights than the {source['extractor']} that the model was trained with "
+                f"{source['extractor']} has other weights than the model was trained with "
                 f"({extractor.network.digest} against {source['weights']}); give its copy as --extractor"
             )
         extractor.preprocessing = Preprocessing(**source["preprocessing"])
@@ -107,6 +105,7 @@ class Extractor:
             "preprocessing": asdict(self.preprocessing),
             "float16": self.float16,
             **({"bfloat16": True} if self.bfloat16 else {}),
+            **self.network.notes,
         }
 
     def __call__(self, photo: Photo) -> ImageRegions:
@@ -147,7 +146,7 @@ class Extractor:
             image = open_photo(photo)
         except ParacapError as error:
             return error
-        preview = shrunk(image, _PREVIEW_SIDE) if with_preview else None
+        preview = shrunk(image, MAX_SIDE) if with_preview else None
         return _Prepared(self.network.canvas(image, self.preprocessing), image.size, preview)
 
     @torch.inference_mode()
@@ -165,7 +164,9 @@ class Extractor:
         return check_regions(as_float16(regions) if self.float16 else regions)
 
 
-def _open_network(name: str, count: int | None, revision: str | None) -> RegionNetwork:
+def _open_network(
+    name: str, count: int | None, revision: str | None, source: Mapping[str, Any] | None
+) -> RegionNetwork:
     with needing_the_extra("photos"):
         if name.startswith("fasterrcnn") and "/" not in name:
             from paracap.vision.faster_rcnn import FasterRcnn
@@ -175,9 +176,15 @@ def _open_network(name: str, count: int | None, revision: str | None) -> RegionN
         from paracap.hub.vision_language import VisionLanguageModel, is_vision_language
         from paracap.vision.detr import Detr
         from paracap.vision.grid import Grid
+        from paracap.vision.patches import Patches
         from paracap.vision.visual_tokens import VisualTokens
 
         files = HubModel(name, revision)
         if is_vision_language(files):
-            return VisualTokens(VisionLanguageModel(name, files.revision), count)
+            model = VisionLanguageModel(name, files.revision, crops=bool(source and is_cropped(source)))
+            if not source.get("patches") if source else model.has_storable_tokens():
+                return VisualTokens(model, count)
+            if count and not source:
+                raise ParacapError(f"{name} reads the photos themselves, not regions; leave out --regions")
+            return Patches(model.digest, model.revision)
         return (Detr if files.config.model_type == "detr" else Grid)(files, count or DEFAULT_REGIONS)

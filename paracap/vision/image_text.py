@@ -39,16 +39,18 @@ class ImageTextEncoder:
         with needing_the_extra("image-text scores"):
             from transformers import AutoModel
 
-            from paracap.hub.model import HubModel
+            from paracap.hub.model import HubModel, uncropped
 
             files = HubModel(name)
             if files.config.model_type not in _PADDING:
                 raise ParacapError(
                     f"{files.name} is a {files.config.model_type} model; name a CLIP or SigLIP as --encoder"
                 )
-            self._processor = files.processor()
+            self._processor = files.load_processor()
+            self._uncropping = uncropped(self._processor.image_processor)
             self._model = files.load(AutoModel).eval().to(self.device)
         self.signature = f"{files.name if files.revision else Path(files.name).name}-{files.digest[:8]}"
+        self.signature += "-uncropped" * bool(self._uncropping)  # CLIPScore as published crops
         self._padding = _PADDING[files.config.model_type]
         self._most_tokens = files.config.text_config.max_position_embeddings
 
@@ -86,7 +88,9 @@ class ImageTextEncoder:
 
     def _pixels(self, photo: Photo) -> Any:
         try:
-            return self._processor.image_processor([open_photo(photo)], return_tensors="pt")
+            return self._processor.image_processor(
+                [open_photo(photo)], return_tensors="pt", **self._uncropping
+            )
         except ParacapError as error:
             return error
 

@@ -1,6 +1,7 @@
 """What the grid encoder and the detectors have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import torch
@@ -27,6 +28,8 @@ class RegionNetwork(nn.Module):
     count: int
     preprocessing: Preprocessing  # as the weights were trained
     is_detector = False
+    has_fixed_shape = True  # whether canvases can be stacked
+    notes: Mapping[str, bool] = MappingProxyType({})  # what a store must record to choose this network again
     digest: str  # of the weights' files
     revision: str | None = None  # the commit of a model from the hub
 

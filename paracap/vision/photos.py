@@ -1,5 +1,7 @@
 """Photos as people have them, made upright and RGB."""
 
+import base64
+import io
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +17,7 @@ from paracap.errors import ParacapError, located
 from paracap.text.display import printable
 
 Photo = PathLike | Image.Image | np.ndarray
+MAX_SIDE = 1024  # of a photo that a vision-language model is given, or that a caption keeps
 
 # Pillow knows others too, and hands some of them to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "HEIF")
@@ -48,9 +51,7 @@ def open_photo(photo: Photo) -> Image.Image:
     """
     if isinstance(photo, np.ndarray):
         return _as_rgb(_from_array(photo))
-    is_open = isinstance(photo, Image.Image)
-    name = (getattr(photo, "filename", "") or "the photo") if is_open else photo
-    with located(printable(name)):
+    with located(name_of(photo)):
         try:
             if isinstance(photo, Image.Image):
                 return _as_shown(photo)
@@ -64,6 +65,24 @@ def open_photo(photo: Photo) -> Image.Image:
             raise ParacapError(f"it cannot be opened ({error.strerror}); check the path") from None
         except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
             raise ParacapError(f"the photo is damaged ({printable(error)}); copy it again") from error
+
+
+def name_of(photo: Photo) -> str:
+    """For a message."""
+    is_open = isinstance(photo, Image.Image | np.ndarray)
+    return printable((getattr(photo, "filename", "") or "the photo") if is_open else photo)
+
+
+def photo_uri(photo: Image.Image, quality: int = 75) -> str:
+    """Its pixels alone. As JPEG, unless it is a drawing in a few colours, whose edges JPEG would smear."""
+    kind, packed = "png" if photo.getcolors(64) else "jpeg", io.BytesIO()
+    Image.fromarray(np.asarray(photo)).save(packed, kind, quality=quality)
+    return data_uri(packed.getvalue(), kind)
+
+
+def data_uri(picture: bytes, kind: str) -> str:
+    """An `src` that holds the picture itself."""
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
 def fitted_size(width: int, height: int, side: int) -> tuple[int, int]:

@@ -29,7 +29,7 @@ class Preprocessing:
     def of(cls, files: "HubModel", keeps_shape: bool) -> "Preprocessing":
         """Processors spell their settings in many ways, so these are read off plain colours."""
         colours = [Image.new("RGB", (64, 64), colour) for colour in ("black", "white", "red")]
-        processor = files.image_processor()
+        processor = files.load_image_processor()
         with files.loading():
             pixels = processor(colours, return_tensors="pt")["pixel_values"].double()
         side = pixels.shape[-1]

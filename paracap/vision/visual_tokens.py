@@ -19,14 +19,14 @@ class VisualTokens(RegionNetwork):
 
     def __init__(self, files: VisionLanguageModel, count: int | None) -> None:
         super().__init__()
-        self.files, self.count = files, files.visual_tokens
+        self.files, self.count = files, files.prompt_ids("").count(files.config.image_token_id)
         if count not in (None, self.count):
             raise ParacapError(f"{files.name} gives {self.count} regions, not {count}; leave out --regions")
         self.digest, self.revision = files.digest, files.revision
-        settings = files.inputs.image_processor
+        settings = files.processor.image_processor
         side = files.pixels(Image.new("RGB", (64, 64))).shape[-1]
         self.preprocessing = Preprocessing(side, False, list(settings.image_mean), list(settings.image_std))
-        self.model = files.vision_half()
+        self.model, self.notes = files.vision_half(), {"uncropped": True} if files.uncropping else {}
 
     def tune(self, dtype: torch.dtype) -> None:
         tune(self.model, dtype)
@@ -36,8 +36,7 @@ class VisualTokens(RegionNetwork):
         return self.files.pixels(photo)
 
     def forward(self, canvases: Tensor, extents: Extents) -> list[Found]:
-        tiled = self.files.config.model_type != "llava"  # the others take a list of tiles for each photo
-        tokens = self.model.get_image_features(canvases[:, None] if tiled else canvases).pooler_output
+        tokens = self.model.get_image_features(canvases).pooler_output
         boxes = cell_boxes(math.isqrt(self.count))
         # A class token, where the model keeps one, stands in front and for the whole photo.
         boxes = torch.cat([cell_boxes(1).expand(self.count - len(boxes), -1), boxes])

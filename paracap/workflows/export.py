@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from paracap.captioning.loading import load
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.evaluation.score import score
@@ -14,7 +15,6 @@ from paracap.models.base.model import OBJECTIVE
 from paracap.outputs import ADAPTER_FILES, EXPORT
 from paracap.reporting.model_card import model_card
 from paracap.vision.devices import Device
-from paracap.workflows.loading import load
 
 
 def export(

@@ -7,6 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from paracap.captioning.caption import Caption
+from paracap.captioning.captioner import Captioner
+from paracap.captioning.loading import load
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
 from paracap.data.readers.true_objects import Synonyms
 from paracap.data.store import Store
@@ -21,14 +24,11 @@ from paracap.models.base.validation import gap_on_split
 from paracap.outputs import REPORT
 from paracap.progress import progress_bar
 from paracap.reporting import GALLERY_IMAGES, history
-from paracap.reporting.caption import Caption
 from paracap.reporting.curves import COLUMNS
 from paracap.reporting.page import Images, Run, render_page
 from paracap.text.display import counted, printable, quoted
 from paracap.vision.album import Album
 from paracap.vision.devices import Device
-from paracap.workflows.caption import Captioner
-from paracap.workflows.loading import load
 from paracap.workflows.nearest import nearest_neighbour
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _ready(path: Path, store: Store, device: Device, decoding: Mapping[str, Any]
 def _caption(captioner: Captioner, store: Store, ids: Sequence[str], progress: bool) -> list[Caption]:
     captions = []
     with progress_bar("Captions", len(ids), shown=progress) as advance:
-        for caption in captioner.stored_captions(store, ids):
+        for caption in captioner.backend.write_stored(store, ids, True):
             captions.append(caption)
             advance()
     return captions

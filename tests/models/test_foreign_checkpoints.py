@@ -1,9 +1,11 @@
-"""A checkpoint from someone else runs no module but one that defines its architecture."""
+"""A checkpoint from someone else runs no module that its reader has not imported or trusted."""
 
 import json
+import os
 import shutil
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 import pytest
 import torch
@@ -11,18 +13,15 @@ import yaml
 from pytorch_lightning import Trainer
 
 import paracap
-from paracap import ParacapError
+from paracap import ParacapError, trust
 from paracap.training.recipes import find_recipe, read_recipe, shipped_recipes
 from paracap.training.untrusted_settings import checked_config
-from tests.running import checkpoint, command, fit, in_process, logged
+from tests.running import checkpoint, command, environment, fit, in_process, logged
 
 # Every module leaves a file beside itself when it runs.
 TRACE = "open(__file__ + '.ran', 'w').close()\n"
-MODEL = "from paracap.models import Bypass\nclass Model(Bypass): pass\n"
 MODULES = {
     "script.py": "from paracap.models import Bypass\nclass Model(dict): pass\ndef hook(*_): pass\n",
-    "other/__init__.py": "",
-    "other/inner.py": "def make():\n  from paracap.models import Bypass\n  class Model(Bypass): pass\n",
     "lab/__init__.py": "",
     "lab/base.py": "import paracap.models as m\nBase = m.Bypass\n",
     "lab/nets/deep.py": "try:\n  from ..base import *\nfinally:\n  class Model(Base): pass\n",
@@ -47,9 +46,7 @@ def ran(tmp_path, monkeypatch):
         (site / name).write_text(TRACE + source)
     monkeypatch.setattr(sys, "path", [*sys.path, str(site)])
     yield lambda: {path.relative_to(site).as_posix().removesuffix(".py.ran") for path in site.rglob("*.ran")}
-    for name in [
-        name for name in sys.modules if name.partition(".")[0] in ("script", "other", "lab", "moved")
-    ]:
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("script", "lab", "moved")]:
         del sys.modules[name]
 
 
@@ -81,22 +78,31 @@ def open_it(request, scene_store, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["script.Model", "script.hook", "script.Absent", "other.inner.Model", "other.Model", "Model", "a b.c"],
+    ["script.Model", "lab.typed.Model", "moved.Model", "subprocess.Popen", "Model", "a b.c"],
 )
-def test_a_module_that_defines_no_architecture_is_never_run(name, open_it, forge, ran):
+def test_no_module_is_run_unasked(name, open_it, forge, ran):
     with pytest.raises(ParacapError, match=f"last.ckpt holds a {name}, which is no"):
         open_it(forge(name))
     assert not ran()
 
 
-def test_only_the_defining_module_is_run(forge, ran):
-    assert type(paracap.load(forge("script.Bypass")).model) is paracap.models.Bypass
-    assert not ran()
-    assert type(paracap.load(forge("moved.Model")).model).__module__ == "lab.nets.deep"
-    assert ran() == {"lab/__init__", "lab/base", "lab/nets/deep"}
+def test_the_flag_imports_a_users_architecture(forge, ran, scene_store, tmp_path):
+    path, env = forge("moved.Model"), environment()
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(tmp_path / "site"), env.get("PYTHONPATH")]))
+    assert command("caption", path, scene_store.path, "--trust-remote-code", env=env).stdout
+    assert "moved" in ran()
 
 
-def test_a_users_architecture_opens(open_it, forge, ran):
+def test_a_recipe_that_names_the_architecture_trusts_it(forge, ran, scene_store, tmp_path):
+    (tmp_path / "own.yaml").write_text("model: {class_path: lab.typed.Model}")
+    path = forge("lab.typed.Model")
+    assert in_process(
+        ["test", f"-c={tmp_path}/own.yaml", f"--ckpt_path={path}", f"--data.path={scene_store.path}"]
+    )
+
+
+def test_an_imported_architecture_opens(open_it, forge, ran):
+    import_module("lab.typed")
     open_it(forge("lab.typed.Model", {"note": "script.hook"}))
     assert ran() == {"lab/__init__", "lab/typed"}
 
@@ -114,6 +120,7 @@ def test_a_users_architecture_opens(open_it, forge, ran):
     ],
 )
 def test_hyper_parameters_import_nothing(arguments, forge, ran, scene_store):
+    import_module("lab.typed")
     path = forge("lab.typed.Model", arguments)
     with pytest.raises(ParacapError, match=r"last\.ckpt (names|has the key)"):
         in_process(["test", f"--ckpt_path={path}", f"--data.path={scene_store.path}"])
@@ -169,7 +176,8 @@ def test_a_run_whose_reward_names_its_phi_resumes_from_its_checkpoint_alone(name
     assert len(logged(run, "val/cider")) == before + 1
 
 
-def test_a_resume_keeps_the_users_callbacks_and_its_own_folder(trained, ran, tmp_path):
+def test_a_resume_keeps_the_users_callbacks_and_its_own_folder(trained, ran, tmp_path, monkeypatch):
+    monkeypatch.setenv(trust.VARIABLE, "1")
     run = shutil.copytree(trained, tmp_path / "run")
     config = yaml.safe_load((run / "config.yaml").read_text()) | {"out": str(tmp_path / "elsewhere")}
     helper = {"helper": {"class_path": "lab.hooks.Helper"}}
@@ -202,30 +210,6 @@ def test_escape_codes_are_spelled_out(open_it, forge):
         assert "2J" in str(refusal.value)
 
 
-def test_a_module_in_the_working_folder_counts_only_on_pythonpath(forge, tmp_path, monkeypatch):
-    (tmp_path / "beside.py").write_text(TRACE + MODEL)
-    (tmp_path / "run").mkdir()
-    path = shutil.copy(forge("beside.Model"), tmp_path / "run")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr(sys.modules["__main__"], "__file__", raising=False)  # as in a notebook
-    monkeypatch.setattr(sys, "path", [*sys.path, ""])
-    for one in ("last.ckpt", path):
-        with pytest.raises(ParacapError, match="only lies beside"):
-            paracap.load(one)
-    assert not list(tmp_path.glob("*.ran"))
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert type(paracap.load(path).model).__module__ == "beside"
-    del sys.modules["beside"]
-
-
-def test_python_m_runs_no_file_beside_the_checkpoint(forge, scene_store, tmp_path):
-    for name in ("beside", "yaml", "dill"):
-        (tmp_path / f"{name}.py").write_text(TRACE + MODEL)
-    done = command("caption", forge("beside.Model").name, str(scene_store.path), cwd=tmp_path, check=False)
-    assert (done.returncode, list(tmp_path.glob("*.ran"))) == (1, [])
-    assert "only lies beside" in done.stderr
-
-
 FOREIGN_METRICS = [
     "script.Model",
     "script.hook",
@@ -245,7 +229,8 @@ def test_loading_runs_no_metric_even_under_a_trainer(forge, ran, scene_store):
     assert not ran()
 
 
-def test_validating_runs_only_a_module_that_defines_the_metric(forge, ran, scene_store):
+def test_validating_uses_only_imported_metrics(forge, ran, scene_store):
+    import_module("lab.scores")
     path = forge(arguments={"metrics": [*FOREIGN_METRICS, "lab.scores.Letters"]})
     with pytest.warns(UserWarning, match="Going on without a metric.*gone.Metric"):
         scores = in_process(["validate", f"--ckpt_path={path}", f"--data.path={scene_store.path}"])

@@ -28,7 +28,7 @@ SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
 VISION = SIZES | {"num_hidden_layers": 2, "image_size": 32, "patch_size": 8}
 
 
-def tokenizer(family):
+def tokenizer(family, special=SPECIAL, **named):
     """Byte-level pieces as SmolVLM has them, or for LLaVA ones that mark a space as SentencePiece does."""
     own = tokenizers.Tokenizer(tokenizers.models.BPE())
     if family == "llava":
@@ -43,15 +43,17 @@ def tokenizer(family):
             tokenizers.decoders.ByteLevel(),
         )
         alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet()
-    options = {"special_tokens": SPECIAL, "initial_alphabet": alphabet, "show_progress": False}
+    options = {"special_tokens": special, "initial_alphabet": alphabet, "show_progress": False}
     own.train_from_iterator(
         [*TEXTS, " Mr" * 9], tokenizers.trainers.BpeTrainer(vocab_size=len(alphabet) + 70, **options)
     )
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=own, eos_token="</s>", pad_token="<s>")
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=own, eos_token="</s>", pad_token="<s>", **named
+    )
 
 
 def vision_language_model(folder, family="idefics3", seed=0):
-    """Its output layer favours spaces and full stops, so that it writes several sentences."""
+    """Of a family whose visual tokens can be stored."""
     torch.manual_seed(seed)
     words = tokenizer(family)
     text = SIZES | {
@@ -84,9 +86,17 @@ def vision_language_model(folder, family="idefics3", seed=0):
             processor = transformers.Idefics3Processor(
                 transformers.Idefics3ImageProcessor(**sizes), words, **options
             )
-    model = transformers.AutoModelForImageTextToText.from_config(config)
+    return saved(folder, config, processor)
+
+
+def saved(folder, config, processor):
+    """Its output layer favours spaces and full stops, so that it writes several sentences."""
+    model, words = transformers.AutoModelForImageTextToText.from_config(config), processor.tokenizer
     model.generation_config.eos_token_id = words.eos_token_id
     with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if "projector" in name and weight.dim() == 2 and not weight.any():  # Gemma 3's starts blind
+                weight.normal_()
         head = model.get_output_embeddings().weight
         head[[token for token in range(len(words)) if " " in words.decode([token] * 2)]] *= 1.5
         head[words.convert_tokens_to_ids(".")] *= 3

@@ -1,7 +1,9 @@
 """Photos to paragraphs with no checkpoint."""
 
+import hashlib
 import json
 import shutil
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,8 +13,10 @@ import pytest
 import paracap
 from paracap import ParacapError
 from paracap.cli.main import main
+from paracap.hub.model import HubModel
 from tests.running import command, environment
 
+COMMIT = "a" * 40
 SHORT = {"max_sentences": 2, "max_words": 3}
 FLAGS = ["--max-sentences=2", "--max-words=3"]
 
@@ -78,7 +82,8 @@ def test_a_mistaken_command_says_what_is_wrong(trained, scene_store, album, caps
 
 
 def test_without_the_libraries_the_extra_is_named(bases, monkeypatch):
-    monkeypatch.delitem(sys.modules, "paracap.hub.vision_language", raising=False)
+    for name in ("hub.vision_language", "captioning.backends.pretrained"):
+        monkeypatch.delitem(sys.modules, f"paracap.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(ParacapError, match="photos extra"):
         paracap.pretrained(bases["llava"])
@@ -93,6 +98,84 @@ def test_code_that_comes_with_a_model_is_never_run(bases, album, tmp_path):
         (folder / f"{name}.json").write_text(json.dumps(settings | {"auto_map": {auto: "own.Own"}}))
     assert paracap.pretrained(folder).caption(album / "0.png", **SHORT).text
     assert not (tmp_path / "ran").exists()
+
+
+OWN_CODE = """
+import transformers
+open({ran!r}, "w")
+class Config(transformers.LlavaConfig):
+    model_type = "own"
+class Model(transformers.LlavaForConditionalGeneration):
+    config_class = Config
+"""
+
+
+def test_a_model_that_needs_its_own_code_runs_only_on_request(bases, album, tmp_path):
+    folder, ran = shutil.copytree(bases["llava"], tmp_path / "copy"), tmp_path / "ran"
+    (folder / "own.py").write_text(OWN_CODE.format(ran=str(ran)))
+    classes = {"AutoConfig": "own.Config", "AutoModelForImageTextToText": "own.Model"}
+    settings = json.loads((folder / "config.json").read_text()) | {"model_type": "own", "auto_map": classes}
+    (folder / "config.json").write_text(json.dumps(settings))
+    with pytest.raises(ParacapError, match="needs its own code; if you trust that, pass --trust-remote-code"):
+        paracap.pretrained(folder)
+    assert not ran.exists()
+    arguments = ("caption", album / "0.png", f"--pretrained={folder}", *FLAGS, "--trust-remote-code")
+    assert command(*arguments, env=environment(HF_MODULES_CACHE=str(tmp_path / "modules"))).stdout.startswith(
+        "0\t"
+    )
+    assert ran.exists()
+
+
+def test_the_weights_are_loaded_once(bases, album, monkeypatch):
+    loads, load = [], HubModel.load
+    monkeypatch.setattr(HubModel, "load", lambda *given, **named: loads.append(1) or load(*given, **named))
+    captioner = paracap.pretrained(bases["idefics3"])
+    assert captioner.caption(album / "0.png", **SHORT).text
+    assert (loads, type(captioner.model).__name__) == ([1], "Idefics3ForConditionalGeneration")
+
+
+class Hub(BaseHTTPRequestHandler):
+    """It has one repository at one commit, with the files of the server's folder."""
+
+    def do_HEAD(self):
+        files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
+        tags = {name: hashlib.sha1(contents).hexdigest() for name, contents in files.items()}
+        tree = [{"type": "file", "path": one, "size": len(files[one]), "oid": tags[one]} for one in files]
+        name = self.path.rpartition("/")[2]
+        self.contents = files.get(name) or json.dumps(tree).encode()
+        self.send_response(200)
+        for header in {
+            "Content-Length": len(self.contents),
+            "X-Repo-Commit": COMMIT,
+            "ETag": tags.get(name),
+        }.items():
+            self.send_header(*header)
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.contents)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_an_interrupted_download_of_a_pinned_revision_is_completed(bases, tmp_path):
+    snapshot = tmp_path / "models--lab--model" / "snapshots" / COMMIT
+    snapshot.mkdir(parents=True)
+    shutil.copy(bases["llava"] / "config.json", snapshot)
+    code = f"from paracap.hub.download import snapshot; snapshot('lab/model', '{COMMIT}', ['*'])"
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        hub.folder = bases["llava"]
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": str(tmp_path)}
+        subprocess.run(
+            [sys.executable, "-c", code], env=environment(HF_HUB_OFFLINE="0", **settings), check=True
+        )
+        hub.shutdown()
+    assert (snapshot / "model.safetensors").read_bytes() == (
+        bases["llava"] / "model.safetensors"
+    ).read_bytes()
 
 
 class GatedHub(BaseHTTPRequestHandler):

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-import transformers
 from torch.testing import assert_close
 
 import paracap
@@ -112,11 +111,7 @@ def test_every_method_keeps_to_limits_in_words(stores, method):
         assert repeated_trigrams(" ".join(sentences).split()) == 0
 
 
-def test_other_families_and_other_stores_are_refused_by_name(tmp_path, scene_store, stores):
-    transformers.Qwen2VLConfig().save_pretrained(tmp_path / "qwen")
-    for attempt in (paracap.pretrained, paracap.vision.Extractor):
-        with pytest.raises(ParacapError, match=r"is a qwen2_vl model.*idefics3, smolvlm, llava"):
-            attempt(tmp_path / "qwen")
+def test_other_models_and_other_stores_are_refused_by_name(tmp_path, scene_store, stores):
     with pytest.raises(ParacapError, match="is a vit model"):
         paracap.pretrained(encoder(tmp_path / "vit"))
     with pytest.raises(ParacapError, match=r"cannot read regions from imported files.*--extractor"):

@@ -6,9 +6,9 @@ from PIL import Image
 
 import paracap
 from paracap import ParacapError
+from paracap.captioning.caption import Caption
 from paracap.evaluation.labels import name_runs
 from paracap.reporting import draw_regions, plot_attention, plot_by_position, plot_gains, plot_topics
-from paracap.reporting.caption import Caption
 
 # A formula that matplotlib cannot set, under a name that a legend would drop.
 ODD = r"_costs $5 \bad{ $6"

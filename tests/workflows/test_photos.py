@@ -13,8 +13,8 @@ from PIL import Image
 
 import paracap
 from paracap import ParacapError, Store
+from paracap.captioning.caption import Caption
 from paracap.cli.main import main
-from paracap.reporting.caption import Caption
 from paracap.vision import Extractor, PhotoFiles
 from tests import running
 from tests.running import in_process

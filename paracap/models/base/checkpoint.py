@@ -97,7 +97,7 @@ def _require_intact(path: Path) -> None:
 def architecture_of(checkpoint: dict[str, Any], base: type[Model], path: object) -> type[Model]:
     name = checkpoint[KEY]["architecture"]
     try:
-        return cast("type[Model]", find_class(name, base, Path(str(path)).expanduser()))
+        return cast("type[Model]", find_class(name, base))
     except ParacapError as error:
         raise ParacapError(f"{path} holds a {name[:200]}, which {error}") from error.__cause__
 

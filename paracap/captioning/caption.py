@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from paracap.reporting.regions import photo_uri
-from paracap.vision.photos import shrunk
+from paracap.vision.photos import photo_uri, shrunk
 
 _SHOWN_SIDE = 480
 

@@ -1,0 +1,1 @@
+"""From images to paragraphs, by any backend."""

@@ -1,0 +1,1 @@
+"""What writes the text: a checkpoint, a model of transformers, or a server."""

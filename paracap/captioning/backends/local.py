@@ -1,0 +1,99 @@
+"""What the backends on this machine share: images become regions, and a `Generator` decodes them."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from paracap.captioning.backends.base import Backend, Outcome
+from paracap.captioning.caption import Caption
+from paracap.data.batch import Paragraphs, Regions
+from paracap.data.dataset import stored_regions
+from paracap.data.records import ImageRegions
+from paracap.data.store import Store
+from paracap.decoding import Generator
+from paracap.decoding.policy import trace
+from paracap.decoding.states import to_device
+from paracap.errors import ParacapError, require
+from paracap.vision.extractor import Extracted
+from paracap.vision.photos import Photo
+
+Item = TypeVar("Item")
+
+
+class LocalBackend(Backend):
+    is_plottable = False  # whether its steps give attention or topics
+
+    @abstractmethod
+    def generator(self, prompt: str | None = None, **decoding: Any) -> Generator:
+        """With the caller's settings on top of the model's."""
+
+    @abstractmethod
+    def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
+        """Each photo's regions, or why it cannot be read."""
+
+    def write(
+        self, images: Iterable[Photo | ImageRegions], details: bool, **options: Any
+    ) -> Iterator[Outcome]:
+        generator = self.generator(**options)
+        for batch in self._batches(images):
+            photos = [one for one in batch if not isinstance(one, ImageRegions)]
+            extracted = self.extract(photos, details) if photos else iter([])
+            outcomes = [
+                Extracted(one, None) if isinstance(one, ImageRegions) else next(extracted) for one in batch
+            ]
+            seen = [one for one in outcomes if isinstance(one, Extracted)]
+            captions = self._captions(generator, seen, None, details)
+            yield from (next(captions) if isinstance(one, Extracted) else one for one in outcomes)
+
+    def write_stored(
+        self, store: Store, ids: Sequence[str], details: bool, **options: Any
+    ) -> Iterator[Caption]:
+        self.check_store(store)
+        generator = self.generator(**options)
+        for batch in self._batches(ids):
+            images = [Extracted(store.regions(image), None) for image in batch]
+            yield from self._captions(
+                generator, images, stored_regions(store, batch, generator.tokenizer), details
+            )
+
+    def _batches(self, images: Iterable[Item]) -> Iterator[list[Item]]:
+        require("at least 1", batch_size=self.batch_size)
+        remaining = iter(images)
+        while batch := list(islice(remaining, self.batch_size)):
+            yield batch
+
+    def _captions(
+        self, generator: Generator, images: Sequence[Extracted], stacked: Regions | None, details: bool
+    ) -> Iterator[Caption]:
+        regions = to_device(stacked or Regions.stack([one.regions for one in images]), self.model.device)
+        paragraphs, attention, topics = generator.generate(regions), None, None
+        if details and self.is_plottable:
+            traced = trace(generator.policy, regions, paragraphs)
+            attention, topics = traced.attention, traced.topics
+        for row, sentences in enumerate(generator.prose(paragraphs)):
+            image, photo = images[row]
+            yield Caption(
+                sentences,
+                _by_sentence(attention, paragraphs, row, len(image.features)),
+                image.boxes,
+                image.size,
+                photo,
+                _by_sentence(topics, paragraphs, row),
+                generator.tokenizer.separator,
+            )
+
+
+def _by_sentence(
+    by_word: torch.Tensor | None, paragraphs: Paragraphs, row: int, width: int | None = None
+) -> np.ndarray | None:
+    """[sentences, width] the mean of `by_word` [B, L, width or more] over each sentence of one paragraph."""
+    if by_word is None:
+        return None
+    real = paragraphs.mask[row]
+    lengths = paragraphs.sentence_index[row, real].bincount().tolist()
+    sentences = by_word[row, real, :width].float().cpu().split(lengths)
+    return torch.stack([words.mean(0) for words in sentences]).numpy()
