@@ -85,6 +85,6 @@ def _checked_size(width: int, height: int) -> tuple[int, int] | None:
     if not (width >= 1 and height >= 1 and width * height <= limits.PIXELS):
         raise ParacapError(
             f"a size of {width:g} × {height:g} is empty or over the limit of {limits.PIXELS:,} pixels; "
-            "mend the width and height"
+            "fix the width and height"
         )
     return int(width), int(height)

@@ -12,6 +12,7 @@ from paracap import limits
 from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, SCORE_KEYS, regions_from_arrays
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
+from paracap.data.readers.formats.opening import import_parser, reporting_damage
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.readers.ids import id_as_text
 from paracap.data.records import ImageRegions, NamedRegions
@@ -25,21 +26,16 @@ _CHUNK_CACHE_BYTES = 64 * 2**20  # A compressed chunk may span many images, and 
 
 def read_hdf5(path: Path, wanted: Wanted, image_list: Path | None) -> Iterator[NamedRegions]:
     name = printable(path)
-    try:
-        import h5py
-    except ImportError:
-        raise ParacapError(f"{name} is HDF5; run `pip install h5py` to read it") from None
-    try:
-        with h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES) as file:
-            stack = next((file[key] for key in FEATURE_KEYS if isinstance(file.get(key), h5py.Dataset)), None)
-            if stack is not None:
-                yield from _read_stack(file, stack, path, wanted, image_list)
-            else:
-                yield from _read_by_id(file, name, wanted)
-    except (OSError, KeyError, RuntimeError, ValueError) as error:
-        raise ParacapError(
-            f"{name} is cut off or damaged HDF5 ({printable(error)}); copy it again"
-        ) from error
+    h5py = import_parser("h5py", name, "HDF5")
+    with (
+        reporting_damage(name, "HDF5 file", KeyError),
+        h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES) as file,
+    ):
+        stack = next((file[key] for key in FEATURE_KEYS if isinstance(file.get(key), h5py.Dataset)), None)
+        if stack is not None:
+            yield from _read_stack(file, stack, path, wanted, image_list)
+        else:
+            yield from _read_by_id(file, name, wanted)
 
 
 def _read_by_id(file: Any, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
@@ -90,8 +86,17 @@ def _read_stack(
                 f"{stack.name} should be images × regions × values, and /boxes images × regions × 4"
             )
         check_array(stack.shape[1:], stack.dtype)
-        _check_count(len(stack))
-    for row, image in enumerate(_row_names(file, path, len(stack), image_list)):
+        own = None if image_list else next((file[key] for key in _ID_KEYS if key in file), None)
+        if (rows := max(len(stack), getattr(own, "size", None) or 0)) > limits.ROWS:
+            raise ParacapError(f"it declares {rows:,} images, over the limit of {limits.ROWS:,}; split it up")
+        listing = image_list or path.with_suffix(".txt")
+        names = _listed_names(listing, len(stack)) if own is None else _own_names(own)
+        if len(names) != len(stack):
+            raise ParacapError(
+                f"{listing if own is None else own.name} lists {counted(len(names), 'image')}, "
+                f"but {stack.name} has {len(stack):,} rows; give one id for each row"
+            )
+    for row, image in enumerate(names):
         place = f"{printable(path)}, row {row + 1}"
         with located(f"{place}, image {quoted(image)}"):
             if not wanted(image):
@@ -103,38 +108,16 @@ def _read_stack(
         yield NamedRegions(image, regions, place)
 
 
-def _check_count(images: int) -> None:
-    if images > limits.ROWS:
-        raise ParacapError(f"it declares {images:,} images, over the limit of {limits.ROWS:,}; split it up")
-
-
-def _own_names(ids: Any, rows: int) -> list[str]:
-    count = getattr(ids, "size", None) or 0
-    _check_count(count)
-    if count != rows:
-        raise ParacapError(
-            f"{ids.name} has {counted(count, 'id')} for {counted(rows, 'row')}; give each row one"
-        )
-    if ids.nbytes > limits.IMAGE_BYTES:
-        raise ParacapError(f"{ids.name} takes {ids.nbytes:,} bytes; is it the ids?")
+def _own_names(ids: Any) -> list[str]:
+    if not getattr(ids, "size", None) or ids.nbytes > limits.IMAGE_BYTES:
+        raise ParacapError(f"{ids.name} is empty or too large to be the ids; list them with --image-list")
     return [id_as_text(os.fsdecode(name) if isinstance(name, bytes) else name) for name in np.ravel(ids[()])]
 
 
-def _row_names(file: Any, path: Path, rows: int, image_list: Path | None) -> list[str]:
-    """From the list that the user named, or else the file's own ids, or else the list beside it."""
-    if image_list is None and (own := [file[key] for key in _ID_KEYS if key in file]):
-        with located(printable(path)):
-            return _own_names(own[0], rows)
-    source = image_list or path.with_suffix(".txt")
-    if not source.exists():
+def _listed_names(listing: Path, rows: int) -> list[str]:
+    if not listing.exists():
         raise ParacapError(
-            f"{printable(path)} needs image ids; pass the list of its {rows:,} images with --image-list, "
-            f"or save that as {printable(source.name)} beside it"
+            f"it needs image ids; pass the list of its {rows:,} images with --image-list, "
+            f"or save that as {printable(listing.name)} beside it"
         )
-    names = [line.strip().strip('"') for line in read_contents(source).text.split("\n") if line.strip()]
-    if len(names) != rows:
-        raise ParacapError(
-            f"{source} lists {counted(len(names), 'image')}, but {path} has {rows:,} rows; "
-            "give the list that it was made from"
-        )
-    return names
+    return [line.strip().strip('"') for line in read_contents(listing).text.split("\n") if line.strip()]

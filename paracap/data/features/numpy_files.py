@@ -5,7 +5,6 @@ import re
 import tokenize
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -17,7 +16,7 @@ from paracap.data.features.arrays import BOX_KEYS, FEATURE_KEYS, box_rows, regio
 from paracap.data.features.checks import check_array, check_regions
 from paracap.data.features.source import Wanted
 from paracap.data.readers.formats.git_lfs import HEAD_BYTES, refuse_pointer
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, ZIP_MAGIC
+from paracap.data.readers.formats.opening import ZIP_MAGIC, reporting_damage
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.data.store.lmdb_handles import open_handle
 from paracap.errors import ParacapError, located
@@ -38,7 +37,7 @@ class _Arrays:
                 "this is not a NumPy array, and pickles are never loaded; save it with numpy.savez"
             )
         self._file = file
-        with _reporting_damage():
+        with reporting_damage("this", "archive"):
             self._archive = zipfile.ZipFile(file) if magic.startswith(ZIP_MAGIC) else None
         members = self._archive.namelist() if self._archive else ["arr_0.npy"]
         self.keys = [member.removesuffix(".npy") for member in members if member.endswith(".npy")]
@@ -46,13 +45,11 @@ class _Arrays:
             raise ParacapError("this archive holds no arrays; unpack it and name the folder")
 
     def load(self, key: str) -> np.ndarray:
-        with _reporting_damage():
+        with reporting_damage("this", "array", SyntaxError, tokenize.TokenError):
             stream = self._archive.open(f"{key}.npy") if self._archive else self._file
             stream.seek(0)
-            is_first_version = npy.read_magic(stream) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(
-                stream
-            )
+            is_v1 = npy.read_magic(stream) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if is_v1 else npy.read_array_header_2_0)(stream)
             check_array(shape, dtype)
             stream.seek(0)
             return npy.read_array(stream, allow_pickle=False)
@@ -88,19 +85,15 @@ def read_numpy(path: Path, name: str, wanted: Wanted, may_hold_many: bool) -> It
 def read_lmdb(file: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     handle = open_handle(file)
     boxes_of = _box_reader(file.parent if file.name == "data.mdb" else file)
-    try:
-        with handle.environment.begin(buffers=True) as transaction:
-            for key, value in transaction.cursor():
-                name = bytes(key).decode(errors="replace")
-                place = f"{printable(file)}, key {quoted(name)}"
-                with located(place):
-                    # Keys like `__keys__` hold pickles.
-                    if name.startswith("__") or not wanted(name):
-                        continue
-                    regions = _with_boxes(_Arrays(io.BytesIO(value)).regions(), boxes_of(name))
-                yield NamedRegions(name, regions, place)
-    except lmdb.Error as error:
-        raise ParacapError(f"{printable(file)} is a damaged LMDB ({error}); copy it again") from error
+    with reporting_damage(printable(file), "LMDB", lmdb.Error), handle.environment.begin(buffers=True) as txn:
+        for key, value in txn.cursor():
+            name = bytes(key).decode(errors="replace")
+            place = f"{printable(file)}, key {quoted(name)}"
+            with located(place):
+                if name.startswith("__") or not wanted(name):  # Keys like `__keys__` hold pickles.
+                    continue
+                regions = _with_boxes(_Arrays(io.BytesIO(value)).regions(), boxes_of(name))
+            yield NamedRegions(name, regions, place)
 
 
 def _with_boxes(regions: ImageRegions, box_data: bytes | None) -> ImageRegions:
@@ -129,11 +122,3 @@ def _box_reader(attention: Path) -> Callable[[str], bytes | None]:
             return transaction.get(name.encode())
 
     return boxes_of
-
-
-@contextmanager
-def _reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except (*ARCHIVE_ERRORS, OSError, SyntaxError, tokenize.TokenError) as error:
-        raise ParacapError(f"the array is cut off or damaged ({printable(error)}); copy it again") from error

@@ -10,12 +10,12 @@ from paracap.data.features.hdf5 import HDF5_MAGIC, read_hdf5
 from paracap.data.features.numpy_files import NPY_MAGIC, read_lmdb, read_numpy
 from paracap.data.features.source import Wanted
 from paracap.data.features.tsv import read_tsv
-from paracap.data.readers.formats.git_lfs import HEAD_BYTES, refuse_pointer
+from paracap.data.readers.formats.git_lfs import refuse_pointer_at
+from paracap.data.readers.formats.opening import ZIP_MAGIC
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths, existing, walk
-from paracap.data.readers.formats.text_files import ZIP_MAGIC
 from paracap.data.records import NamedRegions
 from paracap.data.store import Store
-from paracap.errors import ParacapError, located
+from paracap.errors import ParacapError
 from paracap.text.display import printable, quoted
 
 _NUMPY_ENDINGS = (".npz", ".npy")
@@ -24,6 +24,8 @@ _TSV_NAME = re.compile(r".*\.tsv(?:[._-]?\d+)?(?:\.gz)?", re.IGNORECASE)
 _OTHER_ENDINGS = (".h5", ".hdf5", ".hdf", ".lmdb", ".mdb")
 _LMDB_MAGIC = b"\xde\xc0\xef\xbe"
 _PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth")
+# In a folder, an `.npz` is one image's unless its name says that it is a part of a set.
+_SHARD_NAME = re.compile(r"(?:.*[_-])?(?:shard|part|chunk|features|feats|train|val|test)[_-]?\d{0,5}\.npz")
 _COMPANION = re.compile(r"(.*)_(?:box|fc)(\.lmdb)?")
 
 
@@ -70,31 +72,18 @@ class FeatureFiles:
                 yield from self._read_file(path, name, wanted)
 
     def _read_folder(self, folder: Path, wanted: Wanted) -> Iterator[NamedRegions]:
-        is_empty = True
-        for file in walk(folder):
-            below = file.relative_to(folder)
-            if not is_feature_file(file) or _is_companion(file) or _is_companion(file.parent):
-                continue
-            if file.name == "data.mdb" and Store.is_store(file.parent):  # Made from this folder earlier.
-                continue
-            is_empty = False
+        files = [file for file in walk(folder) if _holds_regions(file)]
+        if not files:
+            raise ParacapError(f"{folder} holds no features; expected .tsv, .npz, .npy, HDF5 or LMDB files")
+        for file in files:
+            name = file.relative_to(folder).as_posix()
             if file.suffix.lower() in _NUMPY_ENDINGS:
-                yield from read_numpy(file, below.as_posix(), wanted, may_hold_many=_may_be_shard(file))
+                yield from read_numpy(file, name, wanted, may_hold_many=bool(_SHARD_NAME.match(file.name)))
             else:
-                yield from self._read_file(file, below.as_posix(), wanted)
-        if is_empty:
-            raise ParacapError(
-                f"{folder} holds no features; they should be .tsv, .npz, .npy, HDF5 or LMDB files"
-            )
+                yield from self._read_file(file, name, wanted)
 
     def _read_file(self, file: Path, name: str, wanted: Wanted) -> Iterator[NamedRegions]:
-        head = b""
-        if file.is_file():  # A pipe can be read only once, so it has to be a TSV.
-            with file.open("rb") as stream:
-                head = stream.read(HEAD_BYTES)
-        with located(printable(file)):
-            refuse_pointer(head)
-        ending = file.suffix.lower()
+        head, ending = refuse_pointer_at(file), file.suffix.lower()  # A pipe has no head, and must be a TSV.
         if ending in _PICKLE_ENDINGS or re.match(rb"\x80[\x02-\x05]", head):
             raise ParacapError(
                 f"{printable(file)} is a pickle, which could run code; save it with numpy.savez"
@@ -131,8 +120,6 @@ def _is_companion(path: Path) -> bool:
     return bool(found and any(path.with_name(f"{found[1]}_att{ending}").exists() for ending in ("", ".lmdb")))
 
 
-def _may_be_shard(file: Path) -> bool:
-    """In a folder, an `.npz` is one image's unless its name says that it is a part of a set."""
-    return bool(
-        re.match(r"(?:.*[_-])?(?:shard|part|chunk|features|feats|train|val|test)[_-]?\d{0,5}\.npz", file.name)
-    )
+def _holds_regions(file: Path) -> bool:
+    is_store = file.name == "data.mdb" and Store.is_store(file.parent)  # Made from this folder earlier.
+    return is_feature_file(file) and not (is_store or _is_companion(file) or _is_companion(file.parent))

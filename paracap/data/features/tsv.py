@@ -1,7 +1,6 @@
 """Bottom-up attention's six-column TSV and LXMERT's ten-column one."""
 
 import binascii
-import gzip
 import io
 import json
 import re
@@ -13,7 +12,7 @@ import numpy as np
 from paracap import limits
 from paracap.data.features.checks import check_regions, check_shape
 from paracap.data.features.source import Wanted
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS, GZIP_MAGIC
+from paracap.data.readers.formats.opening import open_unpacked
 from paracap.data.records import ImageRegions, NamedRegions
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, printable, quoted
@@ -31,9 +30,9 @@ _HEADINGS = {
     "boxes": "boxes",
     "features": "features",
 }
-_LONGEST_LINE = limits.IMAGE_BYTES * 3 // 2  # Base64 takes four characters for three bytes.
+_MAX_LINE = limits.IMAGE_BYTES * 3 // 2  # Base64 takes four characters for three bytes.
 _SHORT_LINE = 100
-_MOST_IDLE = 10**7
+_MAX_IDLE = 10**7
 _CUT_OFF = "the line is cut off or damaged, so copy the file again"
 
 
@@ -42,7 +41,7 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
     layout: Sequence[str] = ()
     idle = 0  # what has been read since the last image, in characters; a short line counts as a long one
     for place, line in _lines(path):
-        if idle > _MOST_IDLE:
+        if idle > _MAX_IDLE:
             raise ParacapError(f"{place}: over the limit for lines that hold no features; is it a TSV?")
         idle += max(len(line), _SHORT_LINE)
         if not line.strip(' \t,;|"\x1a\0'):
@@ -57,7 +56,12 @@ def read_tsv(path: Path, wanted: Wanted) -> Iterator[NamedRegions]:
             continue
         idle = 0
         with located(place):
-            separator, layout = line_separator, layout or _layout_of(cells)
+            separator, layout = line_separator, layout or _LAYOUTS.get(len(cells), ())
+            if not layout:
+                raise ParacapError(
+                    f"{counted(len(cells), 'column')}, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
+                    "the line is cut off, or this is another kind of file"
+                )
             if len(cells) != len(layout):
                 raise ParacapError(f"{counted(len(cells), 'column')} instead of {len(layout)}; {_CUT_OFF}")
             fields = dict(zip(layout, cells, strict=True))
@@ -82,19 +86,13 @@ def tsv_line(image_id: str, regions: ImageRegions) -> str:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     name = printable(path)
-    try:
-        with path.open("rb", buffering=2**20) as file:
-            assert isinstance(file, io.BufferedReader)
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-            with io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace") as text:
-                for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
-                    if len(line) == _LONGEST_LINE:
-                        raise ParacapError(
-                            f"{name}, line {number}: over the size limit for one image; is it a TSV?"
-                        )
-                    yield f"{name}, line {number}", line.rstrip("\n").lstrip("\ufeff")
-    except ARCHIVE_ERRORS as error:
-        raise ParacapError(f"{name} is a damaged archive ({error}); copy it again") from error
+    with open_unpacked(path) as file:
+        # Base64 is ASCII, so only the width of its characters is in question.
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
+        for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), start=1):
+            if len(line) == _MAX_LINE:
+                raise ParacapError(f"{name}, line {number}: over the size limit for one image; is it a TSV?")
+            yield f"{name}, line {number}", line.rstrip("\n").lstrip("\ufeff")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -102,15 +100,6 @@ def _cells(line: str, separator: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _layout_of(cells: list[str]) -> Sequence[str]:
-    if len(cells) in _LAYOUTS:
-        return _LAYOUTS[len(cells)]
-    raise ParacapError(
-        f"{counted(len(cells), 'column')}, where a feature TSV has 6 (bottom-up) or 10 (LXMERT); "
-        "the line is cut off, or this is another kind of file"
-    )
 
 
 def _regions(fields: dict[str, str]) -> ImageRegions:

@@ -13,7 +13,7 @@ from paracap.data.records import SPLITS
 from paracap.errors import ParacapError, located
 from paracap.text.display import counted, listed, quoted
 
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ def _one_split_each(assignments: Iterable[Assignment]) -> dict[str, str]:
     if len(others) == len(first):
         raise ParacapError(f"{others[0].place}: {others[0].split} is not a split; write train, val or test")
     if others:
-        counts = Counter(one.split for one in others).most_common(_MOST_SHOWN)
+        counts = Counter(one.split for one in others).most_common(_MAX_SHOWN)
         log.warning(
             "Left out %s of splits other than train, val and test: %s (the first is at %s).",
             counted(len(others), "image"),

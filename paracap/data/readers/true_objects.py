@@ -24,7 +24,7 @@ Synonyms = PathLike | Mapping[str, Iterable[str]]
 
 _COCO_FILE = re.compile(r"(instances|captions)_.*\.json(\.gz)?")
 _SEPARATOR = re.compile(r"[,;|\t\n]")
-_LONGEST_NAME = 6  # words; a longer one is a caption
+_MAX_NAME_WORDS = 6  # A longer one is a caption
 
 log = logging.getLogger(__name__)
 
@@ -63,12 +63,13 @@ class TrueObjects:
             fault = f"the synonyms lack {counted(len(unknown), 'name')} of {self.name} ({listed(unknown)})"
             if len(unknown) == len(names):
                 raise ParacapError(f"{fault}; give a line to each class, or leave out --synonyms")
-            log.warning("Passed over some true objects, since %s.", fault)
+            log.warning("Skipped some true objects, since %s.", fault)
 
     def of(self, ids: Sequence[str]) -> list[set[str]]:
         """The classes in each image: those that are labelled, and those that a caption names."""
         by_id = list(map(self._ids.find, ids))
-        found = by_id if all(by_id) else max(by_id, list(map(self._by_file, ids)), key=_count)
+        by_file = by_id if all(by_id) else list(map(self._by_file, ids))
+        found = by_file if by_file.count(None) < by_id.count(None) else by_id
         if missing := [image for image, known in zip(ids, found, strict=True) if not known]:
             raise MissingImagesError(
                 f"{self.name} has no true objects for {len(missing):,} of the {counted(len(ids), 'image')} "
@@ -103,8 +104,8 @@ class TrueObjects:
             try:
                 rows = read_annotations(path, text_column="objects", allow_empty=True, labels=True)
             except ParacapError as error:  # The reader names flags that belong to the predictions.
-                mend = "name the columns image_id and objects"
-                raise ParacapError(re.sub(r"name one with --\w+-column", mend, str(error))) from None
+                fix = "name the columns image_id and objects"
+                raise ParacapError(re.sub(r"name one with --\w+-column", fix, str(error))) from None
             document = [{"image_id": row.name, "objects": row.text} for row in rows]
         with located(contents.name):
             self._add(document)
@@ -142,10 +143,6 @@ class TrueObjects:
             self._categories.update(categories.values())
 
 
-def _count(found: list[str | None]) -> int:
-    return len(found) - found.count(None)
-
-
 def _coco_files(path: Path) -> list[Path]:
     files = [file for file in walk(path) if _COCO_FILE.fullmatch(file.name)] if path.is_dir() else [path]
     if not files:
@@ -164,7 +161,7 @@ def _names_in(listing: Any) -> list[str]:
     """A list of names, or one text with commas; in a cell, that may be a list as Python prints it."""
     names = _SEPARATOR.split(listing) if isinstance(listing, str) else listing
     if not isinstance(names, list | tuple | set | frozenset) or not all(
-        isinstance(name, str) and len(name.split()) <= _LONGEST_NAME and not name.strip().isdecimal()
+        isinstance(name, str) and len(name.split()) <= _MAX_NAME_WORDS and not name.strip().isdecimal()
         for name in names
     ):
         raise ParacapError(f'{quoted(listing)} is no list of names; write one such as ["dog", "sports ball"]')

@@ -27,7 +27,7 @@ def read_vocabulary(path: PathLike, encoding: str | None = None, rules: WordRule
         raise ParacapError(f"{contents.name} holds no words; write one on each line")
     if others := [entry for entry, word in words.items() if word is None]:
         log.warning(
-            "%s: passed over %s that no sentence can hold as one word: %s.",
+            "%s: skipped %s that no sentence can hold as one word: %s.",
             *(contents.name, counted(len(others), "item"), listed(others)),
         )
     return Vocabulary(list(dict.fromkeys(filter(None, words.values()))))

@@ -1,13 +1,13 @@
 """Word vectors in GloVe's or word2vec's text format: on each line a word, then its numbers."""
 
-import gzip
+import io
 from collections.abc import Container, Iterable
 from itertools import chain
 
 import numpy as np
 
+from paracap.data.readers.formats.opening import open_unpacked
 from paracap.data.readers.formats.paths import PathLike, existing
-from paracap.data.readers.formats.text_files import ARCHIVE_ERRORS
 from paracap.errors import ParacapError, located
 from paracap.text.display import quoted
 
@@ -17,16 +17,12 @@ _EXPECTED = "name an unzipped text file in UTF-8, with a word and its numbers on
 def read_word_vectors(path: PathLike, words: Container[str]) -> dict[str, np.ndarray]:
     """The vectors of those lower-case `words` that the file has, if need be in another case.
 
-    Such files have gigabytes, so they are read line by line. One that ends in `.gz` is unpacked.
+    Such files have gigabytes, so they are read line by line. A gzipped one is unpacked.
     """
     found = existing(path)
-    opener = gzip.open if found.suffix == ".gz" else open
-    try:
+    with open_unpacked(found) as file, located(str(found)):
         # Published files have a few words that are cut in the middle of a letter.
-        with located(str(found)), opener(found, "rt", encoding="utf-8-sig", errors="replace") as file:
-            return _read(file, words)
-    except (OSError, *ARCHIVE_ERRORS) as error:
-        raise ParacapError(f"{found} cannot be read ({error}); {_EXPECTED}") from error
+        return _read(io.TextIOWrapper(file, "utf-8-sig", errors="replace"), words)
 
 
 def _read(file: Iterable[str], words: Container[str]) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
@@ -181,18 +182,66 @@ def test_columns_and_encoding_can_be_named(tmp_path):
     assert (row.id, row.text, row.split) == ("a", "Кот спит.", "dev")
 
 
-def test_a_guessed_encoding_is_announced(tmp_path, caplog):
-    read_annotations(write(tmp_path / "a.csv", CSV.encode("cp1252")))
-    assert "a.csv is not UTF-8, so it is read as Windows-1252" in caplog.text
-
-
-@pytest.mark.parametrize("text", ["café", "À côté, où ça?!", "Straße", "A “sign” – it’s £3", "½"])
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
+    ("encoding", "text"),
+    [
+        ("cp1251", "Старый рыбак чинит сеть на берегу озера."),
+        ("cp1253", "Δύο παιδιά παίζουν μπάλα στην αυλή του σχολείου."),
+        ("cp1250", "Černá kočka spí na střeše."),
+        ("cp1252", "Un garçon joue à côté d'une fenêtre."),
+        ("cp1252", "The man’s piñata hangs from a tree in the garden."),
+        ("cp932", "犬が浜辺を走っている。"),
+    ],
 )
-def test_short_texts_keep_their_letters(tmp_path, text, encoding):
+def test_excels_code_pages_are_detected_and_announced(tmp_path, caplog, encoding, text):
+    path = write(tmp_path / "a.csv", f"image_id;caption\r\n1;{text}\r\n".encode(encoding))
+    assert texts_by_id(read_annotations(path)) == {"1": [text]}
+    assert re.search(f"a.csv is not valid UTF-8, so it is read as {encoding}.*--encoding", caplog.text)
+
+
+SHORT = ["café", "naïve", "À côté, où ça?!", "Straße", "A “sign” – it’s £3", "½"]
+
+
+@pytest.mark.parametrize("text", SHORT)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_short_texts_keep_their_letters(tmp_path, caplog, text, encoding):
     write(tmp_path / "1.txt", text.encode(encoding))
     assert texts_by_id(read_annotations(tmp_path)) == {"1": [text]}
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("text", SHORT)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be", "cp1252"])
+def test_short_unmarked_texts_are_read_right_or_ask_for_their_encoding(tmp_path, text, encoding):
+    write(tmp_path / "1.txt", text.encode(encoding))
+    try:
+        outcome = texts_by_id(read_annotations(tmp_path))
+    except ParacapError as error:
+        outcome = str(error)
+    assert outcome == {"1": [text]} or re.search(r"1\.txt .*--encoding", outcome)
+    assert texts_by_id(read_annotations(tmp_path, encoding=encoding)) == {"1": [text]}
+
+
+def test_a_byte_order_mark_wins_over_the_named_encoding(tmp_path):
+    path = write(tmp_path / "a.csv", CSV.encode("utf-8-sig"))
+    assert texts_by_id(read_annotations(path, encoding="cp1251")) == EXPECTED
+
+
+def test_utf_8_is_found_however_late_it_starts(tmp_path):
+    path = write(tmp_path / "a.csv", "id,text\n" + f"1,{'A dog runs. ' * 1000}\n" * 30 + "2,Café.\n")
+    assert read_annotations(path)[-1].text == "Café."
+
+
+def test_a_bad_byte_in_utf_8_is_never_silent(tmp_path, caplog):
+    path = write(tmp_path / "a.csv", CSV.encode() + b"5,Caf\xe9\n")
+    with pytest.raises(ParacapError, match="line 7: this is not utf-8"):
+        read_annotations(path, encoding="utf-8")
+    try:
+        read_annotations(path)
+        message = caplog.text
+    except ParacapError as error:
+        message = str(error)
+    assert re.search("a.csv is not valid UTF-8.*--encoding", message)
 
 
 def test_a_row_that_starts_with_a_hash_is_no_comment(tmp_path):
@@ -315,6 +364,7 @@ BAD = [
     ("a.jsonl", lines([{"1": "A."}, {"2": "B."}]), "line 1: there is no id column"),
     ("a.json", ["A dog."], "entry 1: 'A dog.' is no record"),
     ("a.jsonl", lines([ROWS[0], {"image_id": 2}]), "line 2: there is no text column"),
+    ("a.csv", "", "holds no texts"),
     ("a.csv", "image_id,paragraph\n", "holds no texts"),
     ("a.csv", "image_id,story\n1,A dog.\n", "line 1: there is no text column .*'story'.*--text-column"),
     ("a.csv", "nr,paragraph\n1,A dog.\n", "line 1: there is no id column .*--id-column"),
@@ -326,9 +376,10 @@ BAD = [
     ("a.csv", "id,text\n1,A dog.\n2\n", "line 3: .*ends before its text"),
     ("a.csv", "id,text\n1,A dog.\n2, \n", "line 3: the paragraph of image '2' is empty"),
     ("a.csv", "id,text\n2.35E+06,A dog.\n", "line 2: a spreadsheet has rounded"),
-    ("a.csv", "id,text\n1,Café.\n2,Caf".encode() + b"\xe9\n", "line 3: this is not utf-8"),
+    ("a.csv", "id,text\n1,Café.\n2,Caf".encode() + b"\xe9\n", "not valid UTF-8.*unclear.*--encoding"),
+    ("a.csv", CSV.replace("red", "r\0d"), "line 6: a zero byte"),
     ("a.txt", "A dog runs.\nA cat sleeps.\n", "needs an image id beside each text"),
-    ("a.pkl", pickle.dumps(ROWS), "a zero byte.*a pickle"),
+    ("a.pkl", pickle.dumps(ROWS), "not look like text.*a pickle"),
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(16) + b">", "save it as JSON, CSV or .xlsx"),
     ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "damaged workbook"),
     ("a.zip", zipped({"a.json": "[]", "b.json": "[]"}), "holds 'a.json', 'b.json'"),

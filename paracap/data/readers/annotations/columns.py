@@ -94,7 +94,7 @@ class Columns:
         found = _first(names, [self.split] if self.split else _SPLITS)
         if self.split and found is None:
             raise ParacapError(
-                f"there is no {quoted(self.split)} among {listed(names, 12)}; mend --split-column"
+                f"there is no {quoted(self.split)} among {listed(names, 12)}; fix --split-column"
             )
         if found is not None or self.role == "predictions":
             return Keys(None, (), found)

@@ -14,6 +14,10 @@ from paracap.data.readers.split_names import split_named
 from paracap.errors import ParacapError, located
 from paracap.text.display import quoted
 
+# The records of a file nearly all have the same keys.
+_keys_of = lru_cache(maxsize=64)(Columns.find)
+_text_keys = lru_cache(maxsize=64)(Columns.text_keys)
+
 
 def document_entries(document: Any, name: str, columns: Columns) -> Iterable[Entry]:
     if isinstance(document, Mapping):
@@ -31,9 +35,7 @@ def _mapping_entries(document: Mapping[Any, Any], name: str, columns: Columns) -
         return _coco_entries(document, name, columns)
     if "images" in lists and "sentences" in lists["images"][0]:
         return _karpathy_entries(lists["images"], name, columns)
-    of_images = {
-        key: records for key, records in lists.items() if columns.id_key(list(records[0])) is not None
-    }
+    of_images = [key for key, records in lists.items() if columns.id_key(list(records[0])) is not None]
     if any(map(split_named, lists)):
         return [
             entry._replace(split=key)
@@ -64,7 +66,7 @@ def record_entries(record: Any, place: str, columns: Columns) -> list[Entry]:
             return [Entry(place, *record)]
         if not isinstance(record, Mapping):
             raise ParacapError(f'{quoted(record)} is no record; write {{"image_id": ..., "caption": ...}}')
-        keys = _keys_of(tuple(record), columns)
+        keys = _keys_of(columns, tuple(record))
         nested = [] if keys else _nested(record, columns)
     if keys is None:
         return [entry for inner in nested for entry in record_entries(inner, place, columns)]
@@ -73,19 +75,12 @@ def record_entries(record: Any, place: str, columns: Columns) -> list[Entry]:
     return [Entry.of(record, keys, text, place)]
 
 
-@lru_cache(maxsize=64)
-def _keys_of(names: tuple[Any, ...], columns: Columns) -> Keys | None:
-    return columns.find(names)
-
-
 def _nested(record: Mapping[Any, Any], columns: Columns) -> list[Mapping[Any, Any]]:
     """The inner records that hold its texts, each made into a whole record."""
     lists = {key: value for key, value in record.items() if isinstance(value, list)}
     outer = {key: value for key, value in record.items() if not _is_records(value)}
     has_id = columns.id_key(list(outer)) is not None
-    holders = [
-        value for value in lists.values() if _is_records(value) and _text_keys(tuple(value[0]), columns)
-    ]
+    holders = [one for one in lists.values() if _is_records(one) and _text_keys(columns, tuple(one[0]))]
     if has_id and not holders and list(lists.values()) == [[]]:
         return [{**outer, columns.text or "paragraph": None}]
     if len(holders) != 1:
@@ -93,16 +88,11 @@ def _nested(record: Mapping[Any, Any], columns: Columns) -> list[Mapping[Any, An
     if columns.text and is_turn(holders[0][0]):  # Not every turn's text is wanted.
         return [{**outer, columns.text: holders[0]}]
     if not all(isinstance(inner, Mapping) for inner in holders[0]):
-        raise ParacapError(f"{quoted(holders[0])} mixes records with other values; mend it")
+        raise ParacapError(f"{quoted(holders[0])} mixes records with other values; fix it")
     if not has_id:
         return [{**inner, **outer} for inner in holders[0]]
     # An inner "id" may be the region's own.
-    return [outer | {key: inner[key] for key in _text_keys(tuple(inner), columns)} for inner in holders[0]]
-
-
-@lru_cache(maxsize=64)
-def _text_keys(names: tuple[Any, ...], columns: Columns) -> list[Any]:
-    return columns.text_keys(names)
+    return [outer | {key: inner[key] for key in _text_keys(columns, tuple(inner))} for inner in holders[0]]
 
 
 def _keyed_entries(key: Any, value: Any, name: str, columns: Columns) -> list[Entry]:
@@ -121,9 +111,8 @@ def _coco_entries(document: Mapping[Any, Any], name: str, columns: Columns) -> I
         by_id = {
             id_as_text(image["id"]): image for image in images if isinstance(image, Mapping) and "id" in image
         }
-    for entry in _record_entries(
-        document["annotations"], name, Columns(text=columns.text, role=columns.role) if by_id else columns
-    ):
+    of_captions = Columns(text=columns.text, role=columns.role) if by_id else columns
+    for entry in _record_entries(document["annotations"], name, of_captions):
         with located(entry.place):
             image = by_id.get(id_as_text(entry.image))
             if image is not None:

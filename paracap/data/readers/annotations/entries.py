@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from paracap import limits
-from paracap.data.readers.annotations.columns import Columns, Keys
+from paracap.data.readers.annotations.columns import Columns, Keys, Role
 from paracap.data.readers.annotations.conversations import answer_in, is_turn
 from paracap.data.readers.formats.tables import is_blank
 from paracap.data.readers.ids import canonical_ids, id_as_text
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
             image = image[0]
         elif keys.views is not None and isinstance(record.get(keys.views), list):
             file = record[keys.views]
-        rival = next((name for name in keys.rivals if _is_prose(record.get(name))), None)
+        rival = next((name for name in keys.rivals if _is_free_text(record.get(name))), None)
         with located(place):
             return cls(place, image, text, keys.split_in(record), file, keys.file, rival)
 
@@ -49,11 +49,11 @@ class Annotation(NamedTuple):
     file: str | None = None  # the photo, where the file names it beside the id
     views: tuple[str, ...] = ()  # the photos, where it lists them
     file_column: Any = None
-    rival_column: Any = None  # of predictions: another column with prose, which might be the one meant
+    rival_column: Any = None  # of predictions: another column with free text, which might be the one meant
 
 
 def check_entries(
-    entries: Iterable[Entry], columns: Columns, allow_empty: bool, labels: bool = False
+    entries: Iterable[Entry], role: Role, allow_empty: bool, labels: bool = False
 ) -> list[Annotation]:
     unnamed: list[Annotation] = []
     for entry in entries:
@@ -63,7 +63,7 @@ def check_entries(
             file = entry.file.strip() or None if isinstance(entry.file, str) else None
             views = tuple(map(id_as_text, entry.file)) if _are_names(entry.file) else ()
             origin = (entry.place, name, split, file, views, entry.file_column, entry.rival_column)
-            for text in list(_texts(entry.text, columns, labels)) or [""]:
+            for text in list(_texts(entry.text, role, labels)) or [""]:
                 _check_text(text, name, allow_empty)
                 unnamed.append(Annotation("", text, *origin))
     ids = canonical_ids(annotation.name for annotation in unnamed)
@@ -74,12 +74,12 @@ def _are_names(files: Any) -> bool:
     return isinstance(files, list) and all(isinstance(file, str) for file in files)
 
 
-def _is_prose(value: Any) -> bool:
+def _is_free_text(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else value
     return isinstance(first, str) and (" " in first.strip() or not first.isascii())
 
 
-def _texts(value: Any, columns: Columns, labels: bool, depth: int = 0) -> Iterator[str]:
+def _texts(value: Any, role: Role, labels: bool, depth: int = 0) -> Iterator[str]:
     """A text, a list of texts, or records that each hold one, as Karpathy's sentences and chats do."""
     if value is None or isinstance(value, str):
         yield value or ""
@@ -90,19 +90,15 @@ def _texts(value: Any, columns: Columns, labels: bool, depth: int = 0) -> Iterat
         if are_words and not labels:
             raise ParacapError(f"{quoted(value)} looks like the words of one text; join them with spaces")
         for part in value:
-            yield from _texts(part, columns, labels, depth + 1)
+            yield from _texts(part, role, labels, depth + 1)
     elif is_turn(value) and depth < 3:
-        yield from _texts(answer_in(value), columns, labels, depth + 1)
-    elif (
-        isinstance(value, Mapping)
-        and depth < 3
-        and (keys := Columns(role=columns.role).text_keys(list(value)))
-    ):
+        yield from _texts(answer_in(value), role, labels, depth + 1)
+    elif isinstance(value, Mapping) and depth < 3 and (keys := Columns(role=role).text_keys(list(value))):
         for key in keys:
-            yield from _texts(value[key], columns, labels, depth + 1)
+            yield from _texts(value[key], role, labels, depth + 1)
     else:
         raise ParacapError(
-            f"{quoted(value)} stands where a text should be; mend it, or name another --text-column"
+            f"{quoted(value)} stands where a text should be; fix it, or name another --text-column"
         )
 
 

@@ -48,7 +48,7 @@ def read_annotations(
         read = _folder_entries if source.is_dir() else _file_entries
         found = _at_least_one(read(source, columns, encoding), str(source))
         entries += [entry._replace(split=entry.split or split) for entry in found] if split else found
-    return check_entries(entries, columns, allow_empty, labels)
+    return check_entries(entries, role, allow_empty, labels)
 
 
 def parse_annotations(
@@ -62,7 +62,7 @@ def parse_annotations(
 ) -> list[Annotation]:
     """The same for lists and dicts in any of the JSON shapes. Messages call them `name`."""
     columns = Columns(id_column, text_column, role=role)
-    return check_entries(_at_least_one(document_entries(data, name, columns), name), columns, allow_empty)
+    return check_entries(_at_least_one(document_entries(data, name, columns), name), role, allow_empty)
 
 
 def texts_by_id(annotations: Iterable[Annotation]) -> dict[str, list[str]]:
@@ -150,12 +150,12 @@ def _sidecars(folder: Path, files: list[Path], encoding: str | None) -> dict[Pat
         )
     if strays := sorted(file.name for file in set(texts) - set(chosen)):
         count = counted(len(strays), "text file")
-        log.warning("%s: passed over %s beside no photo: %s.", folder, count, listed(strays))
+        log.warning("%s: skipped %s beside no photo: %s.", folder, count, listed(strays))
     described = {file.with_suffix("") for file in beside}
     bare = [photo.name for photo in photos if not described & {photo, photo.with_suffix("")}]
     if beside and bare:
         count = counted(len(bare), "photo")
-        log.warning("%s: passed over %s without a text file: %s.", folder, count, listed(bare))
+        log.warning("%s: skipped %s without a text file: %s.", folder, count, listed(bare))
     return read
 
 

@@ -42,18 +42,14 @@ def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     )
     tables = {title: _from_header(rows, columns) for title, rows in sheets.items() if rows}
     headed = sum(map(bool, tables.values()))
-    if not headed:
+    if tables and not headed:
         first = next(filter(None, sheets.values()), [])
         if len(tables) > 1 or not is_unnamed or not _is_headerless(first):
             raise _no_header(first, contents.name, columns)
         tables = {"": _with_header(first)}
     for title, rows in tables.items():
         if rows:
-            yield from _entries(
-                _filled(rows) if contents.is_workbook else rows,
-                columns,
-                split_named(title) if headed > 1 else None,
-            )
+            yield from _entries(rows, columns, split_named(title) if headed > 1 else None)
         else:
             log.warning(
                 "%s: sheet %s has no id and text columns, and is not read.", contents.name, quoted(title)
@@ -67,11 +63,6 @@ def _from_header(rows: Sequence[Row], columns: Columns) -> Sequence[Row]:
             if columns.find(row.names) is not None:
                 return rows[position:]
     return []
-
-
-def _filled(rows: Sequence[Row]) -> list[Row]:
-    """A workbook does not store the empty cells at a row's end."""
-    return [row._replace(cells=[*row.cells, *[None] * (len(rows[0].cells) - len(row.cells))]) for row in rows]
 
 
 def _entries(rows: Sequence[Row], columns: Columns, split: str | None) -> Iterator[Entry]:

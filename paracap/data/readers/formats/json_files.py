@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -24,23 +24,21 @@ def read_json(contents: Contents, without: Collection[str] = ()) -> Any:
 def parse_json(contents: Contents, without: Collection[str] = ()) -> list[tuple[int, Any]]:
     """Each top-level value and its line: one for JSON, many for JSON Lines."""
     name, text = contents.name, contents.text
-    too_deep = ParacapError(
-        f"{name} is nested over {limits.JSON_DEPTH} deep; check that it is the file you meant"
-    )
     try:
         with located(name):
             documents = list(_documents(text, without))
+        _check_depth([document for _, document in documents])
     except json.JSONDecodeError as error:
         raise ParacapError(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
-            "mend it there, or copy the file again if it is cut off"
+            "fix it there, or copy the file again if it is cut off"
         ) from None
     except ValueError:
-        raise ParacapError(f"{name} holds a number of thousands of digits; mend or remove it") from None
+        raise ParacapError(f"{name} holds a number of thousands of digits; fix or remove it") from None
     except RecursionError:
-        raise too_deep from None
-    if _is_too_deep([document for _, document in documents]):
-        raise too_deep
+        raise ParacapError(
+            f"{name} is nested over {limits.JSON_DEPTH} deep; check that it is the file you meant"
+        ) from None
     return documents
 
 
@@ -65,13 +63,9 @@ def _object(without: Collection[str], pairs: list[tuple[str, Any]]) -> dict[str,
     return plain
 
 
-def _is_too_deep(level: list[Any]) -> bool:
-    level = [value for value in level if isinstance(value, dict | list)]
-    for _ in range(limits.JSON_DEPTH):
-        level = [
-            child
-            for value in level
-            for child in (value.values() if isinstance(value, dict) else value)
-            if isinstance(child, (dict, list))
-        ]
-    return bool(level)
+def _check_depth(values: Iterable[Any], depth: int = 0) -> None:
+    if depth > limits.JSON_DEPTH:
+        raise RecursionError
+    for value in values:
+        if isinstance(value, (dict, list)):
+            _check_depth(value.values() if isinstance(value, dict) else value, depth + 1)

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from paracap import limits
+from paracap.data.readers.formats.opening import import_parser, reporting_damage
 from paracap.data.readers.formats.text_files import Contents
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
@@ -66,31 +67,27 @@ def _delimited_rows(text: str, name: str, fits: Callable[[Sequence[Row]], bool])
 
 
 def _workbook_sheets(contents: Contents) -> dict[str, list[Row]]:
-    try:
-        import openpyxl
-    except ImportError:
-        raise ParacapError(f"{contents.name} is a workbook; run `pip install openpyxl` to read it") from None
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
-            book = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: _sheet_rows(sheet, contents.name) for sheet in visible}
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
-        raise ParacapError(f"{contents.name} is a damaged workbook ({error}); save it again") from error
+    openpyxl = import_parser("openpyxl", contents.name, "a workbook")
+    # openpyxl passes on whatever its zip and XML parsers raise, and warns of styles, which are not read.
+    with reporting_damage(contents.name, "workbook", Exception), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return {sheet.title: _sheet_rows(sheet, contents.name) for sheet in visible}
 
 
 def _sheet_rows(sheet: Any, name: str) -> list[Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-    return [
-        Row(
-            f"{name}, sheet {quoted(sheet.title)}, row {number}",
-            [unescape(cell).replace("\r\n", "\n") if isinstance(cell, str) else cell for cell in cells],
-        )
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)
-        if not all(map(is_blank, cells))
-    ]
+    rows: list[Row] = []
+    width = 0  # A workbook does not store the empty cells at a row's end.
+    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        if not all(map(is_blank, values)):
+            width = max(width, len(values))
+            cells = [unescape(one).replace("\r\n", "\n") if isinstance(one, str) else one for one in values]
+            place = f"{name}, sheet {quoted(sheet.title)}, row {number}"
+            rows.append(Row(place, cells + [None] * (width - len(cells))))
+    return rows
 
 
 def _has_spaced_cells(top: Sequence[Row]) -> bool:

@@ -1,26 +1,29 @@
 """From a file's bytes to text: archives and encodings."""
 
-import gzip
 import io
-import json
 import logging
 import re
 import zipfile
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from paracap import limits
 from paracap.data.readers.formats.git_lfs import refuse_pointer
+from paracap.data.readers.formats.opening import ZIP_MAGIC, open_unpacked
 from paracap.data.readers.formats.paths import is_system_file
 from paracap.errors import ParacapError, located
 from paracap.text.display import listed, printable, quoted
 
-ZIP_MAGIC = b"PK\x03\x04"
-GZIP_MAGIC = b"\x1f\x8b"
-ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_WITH_BOM = ("utf-8-sig", "utf-16", "utf-32")
+# Unicode and Windows' code pages. With its rarer candidates, chardet misreads many more short texts.
+_ENCODINGS = (
+    *("ascii", "utf-8", *_WITH_BOM, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{page}" for page in range(1250, 1259))),
+)
+_MIN_CONFIDENCE = 0.04  # One sentence in its own code page scores from about 0.05.
+_ENCODING_FIX = "save the file as UTF-8, or pass --encoding"
+_BINARY_FIX = "if this is a binary file (.xls, Arrow, a pickle), save it as JSON, CSV or .xlsx"
 
 # Around text that was copied from a chat or a web page.
 _CODE_FENCE = re.compile(r"```\w*(\n.*)```\s*", re.DOTALL)
@@ -36,7 +39,7 @@ class Contents:
 
     name: str
     data: bytes
-    encoding: str | None  # for a file that is not marked as Unicode
+    encoding: str | None  # overrides the detector, unless the file has a byte-order mark
 
     @property
     def is_workbook(self) -> bool:
@@ -49,107 +52,70 @@ class Contents:
     @cached_property
     def text(self) -> str:
         """With every line ending as a line feed."""
-        return _decode(self.name, self.data, self.encoding)
+        text = _decode(self.name, self.data, self.encoding).rstrip("\0\x1a")
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise ParacapError(f"{self.name}, line {line}: a zero byte; remove it, or {_BINARY_FIX}")
+        # Joining files leaves byte-order marks in the middle.
+        text = re.sub(r"\r\r\n|\r\n?", "\n", text.replace("\ufeff", ""))
+        fenced = _CODE_FENCE.fullmatch(text)
+        return fenced[1] if fenced else text
 
 
 def read_contents(path: Path, encoding: str | None = None) -> Contents:
     """The file's bytes, unpacked if it is gzipped or a zip of one file. A workbook stays packed."""
-    name = printable(path)
-    try:
-        if path.stat().st_size > limits.TEXT_FILE_BYTES:
-            raise too_large(name)
-        with path.open("rb") as file:
-            data = _read_within_limit(file, name)
-        if data.startswith(GZIP_MAGIC):
-            data = _gunzip(name, data)
-        elif data.startswith(ZIP_MAGIC):
+    name, buffer = printable(path), io.BytesIO()
+    with open_unpacked(path) as file:
+        check_size(name, path.stat().st_size)
+        while buffer.write(file.read(2**20)):
+            check_size(name, buffer.tell())
+        data = buffer.getvalue()
+        if data.startswith(ZIP_MAGIC):
             name, data = _unzip(name, data)
-        with located(name):
-            refuse_pointer(data)
-        return Contents(name, data, encoding)
-    except ARCHIVE_ERRORS as error:
-        raise ParacapError(f"{name} is a damaged or locked archive ({error}); copy it again") from error
-    except OSError as error:
-        raise ParacapError(f"{name} cannot be read ({error.strerror}); check the path") from error
+    with located(name):
+        refuse_pointer(data)
+    return Contents(name, data, encoding)
 
 
-def _decode(name: str, data: bytes, encoding: str | None) -> str:
-    # Goes by byte-order marks and zero bytes alone. Statistical detectors misread short texts.
-    chosen: str = json.detect_encoding(data)
-    if chosen == "utf-8":
-        chosen = encoding or _utf8_or_windows(name, data)
+def check_size(name: str, size: int) -> None:
+    """Refuse a file that holds more text than the limit."""
+    if size > limits.TEXT_FILE_BYTES:
+        megabytes = limits.TEXT_FILE_BYTES // 2**20
+        raise ParacapError(f"{name} is over the limit of {megabytes:,} MB of text; split it up")
+
+
+def _decode(name: str, data: bytes, given: str | None) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    encoding = given if given and found["encoding"] not in _WITH_BOM else found["encoding"]
+    if encoding is None:
+        raise ParacapError(f"{name} does not look like text; {_BINARY_FIX}, or else pass --encoding")
+    if not given and found["confidence"] < _MIN_CONFIDENCE:
+        raise ParacapError(f"{name} is not valid UTF-8, and its encoding is unclear; {_ENCODING_FIX}")
     try:
-        text = data.decode(chosen).rstrip("\0\x1a")
+        text = data.decode(encoding)
     except LookupError:
-        raise ParacapError(
-            f"there is no encoding {quoted(chosen)}; use a name such as utf-8 or cp1252"
-        ) from None
+        raise ParacapError(f"there is no encoding {quoted(given)}; use a name such as cp1252") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ParacapError(
-            f"{name}, line {line}: this is not {chosen} text; save the file as UTF-8, or pass --encoding"
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ParacapError(
-            f"{name}, line {line}: a zero byte; remove it, or if this is a binary file "
-            "(.xls, Arrow, a pickle), save it as JSON, CSV or .xlsx"
+        raise ParacapError(f"{name}, line {line}: this is not {encoding} text; {_ENCODING_FIX}") from None
+    if not (given or text.isascii() or encoding.startswith("utf")):
+        example = next((word for word in text.split() if not word.isascii()), text)
+        log.warning(
+            "%s is not valid UTF-8, so it is read as %s, which gives %s. If that is wrong, %s.",
+            *(name, encoding, quoted(example), _ENCODING_FIX),
         )
-    # Joining files leaves byte-order marks in the middle.
-    text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    fenced = _CODE_FENCE.fullmatch(text)
-    return fenced[1] if fenced else text
-
-
-def _utf8_or_windows(name: str, data: bytes) -> str:
-    if b"\0" in data:  # Any byte is Latin-1, so the error will name the zero byte.
-        return "latin-1"
-    # One valid multi-byte letter shows UTF-8, and then a bad byte is damage rather than another encoding.
-    if data.isascii() or not data.decode("utf-8", errors="ignore").isascii():
-        return "utf-8"
-    log.warning("%s is not UTF-8, so it is read as Windows-1252. If that is wrong, pass --encoding.", name)
-    return "cp1252"
-
-
-def _gunzip(name: str, data: bytes) -> bytes:
-    with gzip.open(io.BytesIO(data)) as unpacked:
-        size = 0
-        while chunk := unpacked.read(2**20):  # Measured first, so that one over the limit takes no memory.
-            size += len(chunk)
-            if size > limits.TEXT_FILE_BYTES:
-                raise too_large(name)
-        unpacked.seek(0)
-        return unpacked.read(size)
+    return text
 
 
 def _unzip(name: str, data: bytes) -> tuple[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.TEXT_FILE_BYTES:
-            raise too_large(name)
-        if "xl/workbook.xml" in archive.namelist():
+        check_size(name, sum(member.file_size for member in archive.infolist()))
+        files = [file for file in archive.namelist() if not file.endswith("/")]
+        if "xl/workbook.xml" in files:
             return name, data
-        members = [
-            member.filename
-            for member in archive.infolist()
-            if not member.is_dir() and not any(map(is_system_file, PurePosixPath(member.filename).parts))
-        ]
-        if len(members) != 1:
-            raise ParacapError(
-                f"{name} holds {listed(members) or 'nothing'}; unpack it and name the file to read"
-            )
-        return f"{name}/{printable(members[0])}", archive.read(members[0])
-
-
-def _read_within_limit(file: IO[bytes], name: str) -> bytes:
-    data = io.BytesIO()
-    while chunk := file.read(2**20):
-        if data.tell() + len(chunk) > limits.TEXT_FILE_BYTES:
-            raise too_large(name)
-        data.write(chunk)
-    return data.getvalue()
-
-
-def too_large(name: str) -> ParacapError:
-    return ParacapError(
-        f"{name} is over the limit of {limits.TEXT_FILE_BYTES // 2**20:,} MB of text; split it up"
-    )
+        files = [file for file in files if not any(map(is_system_file, PurePosixPath(file).parts))]
+        if len(files) != 1:
+            raise ParacapError(f"{name} holds {listed(files) or 'nothing'}; unpack it and name one file")
+        return f"{name}/{printable(files[0])}", archive.read(files[0])
