@@ -6,8 +6,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 from uuid import uuid4
+
+import safer
 
 from paracap.errors import ParacapError
 
@@ -18,22 +20,14 @@ _PARTIAL = ".paracap-{}.partial"
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` once it is complete."""
     with reporting_failure(path):
-        if is_stream(path):
-            with path.open("wb") as file:
-                yield file
-            return
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(_PARTIAL.format(uuid4().hex))
-        try:
-            with partial.open("wb") as file:
-                yield file
-            _flush(partial)
-            if path.exists():
-                shutil.copymode(path, partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        is_file = not is_stream(path)
+        partial = path.resolve().parent / _PARTIAL.format(uuid4().hex)
+        opened = safer.open(path, "wb", temp_file=partial, make_parents=True, enabled=is_file)
+        with cast(BinaryIO, opened) as file:
+            yield file
+            if is_file:  # safer does not sync before it renames.
+                file.flush()
+                os.fsync(file.fileno())
 
 
 @contextmanager
@@ -47,7 +41,8 @@ def replacing_files(folder: Path) -> Iterator[Path]:
             yield partial
             files = sorted(path for path in partial.rglob("*") if path.is_file())
             for file in files:
-                _flush(file)
+                with file.open("r+b") as written:
+                    os.fsync(written.fileno())
             if not folder.exists():
                 partial.rename(folder)
                 return
@@ -94,10 +89,5 @@ def reporting_failure(path: Path) -> Iterator[None]:
         if not isinstance(cause, OSError) or isinstance(cause, BrokenPipeError):
             raise
         is_full = cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        mend = "make room on the disk, or choose another place" if is_full else "choose another place"
-        raise ParacapError(f"{path} cannot be written ({cause.strerror or cause}); {mend}") from error
-
-
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+        fix = "make room on the disk, or choose another place" if is_full else "choose another place"
+        raise ParacapError(f"{path} cannot be written ({cause.strerror or cause}); {fix}") from error
