@@ -6,7 +6,6 @@
 import io
 import logging
 import os
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,12 +13,13 @@ from pathlib import Path
 import nltk
 from nltk.tag.perceptron import PerceptronTagger
 
+from paracap.atomic import replacing_files
 from paracap.errors import ParacapError
-from paracap.fetching import FetchError, fetch
+from paracap.fetching import fetch
 
 MODEL = "averaged_perceptron_tagger_eng"
 MODEL_URL = f"https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/taggers/{MODEL}.zip"
-_FILES = [f"{MODEL}/{MODEL}.{part}.json" for part in ("weights", "tagdict", "classes")]
+_FILES = [f"{MODEL}.{part}.json" for part in ("weights", "tagdict", "classes")]
 _TIMEOUT_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -43,16 +43,14 @@ def _fetch(url: str) -> Path:
     chosen = os.environ.get("NLTK_DATA", "").split(os.pathsep)[0]
     home = Path(chosen or "~/nltk_data").expanduser() / "taggers"
     try:
-        archive = zipfile.ZipFile(io.BytesIO(fetch(url, bytes, _TIMEOUT_SECONDS)))
-        home.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=home) as scratch:
-            archive.extractall(scratch, _FILES)
-            Path(scratch, MODEL).rename(home / MODEL)
-    except (FetchError, OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-        if not (home / MODEL).is_dir():  # Otherwise another process was quicker.
-            reason = getattr(error, "reason", error)
-            raise ParacapError(
-                f"NLTK's tagger model could not be fetched ({reason}); unpack {url} into {home}"
-            ) from error
+        archive = zipfile.ZipFile(io.BytesIO(fetch(url, timeout=_TIMEOUT_SECONDS)))
+        with replacing_files(home / MODEL) as partial:
+            for file in _FILES:
+                (partial / file).write_bytes(archive.read(f"{MODEL}/{file}"))
+    except (ParacapError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        reason = getattr(error, "reason", error)
+        raise ParacapError(
+            f"NLTK's tagger model could not be fetched ({reason}); unpack {url} into {home}"
+        ) from error
     log.warning("Fetched NLTK's tagger model into %s.", home)
     return home / MODEL

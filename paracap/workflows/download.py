@@ -5,22 +5,23 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from PIL import Image
+from tqdm.contrib.concurrent import thread_map
 
 from paracap import limits
+from paracap.atomic import replacing, reporting_failure
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
 from paracap.errors import ParacapError, require, require_at_most
-from paracap.fetching import Fetcher, FetchError, Unpack
+from paracap.fetching import FetchError, Unpack, fetch
 from paracap.outputs import MISSING_PHOTOS
-from paracap.progress import progress_bar
 
 PARAGRAPHS = "paragraphs_v1.json"
 IMAGES = "images"
@@ -30,9 +31,11 @@ _PARAGRAPHS_HOME = "https://homes.cs.washington.edu/~ranjay/visualgenome/data/da
 _SPLITS_HOME = "https://cs.stanford.edu/people/ranjaykrishna/im2p"
 _FAILURES_IN_A_ROW = 20  # Then the host is taken to be down, and the other photos are not tried.
 
+_Save = Callable[[str, Path, Unpack], None]
+
 
 class Missing(NamedTuple):
-    """A photo that could not be had."""
+    """A photo that could not be fetched."""
 
     image_id: int
     url: str
@@ -53,7 +56,8 @@ def download_stanford(
     images: bool = False,
     mirror: str | None = None,
     workers: int = 8,
-    fetcher: Fetcher | None = None,
+    retries: int = 4,
+    timeout: float = 30,
     progress: bool = True,
 ) -> Download:
     """Fetch whatever `out` still lacks, so a second call goes on where the first stopped.
@@ -63,46 +67,50 @@ def download_stanford(
         images: Also fetch the photos, from the addresses that the paragraphs give.
         mirror: An address under which `paragraphs_v1.json.zip` and the three split files lie.
         workers: How many photos are fetched at once.
-        fetcher: The retries and the time-out.
+        retries: How often a file is asked for again after a transient failure.
+        timeout: Seconds to wait without receiving data.
         progress: Show progress on standard error.
     """
-    fetcher = fetcher or Fetcher()
     require("at least 1", workers=workers)
     require_at_most(limits.WORKERS, workers=workers)
-    require("at least 0", retries=fetcher.retries)
-    require("above 0", timeout=fetcher.timeout)
+    require("at least 0", retries=retries)
+    require("above 0", timeout=timeout)
+
+    def save(url: str, path: Path, unpack: Unpack) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise FetchError(url, "not an http or https address", is_transient=False)
+        contents = fetch(url, unpack, timeout=timeout, retries=retries)
+        with replacing(path) as file:  # So a file that exists is complete.
+            file.write(contents)
+
     folder = Path(out).expanduser()
-    try:
+    with reporting_failure(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ParacapError(f"{folder} cannot be made ({error.strerror}); choose another --out") from error
     try:
         with FileLock(folder / ".lock", timeout=0):
-            _fetch_texts(folder, mirror and mirror.rstrip("/"), fetcher)
+            _fetch_texts(folder, mirror and mirror.rstrip("/"), save)
             if not images:
                 return Download(folder, 0, [])
             MISSING_PHOTOS.check(folder / MISSING)
             urls = _photo_addresses(folder / PARAGRAPHS)
-            missing = _fetch_photos(urls, folder / IMAGES, fetcher, workers, progress)
+            missing = _fetch_photos(urls, folder / IMAGES, save, workers, progress)
             _list_missing(missing, folder / MISSING)
             return Download(folder, len(urls) - len(missing), missing)
     except Timeout:
         raise ParacapError(f"another download is filling {folder}; wait for it") from None
 
 
-def _fetch_texts(folder: Path, mirror: str | None, fetcher: Fetcher) -> None:
-    files: list[tuple[str, str, Unpack]] = [
-        (PARAGRAPHS, f"{mirror or _PARAGRAPHS_HOME}/{PARAGRAPHS}.zip", _unzipped_paragraphs)
-    ]
-    for name in (f"{split}_split.json" for split in SPLITS):
-        files.append((name, f"{mirror or _SPLITS_HOME}/{name}", _json_list))
-    for name, url, unpack in files:
+def _fetch_texts(folder: Path, mirror: str | None, save: _Save) -> None:
+    for name in (PARAGRAPHS, *(f"{split}_split.json" for split in SPLITS)):
+        if (folder / name).exists():
+            continue
         try:
-            fetcher.save(url, folder / name, unpack)
+            if name == PARAGRAPHS:
+                save(f"{mirror or _PARAGRAPHS_HOME}/{name}.zip", folder / name, _unzipped_paragraphs)
+            else:
+                save(f"{mirror or _SPLITS_HOME}/{name}", folder / name, _json_list)
         except FetchError as error:
-            raise ParacapError(
-                f"{error}; try again, name a --mirror, or put {name} into {folder} yourself"
-            ) from error
+            raise ParacapError(f"{error}; try again, name a --mirror, or put {name} into {folder}") from error
 
 
 def _photo_addresses(paragraphs: Path) -> dict[int, str]:
@@ -117,34 +125,25 @@ def _photo_addresses(paragraphs: Path) -> dict[int, str]:
 
 
 def _fetch_photos(
-    urls: Mapping[int, str], folder: Path, fetcher: Fetcher, workers: int, progress: bool
+    urls: Mapping[int, str], folder: Path, save: _Save, workers: int, progress: bool
 ) -> list[Missing]:
-    paths = {image_id: folder / f"{image_id}.jpg" for image_id in urls}
-    lacking = [image_id for image_id, path in paths.items() if not path.exists()]
-    failures: dict[int, FetchError] = {}
-    pool, in_a_row = ThreadPoolExecutor(workers), 0
-    try:
-        jobs = {pool.submit(fetcher.save, urls[one], paths[one], _whole_photo): one for one in lacking}
-        with progress_bar("Photos", len(urls), done=len(urls) - len(lacking), shown=progress) as advance:
-            for job in as_completed(jobs):
-                try:
-                    job.result()
-                    in_a_row = 0
-                except FetchError as error:
-                    failures[jobs[job]] = error
-                    in_a_row += error.is_transient
-                advance()
-                if in_a_row == _FAILURES_IN_A_ROW:
-                    break
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return [
-        Missing(one, urls[one], failures[one].reason, failures[one].is_transient)
-        if one in failures
-        else Missing(one, urls[one], "given up after many others had failed", is_transient=True)
-        for one in lacking
-        if not paths[one].exists()
-    ]
+    lacking = [image_id for image_id in urls if not (folder / f"{image_id}.jpg").exists()]
+    failures = 0  # in a row
+
+    def fetch_photo(image_id: int) -> Missing | None:
+        nonlocal failures
+        if failures >= _FAILURES_IN_A_ROW:
+            return Missing(image_id, urls[image_id], "given up after many others had failed", True)
+        try:
+            save(urls[image_id], folder / f"{image_id}.jpg", _whole_photo)
+        except FetchError as error:
+            failures += error.is_transient
+            return Missing(image_id, urls[image_id], error.reason, error.is_transient)
+        failures = 0
+        return None
+
+    results = thread_map(fetch_photo, lacking, max_workers=workers, desc="Photos", disable=not progress)
+    return list(filter(None, results))
 
 
 def _list_missing(missing: list[Missing], path: Path) -> None:
@@ -167,11 +166,9 @@ def _unzipped_paragraphs(answer: bytes) -> bytes:
 
 
 def _json_list(answer: bytes) -> bytes:
-    try:
+    with suppress(ValueError):
         if isinstance(json.loads(answer), list):
             return answer
-    except ValueError:
-        pass
     raise ValueError("the answer is no JSON list")
 
 

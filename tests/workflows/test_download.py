@@ -11,12 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from filelock import FileLock
 from PIL import Image
+from tenacity import wait_none
 
-from paracap import ParacapError
+from paracap import ParacapError, fetching
 from paracap.cli.main import main
 from paracap.data.readers.annotations import read_annotations
 from paracap.data.readers.split_files import read_split_files
-from paracap.fetching import Fetcher
 from paracap.workflows.download import download_stanford
 
 IDS = range(1, 41)
@@ -78,9 +78,8 @@ class Host(ThreadingHTTPServer):
             archive.writestr("paragraphs_v1.json", json.dumps(self.rows))
         self.files[ZIP] = file.getvalue()
 
-    def download(self, out, timeout=30, **options):
-        fetcher = Fetcher(retries=2, timeout=timeout, pause=0)
-        return download_stanford(out, mirror=self.url, fetcher=fetcher, **{"images": True} | options)
+    def download(self, out, **options):
+        return download_stanford(out, mirror=self.url, retries=2, **{"images": True} | options)
 
     def command(self, out, *flags):
         main(["download", "stanford", "--out", str(out), "--mirror", self.url, "--retries", "0", *flags])
@@ -89,6 +88,7 @@ class Host(ThreadingHTTPServer):
 @pytest.fixture
 def host(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(fetching, "_BACKOFF", wait_none())
     with Host() as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
