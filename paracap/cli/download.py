@@ -5,7 +5,6 @@ import shlex
 
 from paracap.cli.keywords import defaults_of, keywords_for
 from paracap.errors import ParacapError
-from paracap.fetching import Fetcher
 from paracap.text.display import counted, listed, show
 from paracap.workflows.download import IMAGES, MISSING, PARAGRAPHS, Download, download_stanford
 
@@ -18,11 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="photos at once (default: %(default)s)")
     parser.add_argument("--retries", type=int, metavar="N", help="of a file (default: %(default)s)")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="default: %(default)s")
-    parser.set_defaults(**defaults_of(download_stanford), **defaults_of(Fetcher))
+    parser.set_defaults(**defaults_of(download_stanford))
 
 
 def run(arguments: argparse.Namespace) -> None:
-    arguments.fetcher = Fetcher(**keywords_for(Fetcher, arguments))
     download = download_stanford(**keywords_for(download_stanford, arguments))
     folder = download.folder
     photos = f", and {counted(download.photos, 'photo')}" if arguments.images else ""
