@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from paracap.text.display import counted, listed, quoted
 
-MOST_DROPPED = 0.05  # of a text's characters
+MAX_DROPPED = 0.05  # of a text's characters
 
 # Scripts that are written without spaces, each with a length that its words stay under on average.
 _UNSPACED = (
@@ -37,7 +37,7 @@ def warn_if_unsuited(texts: Iterable[str], split: Callable[[str], list[str]], na
             unspaced.append(text)
         elif not (words := split(text)):
             wordless.append(text)
-        elif (lost := Counter(unusual) - Counter("".join(words))).total() > max(1, MOST_DROPPED * length):
+        elif (lost := Counter(unusual) - Counter("".join(words))).total() > max(1, MAX_DROPPED * length):
             damaged.append(text)
             dropped += lost
 

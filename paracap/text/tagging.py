@@ -40,12 +40,12 @@ class Tagger:
     """A named way from tokens to Penn tags."""
 
     name: str
-    penn_tags: Callable[[list[str]], list[str]]
+    penn_tags: Callable[[list[str]], list[tuple[str, str]]]  # each token with its tag
 
     def tag(self, words: Sequence[str], sentence: str = "") -> list[str]:
-        """One class for each word. The sentence as typed, if given, lends its capitals and commas."""
+        """One class for each word. The sentence as typed, if given, supplies its capitals and commas."""
         tokens, places = _as_typed(words, sentence)
-        tags = self.penn_tags(tokens)
+        tags = [tag for _, tag in self.penn_tags(tokens)]
         # TextBlob's lexicon gives a few words a choice of tags, as in "NN|JJ".
         return [CLASS_OF_PENN_TAG.get(tags[place].partition("|")[0], "OTHER") for place in places]
 
@@ -54,28 +54,18 @@ def load_tagger(name: str = "auto") -> Tagger:
     """`auto` is NLTK's tagger, fetched once when missing, or TextBlob's where that fails."""
     if name not in TAGGERS:
         raise ParacapError(f"there is no tagger {quoted(name)}; choose one of {', '.join(TAGGERS)}")
-    if name == "textblob":
-        return _textblob_tagger()
-    try:
-        return _nltk_tagger()
-    except ParacapError as error:
-        if name == "nltk":
-            raise ParacapError(f"{error}, or pass --tagger textblob") from error
-        log.warning("Using TextBlob's bundled tagger, because %s.", error)
-        return _textblob_tagger()
+    if name != "textblob":
+        from paracap.text.perceptron import load_perceptron
 
-
-def _nltk_tagger() -> Tagger:
-    from paracap.text.perceptron import load_perceptron
-
-    perceptron = load_perceptron()
-    return Tagger("nltk", lambda tokens: [tag for _, tag in perceptron.tag(tokens)])
-
-
-def _textblob_tagger() -> Tagger:
+        try:
+            return Tagger("nltk", load_perceptron().tag)
+        except ParacapError as error:
+            if name == "nltk":
+                raise ParacapError(f"{error}, or pass --tagger textblob") from error
+            log.warning("Using TextBlob's bundled tagger, because %s.", error)
     from textblob.en import parser
 
-    return Tagger("textblob", lambda tokens: [tag for _, tag in parser.find_tags(tokens)])
+    return Tagger("textblob", parser.find_tags)
 
 
 def _as_typed(words: Sequence[str], sentence: str) -> tuple[list[str], list[int]]:

@@ -43,21 +43,13 @@ class WordRules(ABC):
 
 
 class Treebank(WordRules):
-    """The COCO toolkit's tokens: lower case, and no punctuation. Prose gets capitals and full stops back."""
+    """The COCO toolkit's tokens: lower case, and no punctuation. `write` adds a capital and a stop."""
 
     name, signature = "ptb", "ptb-3.4.1"
-
-    def tokens(self, text: str) -> list[str]:
-        return tokenize(text)
-
-    def corpus_tokens(self, texts: Sequence[str]) -> list[list[str]]:
-        return corpus_tokens(texts)
-
-    def words(self, sentence: str) -> list[str]:
-        return split_words(sentence)
-
-    def write(self, words: Sequence[str]) -> str:
-        return write_sentence(words)
+    tokens = staticmethod(tokenize)
+    corpus_tokens = staticmethod(corpus_tokens)
+    words = staticmethod(split_words)
+    write = staticmethod(write_sentence)
 
 
 class Spaces(WordRules):

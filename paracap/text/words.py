@@ -1,4 +1,4 @@
-"""From a sentence to the models' words, and back to prose."""
+"""From a sentence to the models' words, and back to text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ def flatten_words(sentences: Iterable[Sequence[str]]) -> list[str]:
 
 
 def write_sentence(words: Sequence[str]) -> str:
-    """Prose with a capital and a full stop, which `split_words` turns into the same words."""
+    """Detokenize: text with a capital and a full stop, which `split_words` turns into the same words."""
     pieces: list[str] = []
     for previous, word in zip(["", *words], words, strict=False):
         if (word in _CLITICS or (previous, word) in _HALVES) and _can_join(pieces, word):
@@ -34,14 +34,14 @@ def write_sentence(words: Sequence[str]) -> str:
             pieces.append("I" if word == "i" else word)
     if not pieces:
         return ""
-    prose = " ".join(pieces)
-    capital = prose[0].upper()
-    if capital.lower() == prose[0]:
-        prose = capital + prose[1:]
-    if prose.endswith("."):
-        return prose
+    text = " ".join(pieces)
+    capital = text[0].upper()
+    if capital.lower() == text[0]:
+        text = capital + text[1:]
+    if text.endswith("."):
+        return text
     # A word such as "st" would take the stop for its own, and become another word.
-    return f"{prose}." if split_words(f"{prose}.") == split_words(prose) else f"{prose} ."
+    return f"{text}." if split_words(f"{text}.") == split_words(text) else f"{text} ."
 
 
 def _is_word(token: str) -> bool:

@@ -14,6 +14,7 @@ from paracap.errors import ParacapError, require_at_most
 from paracap.outputs import SCENES
 
 _HELD_OUT_SHARE = 0.1
+_ANNOTATIONS, _FEATURES, _PICTURES = "paragraphs.json", "features.tsv", "pictures"
 
 
 @dataclass(frozen=True)
@@ -38,31 +39,23 @@ def write_scenes(folder: PathLike, count: int = 1500, seed: int = 0) -> SceneFil
     rng = random.Random(seed)
     scenes = {str(number): Scene.at_random(rng) for number in range(1, count + 1)}
     with SCENES.writing(folder) as partial:
-        _fill(_files_in(partial, scenes), rng)
-    return _files_in(Path(folder).expanduser(), scenes)
+        _fill(partial, scenes, rng)
+    root = Path(folder).expanduser()
+    return SceneFiles(root / _ANNOTATIONS, root / _FEATURES, root, root / _PICTURES, scenes)
 
 
-def _files_in(folder: Path, scenes: dict[str, Scene]) -> SceneFiles:
-    return SceneFiles(
-        folder / "paragraphs.json", folder / "features.tsv", folder, folder / "pictures", scenes
-    )
-
-
-def _fill(files: SceneFiles, rng: random.Random) -> None:
-    scenes = files.scenes
-    files.pictures.mkdir()
-    with files.features.open("w", encoding="ascii") as tsv:
+def _fill(folder: Path, scenes: dict[str, Scene], rng: random.Random) -> None:
+    (folder / _PICTURES).mkdir()
+    with (folder / _FEATURES).open("w", encoding="ascii") as tsv:
         for image_id, scene in scenes.items():
             picture = scene.draw()
-            picture.save(files.picture(image_id), compress_level=1)
+            picture.save(folder / _PICTURES / f"{image_id}.png", compress_level=1)
             tsv.write(tsv_line(image_id, find_regions(picture)))
-    rows = [
-        {"image_id": int(image_id), "paragraph": scene.describe(rng)} for image_id, scene in scenes.items()
-    ]
-    files.annotations.write_text(json.dumps(rows, indent=1))
+    rows = [{"image_id": int(image), "paragraph": scene.describe(rng)} for image, scene in scenes.items()]
+    (folder / _ANNOTATIONS).write_text(json.dumps(rows, indent=1))
 
     ids = [int(image_id) for image_id in scenes]
     held_out = max(1, round(len(scenes) * _HELD_OUT_SHARE))
     splits = {"train": ids[: -2 * held_out], "val": ids[-2 * held_out : -held_out], "test": ids[-held_out:]}
     for split, members in splits.items():
-        (files.splits / f"{split}_split.json").write_text(json.dumps(members))
+        (folder / f"{split}_split.json").write_text(json.dumps(members))

@@ -11,7 +11,7 @@ from paracap.errors import ParacapError
 _CONTRAST = 40
 _HUE_BINS = 12
 _OUTLINE_SIDE = 4
-_MOST_BLOBS = 4
+_MAX_BLOBS = 4
 
 
 def find_regions(picture: Image.Image) -> ImageRegions:
@@ -36,8 +36,8 @@ def find_regions(picture: Image.Image) -> ImageRegions:
             _soft_bins(9 * (right - left) / width - 1.25, 2),
             _soft_bins(3 * (left + right) / (2 * width) - 0.5, 3),
             _soft_bins(3 * (top + bottom) / (2 * height) - 0.5, 3),
-            _soft_bins(rank, _MOST_BLOBS),
-            _soft_bins(len(boxes) - 1 - rank, _MOST_BLOBS),
+            _soft_bins(rank, _MAX_BLOBS),
+            _soft_bins(len(boxes) - 1 - rank, _MAX_BLOBS),
         ]
         # Each part is scaled to a spread of about one, which small models learn from fastest.
         features.append(
