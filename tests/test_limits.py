@@ -83,7 +83,7 @@ def test_the_coldest_sample_takes_the_likeliest_words():
 
 
 def test_a_failed_allocation_ends_in_one_line(monkeypatch, capsys):
-    monkeypatch.setattr("paracap.cli.nearest.nearest_neighbour", lambda *_: torch.empty(2**58))
+    monkeypatch.setattr("paracap.workflows.nearest.nearest_neighbour", lambda *_: torch.empty(2**58))
     with pytest.raises(SystemExit):
         main(["nearest", "store"])
     assert capsys.readouterr().err.startswith("paracap: out of memory")

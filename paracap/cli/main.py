@@ -1,4 +1,4 @@
-"""The `paracap` and `lightning` commands. Only the chosen command's module is imported."""
+"""The `paracap` and `lightning` commands. Only what the chosen command needs is imported."""
 
 import argparse
 import logging
@@ -12,7 +12,7 @@ from typing import Any
 from paracap.errors import ParacapError
 from paracap.version import __version__
 
-# Each has a module of its name here, with `add_arguments(parser)` and `run(arguments)`.
+# Each is a function in commands.py, or else a module here with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "demo": "train on drawn scenes and describe unseen ones; nothing to download",
     "download": "fetch the Stanford paragraphs, their splits and their photos",
@@ -70,18 +70,18 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _dispatch(argv: list[str]) -> None:
-    chosen = argv[0] if argv else None
-    if chosen in TRAINER_COMMANDS:
-        import_module("paracap.cli.trainer").run(argv)
-        return
-    parser = _Parser(prog="paracap", description="Describe an image in a coherent paragraph.")
-    parser.add_argument("--version", action="version", version=f"paracap {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    program = _Parser(prog="paracap", description="Describe an image in a coherent paragraph.")
+    program.add_argument("--version", action="version", version=f"paracap {__version__}")
+    choices = program.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in (COMMANDS | TRAINER_COMMANDS).items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if name == chosen:
-            module = import_module(f"paracap.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
-    arguments.run(arguments)
+        choices.add_parser(name, help=summary, description=summary)
+    name = program.parse_args(argv[:1]).command
+    parser, commands = choices.choices[name], import_module("paracap.cli.commands")
+    if name in TRAINER_COMMANDS:
+        commands.trainer(argv)
+    elif hasattr(commands, name):
+        getattr(commands, name)(parser, argv[1:])
+    else:
+        module = import_module(f"paracap.cli.{name}")
+        module.add_arguments(parser)
+        module.run(parser.parse_args(argv[1:]))

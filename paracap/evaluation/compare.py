@@ -46,8 +46,13 @@ def compare(
 ) -> Comparison:
     """Score several runs on the same images, and test each against the first.
 
-    `runs` lists predictions in any form that `score` takes, or maps names to them. A run that was trained
-    with several seeds is a list of their predictions. `ScoringOptions` lists the other keywords.
+    Args:
+        runs: Predictions in any form that `score` takes, as a list or by name. A run that was trained with
+            several seeds is a list of their predictions.
+        references: A file or store with one or more paragraphs for each image.
+        resamples: How many the bootstrap draws.
+        seed: The bootstrap's seed.
+        metrics, options: See `ScoringOptions`.
     """
     if isinstance(runs, str | os.PathLike) or len(runs) < 2:
         raise ParacapError("a comparison needs two or more runs; for one, use `paracap score`")

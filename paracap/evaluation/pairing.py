@@ -5,13 +5,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
 
 from paracap.data.readers.annotations import Annotation, parse_annotations, read_annotations, texts_by_id
-from paracap.data.readers.annotations.columns import Role, plain_name
+from paracap.data.readers.annotations.columns import plain_name
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.readers.ids import IdIndex
 from paracap.data.readers.split_names import split_named
@@ -27,53 +27,69 @@ EVERY_SPLIT = "all"
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Layout:
-    """The column names and encoding that the user gave for one side's files."""
+    """How to read files whose layout cannot be detected.
+
+    Args:
+        id_column: The predictions' column of image ids, where it cannot be detected.
+        text_column: The predictions' column of text.
+        reference_id_column: The references' column of image ids.
+        reference_text_column: The references' column of text.
+        encoding: The files' encoding, such as cp1252.
+    """
 
     id_column: str | None = None
     text_column: str | None = None
+    reference_id_column: str | None = None
+    reference_text_column: str | None = None
     encoding: str | None = None
 
-    def read(self, source: Texts, name: str, role: Role) -> list[Annotation]:
-        options: dict[str, Any] = {"id_column": self.id_column, "text_column": self.text_column}
-        options |= {"role": role, "allow_empty": role == "predictions"}
+    def read_predictions(self, source: Texts, name: str) -> list[Annotation]:
+        if store := as_store(source):
+            texts = {image: store.texts(image)[0] for ids in store.splits.values() for image in ids}
+            return parse_annotations(texts, name, role="predictions", allow_empty=True)
+        columns = {"id_column": self.id_column, "text_column": self.text_column}
+        return self._read(source, name, role="predictions", allow_empty=True, **columns)
+
+    def read_references(self, source: Texts, name: str) -> list[Annotation]:
+        columns = {"id_column": self.reference_id_column, "text_column": self.reference_text_column}
+        try:
+            return self._read(source, name, role="references", **columns)
+        except ParacapError as error:
+            # The reader names the flags that here belong to the predictions.
+            raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
+
+    def _read(self, source: Texts, name: str, **options: Any) -> list[Annotation]:
         if isinstance(source, str | os.PathLike):
             return read_annotations(source, encoding=self.encoding, **options)
         return parse_annotations(source, name, **options)
 
 
 class References:
-    """The references of a file or store, by image, with the splits that it names.
-
-    Where there are none, a run's predictions in their `role` say which images there are.
-    """
+    """The references of a file or store, by image, with the splits that it names."""
 
     texts_of: Callable[[str], list[str]]
 
-    def __init__(self, source: Texts, layout: Layout, role: Role = "references") -> None:
-        self.name = name_of(source, f"the {role}")
-        self.store = as_store(source)
+    def __init__(self, name: str, contents: Store | Sequence[Annotation]) -> None:
+        self.name, self.store = name, contents if isinstance(contents, Store) else None
         self._id_of_file: dict[str, str] = {}
-        self.predictions: list[Annotation] | None = None  # kept, since a pipe can be read only once
-        if store := self.store:
-            self.splits = dict(store.splits)
-            self.splits[EVERY_SPLIT] = [image for ids in store.splits.values() for image in ids]
-            self.texts_of = store.texts
+        if isinstance(contents, Store):
+            images = [image for ids in contents.splits.values() for image in ids]
+            self.splits, self.texts_of = contents.splits | {EVERY_SPLIT: images}, contents.texts
         else:
-            if role == "references":
-                annotations = _read_references(source, self.name, layout)
-            else:
-                annotations = self.predictions = layout.read(source, self.name, role)
-            texts = texts_by_id(annotations)
-            self.splits = _named_splits(annotations) | {EVERY_SPLIT: list(texts)}
+            texts = texts_by_id(contents)
+            self.splits = _named_splits(contents) | {EVERY_SPLIT: list(texts)}
             self.texts_of = texts.__getitem__
             self._id_of_file = {
-                file: row.id for row in annotations for file in (*row.views[::-1], row.file) if file
+                file: row.id for row in contents for file in (*row.views[::-1], row.file) if file
             }
-        if role != "references":
-            self.texts_of = lambda image: []
         self._ids = frozenset(self.splits[EVERY_SPLIT])
+
+    @classmethod
+    def read(cls, source: Texts, layout: Layout) -> "References":
+        name = name_of(source, "the references")
+        return cls(name, as_store(source) or layout.read_references(source, name))
 
     def find(self, spelling: str) -> str | None:
         """Return the id that a number or a file name stands for, or None."""
@@ -121,32 +137,39 @@ class References:
 class Pairing:
     """The images to score, in the references' order, and each run's text for them."""
 
+    references: References
     split: str
     ids: list[str]
     runs: list[list[str]]
 
     def without(self, images: Set[str]) -> "Pairing":
         kept = [image not in images for image in self.ids]
-        return Pairing(self.split, [*compress(self.ids, kept)], [[*compress(run, kept)] for run in self.runs])
+        runs = [[*compress(run, kept)] for run in self.runs]
+        return replace(self, ids=[*compress(self.ids, kept)], runs=runs)
 
 
 def pair(
-    runs: Mapping[str, Texts], references: References, layout: Layout, split: str | None, subset: bool
+    runs: Mapping[str, Texts], source: Texts | None, layout: Layout, split: str | None, subset: bool
 ) -> Pairing:
-    """Match named runs with one split. `subset` keeps the images that they all have in common."""
-    predicted, rows_read = {}, references.predictions  # those of the first run
-    for name, source in runs.items():
-        shown = name_of(source, name)
-        predicted[name] = _predictions(rows_read or _read_run(source, shown, layout), shown, references)
-        rows_read = None
+    """Match named runs with one split of the references. `subset` keeps the images that all of them have."""
+    references = None if source is None else References.read(source, layout)
+    predicted = {}
+    for name, run in runs.items():
+        shown = name_of(run, name)
+        rows = layout.read_predictions(run, shown)
+        if references is None:  # the first run says which images there are
+            references = References(shown, as_store(run) or rows)
+            references.texts_of = lambda image: []
+        predicted[name] = _predictions(rows, shown, references)
+    assert references is not None
     split = references.choose_split(split, (image for image, _ in next(iter(predicted.values()))))
-    texts = [dict(rows) for rows in predicted.values()]
-    for name, rows in predicted.items():
-        _check_ids(name_of(runs[name], name), [image for image, _ in rows], references, split, subset)
+    texts = [dict(pairs) for pairs in predicted.values()]
+    for name, pairs in predicted.items():
+        _check_ids(name_of(runs[name], name), [image for image, _ in pairs], references, split, subset)
     ids = [image for image in references.splits[split] if all(image in run for run in texts)]
     if not ids:
         raise ParacapError(f"no image is in all of {listed(runs)}; compare runs on the same images")
-    return Pairing(split, ids, [[run[image] for image in ids] for run in texts])
+    return Pairing(references, split, ids, [[run[image] for image in ids] for run in texts])
 
 
 def name_of(source: Texts, otherwise: str) -> str:
@@ -159,22 +182,6 @@ def as_store(source: Texts) -> Store | None:
     if isinstance(source, str | os.PathLike) and Store.is_store(source):
         return Store(source)
     return source if isinstance(source, Store) else None
-
-
-def _read_references(source: Texts, name: str, layout: Layout) -> list[Annotation]:
-    try:
-        return layout.read(source, name, "references")
-    except ParacapError as error:
-        # The reader names the flags that here belong to the predictions.
-        raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
-
-
-def _read_run(source: Texts, name: str, layout: Layout) -> list[Annotation]:
-    if store := as_store(source):
-        stored = (image for split in store.splits.values() for image in split)
-        source = {image: store.paragraphs(image)[0].text for image in stored}
-        layout = Layout()
-    return layout.read(source, name, "predictions")
 
 
 def _predictions(annotations: list[Annotation], name: str, references: References) -> list[tuple[str, str]]:

@@ -35,25 +35,25 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class ScoringOptions:
-    """The keywords of `score` and `compare`. Each is also a flag of the commands.
+class ScoringOptions(Layout):
+    """The keywords of `score` and `compare`, besides those of `Layout`. Each is also a flag of the commands.
 
     Args:
-        metrics: Names, class paths and `Metric` instances, as a list or with commas. By default, all of
-            ours whose inputs are given.
-        split: The references' split to score. By default, the one that holds the predicted images.
+        metrics: Some of bleu, rouge_l, cider, meteor, sentence_level, diagnostics, chair and image_text, or
+            your own `Metric`s by class path, with commas between. By default, all whose inputs are given.
+        split: The references' split to score, or `all`. By default, the one that holds the predicted images.
         subset: Score the images that have all they need, rather than refuse missing or extra ones.
         first_reference: Keep only each image's first reference.
         idf: Other references, or a store's training split, for CIDEr's document frequencies.
         objects: The words that count for coverage, or a file of them. By default, frequent nouns.
         skip_absent_positions: At sentence level, leave out the positions that the references lack.
-        official: Run pycocoevalcap itself. The metrics are then by default its four.
-        id_column, text_column: The predictions' columns, where they cannot be guessed.
-        reference_id_column, reference_text_column: The same for the references.
-        encoding: The files' encoding, where it cannot be guessed.
+        official: Run pycocoevalcap itself, which needs Java. The metrics are then by default its four.
         tokenizer: `ptb`, `spaces` or `characters`. By default that of the references' store, or else `ptb`.
-        true_objects, synonyms: For `chair`, as `Chair` takes them.
-        images, encoder, device: For `image_text`, as `ImageText` takes them.
+        true_objects: For chair: COCO's instance and caption files or their folder, or names by image id.
+        synonyms: For chair: its `synonyms.txt`. By default, a short list of ours.
+        images: For image_text: folders of photos.
+        encoder: For image_text: a CLIP or SigLIP model, by hub id or folder. By default, SigLIP base.
+        device: For image_text: such as `cpu` or `cuda:1`. By default a GPU, if there is one.
     """
 
     metrics: Metrics | None = None
@@ -64,11 +64,6 @@ class ScoringOptions:
     objects: PathLike | Iterable[str] | None = None
     skip_absent_positions: bool = False
     official: bool = False
-    id_column: str | None = None
-    text_column: str | None = None
-    reference_id_column: str | None = None
-    reference_text_column: str | None = None
-    encoding: str | None = None
     tokenizer: str | None = None
     true_objects: Paths | Mapping[Any, Any] | None = None
     synonyms: PathLike | Mapping[str, Iterable[str]] | None = None
@@ -81,15 +76,9 @@ class ScoringOptions:
         usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else []
         usual += ["chair"] if (self.true_objects, self.synonyms) != (None, None) else []
         usual += ["image_text"] if (self.images, self.encoder) != (None, None) else []
-        options: dict[str, dict[str, Any]] = {
-            "chair": {"true_objects": self.true_objects, "synonyms": self.synonyms},
-            "image_text": {
-                "images": self.images,
-                "encoder": self.encoder,
-                "device": self.device,
-                "progress": progress,
-            },
-        }
+        chair = {"true_objects": self.true_objects, "synonyms": self.synonyms}
+        photos = {"images": self.images, "encoder": self.encoder, "device": self.device, "progress": progress}
+        options = {"chair": chair, "image_text": photos}
         selection = select_metrics((usual or METRICS) if self.metrics is None else self.metrics, options)
         if selection.needs_references and not has_references:
             raise ParacapError(
@@ -97,14 +86,6 @@ class ScoringOptions:
                 "pass --references"
             )
         return selection
-
-    @property
-    def prediction_layout(self) -> Layout:
-        return Layout(self.id_column, self.text_column, self.encoding)
-
-    @property
-    def reference_layout(self) -> Layout:
-        return Layout(self.reference_id_column, self.reference_text_column, self.encoding)
 
 
 class Scores(TableReport):
@@ -148,8 +129,10 @@ def score(
 ) -> Scores:
     """Score one paragraph for each image, on the papers' scale (×100).
 
-    Either side may be a file, a store, a mapping from id to text, or a list of COCO records.
-    `ScoringOptions` lists the keywords.
+    Args:
+        predictions: A file (JSON, JSON Lines, CSV, xlsx or Parquet), a store, texts by id, or COCO records.
+        references: One or more paragraphs for each image, in any of those forms.
+        metrics, options: See `ScoringOptions`.
     """
     (scores,) = score_runs({"the predictions": predictions}, references, ScoringOptions(metrics, **options))
     return scores
@@ -160,14 +143,10 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     metrics, instances = options.select(references is not None)
     if not options.official:
         metrics = available_metrics(metrics, len(instances))
-    if references is None:
-        known = References(next(iter(runs.values())), options.prediction_layout, "predictions")
-    else:
-        known = References(references, options.reference_layout)
-    pairing = pair(runs, known, options.prediction_layout, options.split, options.subset)
+    pairing = pair(runs, references, options, options.split, options.subset)
     for metric in instances:
-        pairing = _checked(metric, pairing, known, options)
-    images = _images_of(pairing, known, options)
+        pairing = _checked(metric, pairing, options)
+    known, images = pairing.references, _images_of(pairing, options)
     texts = list(map(list, images.references))
     named = dict(zip(runs, pairing.runs, strict=True))
     rules = _word_rules(options.tokenizer, known, texts, named) if metrics else PTB
@@ -178,11 +157,8 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
         official=options.official,
         rules=rules,
     )
-    signature = _describe_corpus(pairing, known, texts) | ({"tok": rules.signature} if metrics else {})
-    signature |= {
-        "scale": "100",
-        "scorer": "pycocoevalcap" if options.official else "paracap",
-    }
+    signature = _describe_corpus(pairing, texts) | ({"tok": rules.signature} if metrics else {})
+    signature |= {"scale": "100", "scorer": "pycocoevalcap" if options.official else "paracap"}
     if "cider" in metrics:
         evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts), rules)
     if "sentence_level" in metrics:
@@ -205,15 +181,16 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     return scores
 
 
-def _images_of(pairing: Pairing, known: References, options: ScoringOptions) -> ScoredImages:
+def _images_of(pairing: Pairing, options: ScoringOptions) -> ScoredImages:
+    known = pairing.references
     texts = [known.texts_of(image)[: 1 if options.first_reference else None] for image in pairing.ids]
     return ScoredImages(pairing.ids, texts, known.photo_names())
 
 
-def _checked(metric: Metric, pairing: Pairing, known: References, options: ScoringOptions) -> Pairing:
+def _checked(metric: Metric, pairing: Pairing, options: ScoringOptions) -> Pairing:
     """With `subset`, less the images whose photos or true objects are missing."""
     try:
-        metric.check(_images_of(pairing, known, options))
+        metric.check(_images_of(pairing, options))
     except MissingImagesError as error:
         if len(error.ids) == len(pairing.ids):
             raise
@@ -236,8 +213,8 @@ def _word_rules(
     return PTB
 
 
-def _describe_corpus(pairing: Pairing, known: References, texts: list[list[str]]) -> dict[str, str]:
-    images, whole_split = len(texts), len(known.splits[pairing.split])
+def _describe_corpus(pairing: Pairing, texts: list[list[str]]) -> dict[str, str]:
+    images, whole_split = len(texts), len(pairing.references.splits[pairing.split])
     fewest, most = min(map(len, texts)), max(map(len, texts))
     return {
         "paracap": __version__,
@@ -261,7 +238,7 @@ def _frequencies(
         return None, "references"
     if options.official:
         raise ParacapError("the toolkit takes its IDF from the scored references; drop --idf or --official")
-    other = References(options.idf, options.reference_layout)
+    other = References.read(options.idf, options)
     texts = [other.texts_of(image) for image in other.splits.get("train") or other.splits[EVERY_SPLIT]]
     if len(texts) == 1:
         raise ParacapError(

@@ -42,7 +42,13 @@ class DemoResult:
 
 
 def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) -> DemoResult:
-    """Draw scenes, prepare a store, train a small Bypass network, describe the test scenes and report."""
+    """Draw scenes, prepare a store, train a small Bypass network, describe the test scenes and report.
+
+    Args:
+        out: Where everything goes. By default, a new folder under `runs/demo`.
+        scenes: How many to draw.
+        epochs: How long to train.
+    """
     folder = Path(out).expanduser() if out else RunFolder.numbered(Path("runs", "demo")).path
     run, store = RunFolder(folder / "run"), folder / "store"
     _take_over(folder, run, store)

@@ -30,11 +30,13 @@ def export(
     """Write a model as safetensors, JSON and a model card, with no training text. Return the folder.
 
     Args:
-        checkpoint: The model.
+        checkpoint: The model's checkpoint.
         out: A new folder, or an earlier export to replace.
         data: A store to score the model on, for the card. Without one, the card has the validation's scores.
-        split, metrics: As for `score`.
-        device, extractor: As for `load`.
+        split: The store's split.
+        metrics: As for `score`.
+        device: Such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+        extractor: A copy of the checkpoint's extractor, if that has moved.
     """
     saved = checkpoints.read(checkpoint)
     shared = _without_training_data(saved)

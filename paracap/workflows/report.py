@@ -54,14 +54,14 @@ def report(
 
     Args:
         checkpoints: One, or several to compare with the first, as a list or under names.
-        data: The store.
+        data: The store whose images are captioned.
         out: The HTML file.
         split: The store's split.
         images: The photos' folders. Without them the gallery shows bare boxes.
         gallery: The most images in the gallery. The scores are always of the whole split.
         metrics, true_objects, synonyms, encoder: As for `score`, but `images` alone do not add `image_text`.
-        device: By default a GPU, if there is one.
-        progress: Whether to show it on standard error.
+        device: Such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+        progress: Show progress on standard error.
         decoding: Options of `Decoding`, which replace those of every checkpoint.
     """
     out = Path(out).expanduser()

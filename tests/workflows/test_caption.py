@@ -8,7 +8,6 @@ import torch
 
 import paracap
 from paracap import ParacapError
-from paracap.cli.decoding import FLAGS
 from paracap.cli.main import main
 from paracap.decoding import Decoding
 from paracap.workflows.nearest import nearest_neighbour
@@ -80,8 +79,11 @@ def test_a_checkpoints_decoding_is_the_default_and_a_flag_overrules_it(scene_sto
     ) == {8}
 
 
-def test_every_decoding_option_is_a_flag():
-    assert set(FLAGS) == {field.name for field in fields(Decoding)}
+def test_every_decoding_option_is_a_flag(capsys):
+    with pytest.raises(SystemExit):
+        main(["caption", "--help"])
+    shown = capsys.readouterr().out
+    assert all(f"--{field.name.replace('_', '-')}" in shown for field in fields(Decoding))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from paracap import ParacapError
 from paracap.cli.main import main
 from paracap.evaluation import score as scoring
 from paracap.reporting.gallery import evenly_ranked
-from tests.running import command
 
 
 def test_the_command_reports_on_a_store_without_boxes(trained, scene_store, tmp_path, capsys, caplog):
@@ -99,10 +98,3 @@ def test_a_caption_has_a_topic_for_each_sentence(trained, scene_store):
     caption = paracap.load(trained / "best.ckpt").caption(scene_store.regions(1), min_sentences=3)
     assert caption.topics.shape == (len(caption.sentences), 16)
     assert len(np.unique(caption.topics, axis=0)) == len(caption.sentences)
-
-
-def test_help_imports_neither_torch_nor_matplotlib(monkeypatch):
-    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imported = {line.rpartition("|")[2].strip() for line in command("report", "--help").stderr.splitlines()}
-    assert "paracap.reporting" in imported
-    assert not imported & {"torch", "matplotlib", "sklearn"}

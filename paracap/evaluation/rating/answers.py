@@ -83,7 +83,7 @@ def _answers(rows: Sequence[Row], key: Key) -> dict[str, str]:
                     continue  # a note
                 raise ParacapError(
                     f"the key has no item {quoted(item or '')}; "
-                    "use the key.json that was exported with this sheet, or mend the item"
+                    "use the key.json that was exported with this sheet, or correct the item"
                 )
             if code in answers:
                 raise ParacapError(f"the item {quoted(code)} is there twice; remove one of its rows")

@@ -15,7 +15,7 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError, require, require_at_most
 from paracap.evaluation.compare import named_runs
-from paracap.evaluation.pairing import Layout, References, Texts, pair
+from paracap.evaluation.pairing import Layout, Texts, pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
 from paracap.evaluation.rating.uniform_style import in_one_style
 from paracap.evaluation.tables import as_csv
@@ -38,43 +38,39 @@ def export_rating(
     seed: int = 0,
     split: str | None = None,
     subset: bool = False,
-    id_column: str | None = None,
-    text_column: str | None = None,
-    reference_id_column: str | None = None,
-    reference_text_column: str | None = None,
-    encoding: str | None = None,
+    **layout: str | None,
 ) -> list[Path]:
     """Write a sheet for each rater into `out/sheets`, and the key to `out/key.json`. Return the sheets.
 
     A sheet has every image once, and the sources take turns from one sheet to the next.
 
     Args:
-        runs: One file of predictions; or several in any form that `score` takes, listed or by name.
-        references: Each image's first is its human paragraph.
-        out: A folder that holds no earlier study.
+        runs: The predictions of one or more runs, in any form that `score` takes.
+        references: A file or store. Each image's first reference is its human paragraph.
+        out: A folder that holds no earlier study, for `sheets/` and `key.json`.
         raters: The default is one for each run and one more, so that every paragraph is rated once.
         sample: The most images to draw.
-        seed: Of the draw and the shuffling.
-        split, subset, id_column, text_column, reference_id_column, reference_text_column, encoding: As for
-            `score`.
+        seed: The seed of the draw and the shuffling.
+        split: The references' split, or `all`. By default, the one that holds the predicted images.
+        subset: Allow missing and extra images, and take those in common.
+        layout: Column names and the encoding. See `Layout`.
     """
     require("at least 1", raters=raters, sample=sample)
     require_at_most(limits.RATERS, raters=raters)
     folder = Path(out).expanduser()
     _require_unused(folder)
     named = _named(runs)
-    known = References(references, Layout(reference_id_column, reference_text_column, encoding))
-    pairing = pair(named, known, Layout(id_column, text_column, encoding), split, subset)
+    pairing = pair(named, references, Layout(**layout), split, subset)
     drawn = random.Random(seed).sample(range(len(pairing.ids)), min(sample, len(pairing.ids)))
     ids = [pairing.ids[index] for index in drawn]
-    texts = {HUMAN: [known.texts_of(image)[0] for image in ids]}
+    texts = {HUMAN: [pairing.references.texts_of(image)[0] for image in ids]}
     texts |= {name: [run[index] for index in drawn] for name, run in zip(named, pairing.runs, strict=True)}
 
     raters = raters or len(texts)
     require_at_most(limits.RATED_PARAGRAPHS, **{"raters times sample": raters * len(ids)})
     key = _assign_to_raters(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
     sheets = [Path("sheets", f"rater-{number}.csv") for number in range(1, raters + 1)]
-    photos = known.photo_names()
+    photos = pairing.references.photo_names()
     with replacing_files(folder) as partial:
         key.write(partial / "key.json")
         (partial / "sheets").mkdir()

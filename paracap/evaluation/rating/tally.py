@@ -35,7 +35,13 @@ class Tally(TableReport):
 
 
 def tally_rating(sheets: Paths, key: PathLike, *, encoding: str | None = None) -> Tally:
-    """Count the answers in filled sheets, or in folders of them, by the `key.json` of `export_rating`."""
+    """Count how often each source was judged human.
+
+    Args:
+        sheets: Filled sheets, as CSV or xlsx, or their folder.
+        key: The `key.json` that was exported with them.
+        encoding: The sheets' encoding, such as cp1252, where it cannot be detected.
+    """
     known = Key.read(key)
     files = [file for path in all_existing(sheets) for file in (walk(path) if path.is_dir() else [path])]
     files = [file for file in all_existing(files) if not file.samefile(existing(key))]

@@ -70,14 +70,19 @@ def prepare(
     """Build a store at `out`. One that is there already is replaced only once the new one is complete.
 
     Args:
-        annotations: Files or folders of paragraphs, in any format that `read_annotations` knows.
-        features: Feature files, shards or folders; or any `RegionSource`.
-        out: The store's folder.
+        annotations: Paragraphs as JSON, JSON Lines, CSV, TSV, xlsx or Parquet, or a folder of text files.
+        features: Regions as TSV, npz, npy, HDF5 or LMDB: files, shards or folders. In Python, also any
+            `RegionSource`.
+        out: The store's folder. A store that is there is replaced.
         images: Photos or their folders, instead of `features`. An interrupted run goes on where it stopped.
-        extractor, regions, device, bfloat16: What turns photos into regions. See `paracap.vision.Extractor`.
+        extractor: What turns photos into regions: a Hugging Face vision encoder or DETR, by hub id or folder,
+            or a torchvision Faster R-CNN such as `fasterrcnn_resnet50_fpn`.
+        regions: How many a photo gets: a detector's boxes, or the cells of a square grid.
+        device: The extractor's, such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+        bfloat16: Extract faster and less exactly, on a device that is built for it.
         splits: Split files, or their folder. Without them, the annotations' splits or else a seeded draw.
-        id_column, text_column, split_column: Names of columns or keys that are not the usual ones.
-        encoding: Of text files that are not Unicode.
+        id_column, text_column, split_column: The name of the annotations' column or key, if it is unusual.
+        encoding: The encoding of text files that are not Unicode, such as cp1251 or mac-roman.
         paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
         image_list: The images of a DenseCap HDF5 file, a line for each row.
         phrases: A text for each region, which `RttGan` attends to: an image's rows, in its regions' order.
@@ -86,9 +91,10 @@ def prepare(
         float16: Store the features at half the size.
         words: `ptb`, `spaces` or `characters`. By default that of a `vocabulary` store, or else `ptb`.
         min_count: How often a word must occur in the training split to enter the vocabulary.
-        vocabulary: One to reuse instead: itself, a store or a word list.
-        tagger: `auto`, `nltk` or `textblob`.
-        val_fraction, test_fraction, seed: The draw.
+        vocabulary: One to reuse instead: a store, a word list or a `Vocabulary`.
+        tagger: `nltk`, `textblob`, or `auto` for NLTK's where that can be fetched. Both are English.
+        val_fraction, test_fraction: This split's share of the images, where the splits are drawn.
+        seed: The seed of that draw.
         progress: Show progress on standard error.
     """
     _check_settings(paragraphs, min_count, splits, split_column)
@@ -279,7 +285,7 @@ def _account_for(
         log.warning("Left out %s without %s: %s.", counted(len(missing), "image"), _input_kind(source), names)
     if unneeded:
         log.warning(
-            "Passed over the %s of %s without a paragraph or a split: %s.",
+            "Skipped the %s of %s without a paragraph or a split: %s.",
             *(_input_kind(source), counted(len(unneeded), "image"), listed(unneeded)),
         )
 

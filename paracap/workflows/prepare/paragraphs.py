@@ -33,12 +33,12 @@ def with_words(rows: Sequence[Annotation], rules: WordRules, skip_empty: bool) -
         log.warning("Left out %s, of the images %s (the first is at %s).", count, names, first.place)
         return kept
     shown = f" of words ({quoted(first.text)})" if first.text.strip() else ""
-    mend = "write them, or leave them out with --skip-empty" if kept else "check --text-column"
+    fix = "write them, or leave them out with --skip-empty" if kept else "check --text-column"
     if any(_is_more_than_punctuation(_cleaned(row.text)) for row in empty):
-        mend += "; --words spaces keeps signs as words"
+        fix += "; --words spaces keeps signs as words"
     raise ParacapError(
         f"{first.place}: the paragraph of image {quoted(first.name)} is empty{shown}, which makes {count} "
-        f"in all ({names}); {mend}"
+        f"in all ({names}); {fix}"
     )
 
 

@@ -11,7 +11,7 @@ from paracap.text.word_rules import WordRules
 
 
 class RegionPhraseFiles:
-    """An image's rows go with its regions, in their order. Rows of other images are passed over."""
+    """An image's rows go with its regions, in their order. Rows of other images are skipped."""
 
     def __init__(self, paths: Paths, catalogue: Catalogue, encoding: str | None) -> None:
         self.name = describe_paths(all_existing(paths))
