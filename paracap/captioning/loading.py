@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 from paracap.captioning.captioner import Captioner
 from paracap.data.readers.formats.paths import PathLike
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def load(
     path: PathLike | Sequence[PathLike],
-    device: Union[str, "torch.device", None] = None,
+    device: "str | torch.device | None" = None,
     extractor: PathLike | None = None,
     bfloat16: bool = False,
 ) -> Captioner:
@@ -37,7 +37,7 @@ def load(
 def pretrained(
     name: PathLike | None = None,
     prompt: str | None = None,
-    device: Union[str, "torch.device", None] = None,
+    device: "str | torch.device | None" = None,
     bfloat16: bool | None = None,
     *,
     server: str | None = None,
@@ -53,7 +53,8 @@ def pretrained(
         prompt: What it is asked, beside each photo.
         device: By default a GPU, if there is one.
         bfloat16: Whether it reads and writes in it. By default, where the device is built for it.
-        server: The address of an OpenAI-compatible server, to which the photos are sent.
+        server: The address of an OpenAI-compatible server, to which the photos are sent. Its key is
+            read from $OPENAI_API_KEY.
         timeout: The seconds that a server may take for a request.
         max_tokens: The longest reply of a server, its reasoning included.
         trust_remote_code: Run the code that comes with the model.

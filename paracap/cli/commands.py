@@ -6,6 +6,7 @@ Each imports what it needs when it runs, so that `inspect` and `score` start wit
 import gc
 import io
 import json
+import shlex
 import sys
 from argparse import ArgumentParser
 from itertools import islice
@@ -13,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import paracap
-from paracap.cli.keywords import add_flags
+from paracap.cli.keywords import add_decoding_flags, add_flags, pop_keywords
 from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.errors import ParacapError
 from paracap.evaluation.tables import STYLES, TableReport
 from paracap.outputs import IMAGE_SCORES, PREDICTIONS
-from paracap.text.display import counted, printable, quoted, show
+from paracap.text.display import counted, listed, printable, quoted, show
 
 DEMO_PARAGRAPHS = 5
 
@@ -36,6 +37,34 @@ def demo(parser: ArgumentParser, argv: list[str]) -> None:
         f"{len(result.paragraphs)} unseen scenes are true. Everything is in {result.folder}"
     )
     print(f"Open the report in a browser: {result.report}")
+
+
+def download(parser: ArgumentParser, argv: list[str]) -> None:
+    from paracap.workflows.download import IMAGES, MISSING, PARAGRAPHS, download_stanford
+
+    parser.add_argument("dataset", choices=["stanford"])
+    add_flags(parser, download_stanford, skip=["progress"])
+    options = vars(parser.parse_args(argv))
+    result = download_stanford(**pop_keywords(download_stanford, dict(options)))
+    folder, ids = result.folder, [photo.image_id for photo in result.missing]
+    photos = f", and {counted(result.photos, 'photo')}" if "images" in options else ""
+    show(f"{folder} holds the paragraphs and their splits{photos}.")
+    if ids:
+        show(f"It lacks {counted(len(ids), 'photo')}: {listed(ids)}. {folder / MISSING} gives the reasons.")
+    if passing := sum(photo.is_transient for photo in result.missing):
+        raise ParacapError(
+            f"{counted(passing, 'photo')} failed for a reason that may pass; run the same command again"
+        )
+    if photos:
+        inputs = ["--annotations", folder / PARAGRAPHS, "--splits", folder, "--images", folder / IMAGES]
+        inputs += ["--skip-missing"] * bool(ids)
+        show(f"Next: paracap prepare {shlex.join(map(str, [*inputs, '--out', folder / 'store']))}")
+
+
+def caption(parser: ArgumentParser, argv: list[str]) -> None:
+    from paracap.cli.caption import caption
+
+    caption(parser, argv)
 
 
 def prepare(parser: ArgumentParser, argv: list[str]) -> None:
@@ -167,11 +196,9 @@ def rating(parser: ArgumentParser, argv: list[str]) -> None:
 
 
 def report(parser: ArgumentParser, argv: list[str]) -> None:
-    from paracap.cli.decoding import add_decoding_arguments
-
     add_flags(parser, paracap.report, positional="checkpoints")
     _add_names(parser)
-    add_decoding_arguments(parser)
+    add_decoding_flags(parser)
     options = vars(parser.parse_args(argv))
     show(f"The report is {printable(paracap.report(_pop_named(options, 'checkpoints'), **options))}")
 

@@ -4,7 +4,7 @@ jsonargparse does this for `fit`. It would read a name such as `null` as YAML, a
 """
 
 import os
-from argparse import SUPPRESS, BooleanOptionalAction, Namespace, _ActionsContainer
+from argparse import SUPPRESS, BooleanOptionalAction, _ActionsContainer
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from inspect import Parameter, signature
@@ -12,6 +12,8 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from docstring_parser import google
+
+from paracap.decoding.settings import Decoding
 
 
 def add_flags(
@@ -69,10 +71,11 @@ def _alternatives(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
-def defaults_of(function: Callable) -> dict[str, Any]:
-    parameters = signature(function).parameters.values()
-    return {one.name: one.default for one in parameters if one.default is not one.empty}
+def add_decoding_flags(parser: _ActionsContainer) -> None:
+    group = parser.add_argument_group("decoding", "The defaults are the model's own settings.")
+    add_flags(group, Decoding, own_defaults=False)
 
 
-def keywords_for(function: Callable, arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in signature(function).parameters if name in arguments}
+def pop_keywords(function: Callable, options: dict[str, Any]) -> dict[str, Any]:
+    """Take the function's own out of `options`."""
+    return {name: options.pop(name) for name in signature(function).parameters if name in options}

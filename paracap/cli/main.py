@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from paracap import trust
 from paracap.errors import ParacapError
 from paracap.version import __version__
 
-# Each is a function in commands.py, or else a module here with `add_arguments(parser)` and `run(arguments)`.
+# Each is a function in commands.py.
 COMMANDS = {
     "demo": "train on drawn scenes and describe unseen ones; nothing to download",
     "download": "fetch the Stanford paragraphs, their splits and their photos",
@@ -70,7 +71,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _dispatch(argv: list[str]) -> None:
+    if trust.FLAG in argv:
+        argv.remove(trust.FLAG)
+        os.environ[trust.VARIABLE] = "1"
     program = _Parser(prog="paracap", description="Describe an image in a coherent paragraph.")
+    program.epilog = f"With any command, {trust.FLAG} runs the code that a model or a checkpoint names."
     program.add_argument("--version", action="version", version=f"paracap {__version__}")
     choices = program.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in (COMMANDS | TRAINER_COMMANDS).items():
@@ -79,9 +84,5 @@ def _dispatch(argv: list[str]) -> None:
     parser, commands = choices.choices[name], import_module("paracap.cli.commands")
     if name in TRAINER_COMMANDS:
         commands.trainer(argv)
-    elif hasattr(commands, name):
-        getattr(commands, name)(parser, argv[1:])
     else:
-        module = import_module(f"paracap.cli.{name}")
-        module.add_arguments(parser)
-        module.run(parser.parse_args(argv[1:]))
+        getattr(commands, name)(parser, argv[1:])

@@ -1,8 +1,5 @@
-"""Ways of writing a paragraph with any architecture."""
+"""Ways of writing a paragraph with any architecture. The settings alone need no torch."""
 
-from paracap.decoding.ensemble import Ensemble
-from paracap.decoding.generator import Generator
-from paracap.decoding.policy import Policy, Step
-from paracap.decoding.settings import Decoding
+from lazy_loader import attach_stub
 
-__all__ = ["Decoding", "Ensemble", "Generator", "Policy", "Step"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

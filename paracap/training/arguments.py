@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import yaml
@@ -47,6 +48,11 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
     named = scanner.parse_known_args(typed)[0]
     defaults = []
     if source := named.ckpt_path or named.init_from:
+        for model in (recipe.get("model") for recipe in recipes.values()):
+            with suppress(
+                ImportError, AttributeError, KeyError, TypeError, ValueError
+            ):  # the parser says why
+                resolve_name(model["class_path"])  # type: ignore[index]  # The user's own recipe is trusted.
         defaults = [start.settings(Path(source))]
         own_config = Path(source).expanduser().with_name("config.yaml")
         if named.ckpt_path and not recipes and own_config.is_file():

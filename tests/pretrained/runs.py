@@ -31,7 +31,11 @@ def generated(base, photo, prompt, tokens, adapter=None):
     """The greedy reply of transformers' own `generate`, with each run of white space as one space."""
     processor = transformers.AutoProcessor.from_pretrained(base)
     model = transformers.AutoModelForImageTextToText.from_pretrained(base, dtype=torch.float32)
-    options = {} if model.config.model_type == "llava" else {"do_image_splitting": False}
+    options = (
+        {"size": {"height": 32, "width": 32}}
+        if model.config.model_type == "llava"
+        else {"do_image_splitting": False}
+    )
     if adapter:
         from peft import PeftModel
 

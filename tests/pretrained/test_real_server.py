@@ -8,17 +8,19 @@ from pathlib import Path
 
 import pytest
 
-from paracap.hub import DEFAULT_MODEL
+from paracap import ParacapError
+from tests.pretrained.runs import generated
 from tests.running import environment
+from tests.vision.samples import photo
 
 
 @pytest.fixture
-def served():
+def served(bases):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
-    command = [program, "serve", DEFAULT_MODEL, "--host=127.0.0.1", f"--port={port}", "--device=cpu"]
+    command = [program, "serve", bases["llava"], "--host=127.0.0.1", f"--port={port}", "--device=cpu"]
     with subprocess.Popen(command, env=environment()) as server:
         try:
             while server.poll() is None:
@@ -29,3 +31,11 @@ def served():
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
+
+
+def test_it_gets_the_models_own_reply_or_says_that_it_was_cut(served, bases):
+    base, picture = bases["llava"], photo(1).resize((32, 32)).quantize(16).convert("RGB")  # sent as PNG
+    caption = paracap.pretrained(base, "What is here?", server=served).caption(picture)
+    assert caption.text == generated(base, picture, "What is here?", 2048)
+    with pytest.raises(ParacapError, match="cut at the token limit"):
+        paracap.pretrained(base, "What is here?", server=served, max_tokens=2).caption(picture)

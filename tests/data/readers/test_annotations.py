@@ -232,16 +232,10 @@ def test_utf_8_is_found_however_late_it_starts(tmp_path):
     assert read_annotations(path)[-1].text == "Café."
 
 
-def test_a_bad_byte_in_utf_8_is_never_silent(tmp_path, caplog):
+def test_a_bad_byte_in_utf_8_is_refused(tmp_path):
     path = write(tmp_path / "a.csv", CSV.encode() + b"5,Caf\xe9\n")
     with pytest.raises(ParacapError, match="line 7: this is not utf-8"):
-        read_annotations(path, encoding="utf-8")
-    try:
         read_annotations(path)
-        message = caplog.text
-    except ParacapError as error:
-        message = str(error)
-    assert re.search("a.csv is not valid UTF-8.*--encoding", message)
 
 
 def test_a_row_that_starts_with_a_hash_is_no_comment(tmp_path):

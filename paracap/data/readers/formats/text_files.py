@@ -101,6 +101,11 @@ def _decode(name: str, data: bytes, given: str | None) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise ParacapError(f"{name}, line {line}: this is not {encoding} text; {_ENCODING_FIX}") from None
     if not (given or text.isascii() or encoding.startswith("utf")):
+        beyond_ascii = re.sub(r"[\0-\x7f]", "", data.decode(errors="replace"))
+        if beyond_ascii.count("\ufffd") * 2 <= len(beyond_ascii) and not encoding.startswith(
+            ("gb", "big5", "cp9")
+        ):
+            return _decode(name, data, "utf-8")  # mostly UTF-8, so its bad byte is named
         example = next((word for word in text.split() if not word.isascii()), text)
         log.warning(
             "%s is not valid UTF-8, so it is read as %s, which gives %s. If that is wrong, %s.",
