@@ -17,22 +17,21 @@ ScoresByRow = Mapping[str, Sequence[RunScores]]
 def summarise_rows(
     table: TableSpec, scored: ScoresByRow, keys: Sequence[str], with_published: bool
 ) -> dict[str, dict[str, Any]]:
-    """Each row's scores over the seeds. A metric that any run lacks is left out of all."""
-    keys = [key for key in keys if _all_have(scored, key)]
-    rows = {}
-    for label in table.labels:
+    """Each row's scores over the seeds, with its note and, if asked, its published scores."""
+    rows: dict[str, dict[str, Any]] = {}
+    for label, annotations in table.annotations.items():
         summary: dict[str, Any] = {}
         if row := table.rows.get(label):
-            summary = {"recipe": row.training.recipe, "run": row.training.name}
-            summary["scores"] = {key: _over_seeds(scored[label], key) for key in keys}
+            seeds = scored[label]
+            scores = {key: _over_seeds(seeds, key) for key in keys if key in seeds[0].scores}
+            summary = {"recipe": row.training.recipe, "run": row.training.name, "scores": scores}
             if table.figure == "by_position":
-                curves = [one.scores["by_position"] for one in scored[label]]
-                drawn = [key for key in table.columns if key in keys and key in curves[0]]
-                summary["by_position"] = {key: _mean_curve([one[key] for one in curves]) for key in drawn}
-        if with_published and label in table.published:
-            summary["published"] = dict(table.published[label])
+                drawn = [key for key in table.columns if key in seeds[0].scores["by_position"]]
+                summary["by_position"] = {key: _mean_curve(seeds, key) for key in drawn}
+        if with_published and annotations["published"]:
+            summary["published"] = annotations["published"]
         if summary:
-            rows[label] = summary | ({"note": table.row_notes[label]} if label in table.row_notes else {})
+            rows[label] = summary | ({"note": annotations["note"]} if annotations["note"] else {})
     return rows
 
 
@@ -44,7 +43,7 @@ def evaluate_claims(
         | _evaluate(claim, metric, scored, metric in lower_is_better)
         for claim in table.claims
         for metric in claim.metrics
-        if _all_have(scored, metric)
+        if metric in scored[claim.row][0].scores  # METEOR is not, without Java
     ]
 
 
@@ -60,10 +59,6 @@ def _evaluate(claim: Claim, metric: str, scored: ScoresByRow, lower_is_better: b
     return result
 
 
-def _all_have(scored: ScoresByRow, key: str) -> bool:
-    return all(key in one.scores for seeds in scored.values() for one in seeds)
-
-
 def _estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
     return Estimate.of([one.scores[key] for one in seeds], [one.resampled[key] for one in seeds])
 
@@ -77,5 +72,6 @@ def _over_seeds(seeds: Sequence[RunScores], key: str) -> dict[str, Any]:
     return summary
 
 
-def _mean_curve(curves: Sequence[Mapping[str, Any]]) -> dict[str, list[float]]:
+def _mean_curve(seeds: Sequence[RunScores], key: str) -> dict[str, list[float]]:
+    curves = [one.scores["by_position"][key] for one in seeds]
     return {part: np.mean([curve[part] for curve in curves], axis=0).tolist() for part in ("mean", "margin")}

@@ -7,10 +7,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import torch
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from paracap.errors import ParacapError
 from paracap.models.base.validation import gap_on_split
@@ -37,24 +37,13 @@ def finish_runs(runs: Sequence[RowRun], report: Report) -> None:
         time.sleep(PAUSE_SECONDS)
 
 
-def lock_of(run: RowRun, on_acquired: Callable[[int], None] | None = None) -> BaseFileLock:
-    """`on_acquired` gets the lock's file descriptor."""
-    return FileLock(run.folder.path / ".lock", timeout=0, on_acquired=on_acquired)
-
-
 def _try_to_finish(run: RowRun, report: Report) -> bool:
-    """Finish the run, unless it is taken or its first phase is not yet trained."""
+    """Finish the run, unless it is locked or its first phase is not yet trained."""
     first = run.first_phase
     if first and not first.record().get("trained"):
         return False
-    run.folder.path.mkdir(parents=True, exist_ok=True)
     descriptors: list[int] = []
-    lock = lock_of(run, descriptors.append)
-    try:
-        lock.acquire()
-    except Timeout:
-        return False
-    try:
+    with suppress(Timeout), FileLock(run.folder.path / ".lock", timeout=0, on_acquired=descriptors.append):
         # Another process may have been here since the plan was made, or an overlay been edited.
         for one in filter(None, (first, run)):
             one.check()
@@ -65,22 +54,19 @@ def _try_to_finish(run: RowRun, report: Report) -> bool:
             _train(run, descriptors)
         if run.next_step() == "caption":
             _caption(run)
-            record = run.record()
+            record, gap = run.record(), run.gap(run.captionings[0])
             report(
                 f"{run}: trained in {record['train_seconds']:,.0f} s, captioned in "
-                f"{record['caption_seconds']:,.0f} s, "
-                f"grounding gap {record[run.gap_key(run.captionings[0])]:.2f}"
+                f"{record['caption_seconds']:,.0f} s, grounding gap {gap:.2f}"
             )
-    finally:
-        lock.release()
-    return True
+        return True
+    return False
 
 
 def begin(run: RowRun) -> None:
-    """Record the run's store and settings, and delete the files of an attempt that cannot be resumed."""
+    """Record the run's store and settings, and delete the weights of an attempt that cannot be resumed."""
     run.update_record(store=run.study.store.fingerprint, settings=run.settings(), train_seconds=0)
-    for name in (run.folder.best.name, "metrics.csv", "paragraphs.jsonl"):
-        (run.folder.path / name).unlink(missing_ok=True)
+    run.folder.best.unlink(missing_ok=True)
 
 
 def _train(run: RowRun, lock_descriptors: Sequence[int]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,9 @@ from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.preflight import check_rows
-from paracap.reproduction.runs import GAP, RowRun, Study
+from paracap.reproduction.runs import Study
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
-from paracap.reproduction.scoring import Scoring, joined_options
+from paracap.reproduction.scoring import Scoring
 from paracap.reproduction.settings import check_layer
 from paracap.reproduction.table_files import PAPERS, find_tables, shipped_tables
 from paracap.reproduction.table_reader import read_table
@@ -61,9 +61,9 @@ def reproduce(
         metrics: Further ones for every table, as `score` takes them.
         true_objects, synonyms: As for `score`. They add `chair`.
         images, encoder: As for `score`. They add `image_text`.
-        subset: A further metric passes over the images whose true objects or photos are missing.
+        subset: A further metric skips the images whose true objects or photos are missing.
         dry_run: Print what would be done, write nothing, and return no tables.
-        progress: Tell on standard error which run is being made.
+        progress: Report on standard error which run is being made.
     """
     chosen = {name: read_table(path) for name, path in find_tables(tables).items()}
     seeds, study = _checked_seeds(seeds), _study(data, out, overlays, split)
@@ -73,10 +73,9 @@ def reproduce(
         run.check()
     for stem in stems.values():
         check_place(stem)
-    options = {"metrics": metrics, "true_objects": true_objects, "synonyms": synonyms}
-    scorings = _scorings(
-        chosen, study, options | {"images": images, "encoder": encoder, "subset": subset or None}
-    )
+    options: dict[str, Any] = {"metrics": metrics, "true_objects": true_objects, "synonyms": synonyms}
+    options |= {"images": images, "encoder": encoder, "subset": subset or None}
+    scorings = _scorings(chosen, study, {key: one for key, one in options.items() if one is not None})
     pending = [run for run in runs if run.next_step() != "skip"]
     for table in chosen.values():
         if not _is_papers(table) or {*study.overlays} - {*shipped_recipes()}:
@@ -99,8 +98,8 @@ def reproduce(
         report("Scoring")
         results = {}
         for name, table in chosen.items():
-            scored = _score_rows(table, scorings[name], usual_metrics, study, seeds)
-            results[name] = _result(table, scorings[name], scored, study, seeds)
+            scored = scorings[name].score(table, seeds, usual_metrics)
+            results[name] = _result(table, scorings[name], scored, seeds)
             write_table(results[name], table.figure, stems[name])
     report(f"The tables are in {study.out}")
     return results
@@ -126,17 +125,19 @@ def _scorings(tables: Mapping[str, TableSpec], study: Study, given: Mapping[str,
     for table in tables.values():
         if (asked := repr(table.scoring)) not in made:
             with located(f"{printable(table.path)}: scoring") if table.scoring else nullcontext():
-                made[asked] = Scoring(study, joined_options(table, given))
+                made[asked] = Scoring(study, table.scoring, given)
         made[asked].check(table)
     return {name: made[repr(table.scoring)] for name, table in tables.items()}
 
 
 def _checked_seeds(given: int | Iterable[int]) -> list[int]:
     seeds = list(given) if isinstance(given, Iterable) else [given]
-    if not seeds or not all(seed in range(2**32) for seed in seeds if isinstance(seed, int)):
-        raise ParacapError(f"The seeds are {quoted(seeds)}. Give one or more, from 0 to {2**32 - 1}.")
-    if not all(isinstance(seed, int) for seed in seeds) or len(set(seeds)) < len(seeds):
-        raise ParacapError(f"The seeds are {quoted(seeds)}. Give whole numbers, each of them once.")
+    valid = {seed for seed in seeds if isinstance(seed, int) and 0 <= seed < 2**32}
+    if not seeds or len(valid) < len(seeds):
+        raise ParacapError(
+            f"The seeds are {quoted(seeds)}. "
+            f"Give one or more whole numbers from 0 to {2**32 - 1}, each of them once."
+        )
     return seeds
 
 
@@ -162,50 +163,31 @@ def _study(
     return Study(store, folder, names, split)
 
 
-def _score_rows(
-    table: TableSpec, scoring: Scoring, usual_metrics: Sequence[str], study: Study, seeds: Sequence[int]
-) -> dict[str, list[RunScores]]:
-    files: dict[str, list[Path]] = {}
-    gaps: dict[Path, float] = {}
-    for label, training, captioning in table.rows.values():
-        runs = [RowRun(study, training, seed) for seed in seeds]
-        files[label] = [run.predictions(captioning) for run in runs]
-        gaps |= {run.predictions(captioning): run.record()[run.gap_key(captioning)] for run in runs}
-    scored = scoring.score(list(gaps), usual_metrics)
-    for path, gap in gaps.items():
-        scored[path].scores[GAP] = gap
-    return {label: [scored[path] for path in paths] for label, paths in files.items()}
-
-
 def _result(
-    table: TableSpec, scoring: Scoring, scored: Mapping[str, list[RunScores]], study: Study, seeds: list[int]
+    table: TableSpec, scoring: Scoring, scored: Mapping[str, list[RunScores]], seeds: list[int]
 ) -> ReproducedTable:
+    study, first = scoring.study, next(iter(scored.values()))[0].scores
     official = is_official(study.store.splits) and study.split == "test"
-    # Where only some runs have METEOR, it is left out, as in the signature of the others.
-    common_scores = min((one.scores for own in scored.values() for one in own), key=len)
     notes = [f"Note: {note}" for note in table.notes] + scoring.notes
-    if table.benchmark:
+    if table.benchmark and official:
+        source = describe_source(study.store.feature_source)
         notes.append(
-            f"This is the official Stanford split. Our features are from "
-            f"{describe_source(study.store.feature_source)}, and may differ from the paper's."
-            if official
-            else "These are not the Stanford benchmark's figures: "
-            + (
-                "the store is not its official split."
-                if study.split == "test"
-                else "they are for validation."
-            )
+            f"This is the official Stanford split. Our features are from {source}, "
+            "and may differ from the paper's."
         )
-    notes.append(f"The references have {common_scores['reference_words']:.1f} words.")
+    elif table.benchmark:
+        cause = "the store is not its official split" if study.split == "test" else "they are for validation"
+        notes.append(f"These are not the Stanford benchmark's figures: {cause}.")
+    notes.append(f"The references have {first['reference_words']:.1f} words.")
     if study.overlays:
         owner = "paper's" if table.benchmark else "table's"
         notes.append(f"The {owner} settings are changed by: {', '.join(study.overlays)}.")
-    if "meteor" not in common_scores:
+    if "meteor" not in first:
         notes.append("METEOR and the claims on it are left out, since it needs a working Java.")
     with_published = official if table.benchmark else study.split == "test"
     return ReproducedTable(
         title=table.title,
-        metrics=[key for key in scoring.columns(table) if key in common_scores],
+        metrics=[key for key in scoring.columns(table) if key in first],
         rows=summarise_rows(table, scored, scoring.keys, with_published),
         claims=evaluate_claims(table, scored, scoring.lower_is_better),
         seeds=seeds,
@@ -213,7 +195,7 @@ def _result(
         benchmark=table.benchmark,
         official_split=official,
         split=study.split,
-        images=common_scores["images"],
-        signature=f"{common_scores['signature']}|resamples:{RESAMPLES}|seed:{BOOTSTRAP_SEED}",
+        images=first["images"],
+        signature=f"{first['signature']}|resamples:{RESAMPLES}|seed:{BOOTSTRAP_SEED}",
         notes=notes,
     )

@@ -73,12 +73,12 @@ class RowRun:
         """In the record. The gap does not depend on decoding."""
         return GAP + Captioning(checkpoint=captioning.checkpoint).suffix(self.study.split)
 
+    def gap(self, captioning: Captioning) -> float | None:
+        return self.record().get(self.gap_key(captioning))
+
     def still_to_caption(self) -> list[Captioning]:
-        record = self.record()
         return [
-            one
-            for one in self.captionings
-            if not (self.predictions(one).exists() and self.gap_key(one) in record)
+            one for one in self.captionings if self.gap(one) is None or not self.predictions(one).exists()
         ]
 
     def settings(self) -> dict[str, Any]:
@@ -117,10 +117,10 @@ class RowRun:
     def check(self) -> None:
         """Refuse a folder that holds the work of other settings, another store or another command."""
         path, settings = self.folder.path, self.settings()
-        mend = "Name another --out, or remove that folder."
+        fix = "Name another --out, or remove that folder."
         files = [file.name for file in path.glob("[!.]*")]
         if files and RECORD not in files:
-            raise ParacapError(f"{path} holds files that `reproduce` did not write. {mend}")
+            raise ParacapError(f"{path} holds files that `reproduce` did not write. {fix}")
         step, first = self.next_step(), self.first_phase
         needed = list(map(self.checkpoint, self.still_to_caption())) if step == "caption" else []
         needed += [first.folder.best] if step == "train" and first and first.record().get("trained") else []
@@ -132,10 +132,10 @@ class RowRun:
             return  # such as a run that failed on a mistake in an overlay: nothing is lost
         record, store = self.record(), self.study.store
         if record["store"] != store.fingerprint:
-            raise ParacapError(f"{path} was trained on another store than {store.path}. {mend}")
+            raise ParacapError(f"{path} was trained on another store than {store.path}. {fix}")
         if record["settings"] != settings:
             change = describe_change(record["settings"], settings)
-            raise ParacapError(f"{path} was trained with other settings ({change}). {mend}")
+            raise ParacapError(f"{path} was trained with other settings ({change}). {fix}")
 
     def setting_flags(self) -> list[str]:
         layers = self.training.layers(self.study.overlays)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,45 +24,29 @@ class RunScores(NamedTuple):
     resampled: dict[str, np.ndarray]  # [RESAMPLES] by metric, on the same draws of images for every file
 
 
-@dataclass(frozen=True)
-class ScoreCache:
-    """`PREDICTIONS.name.npz`. It serves while it has the `keys`, and the predictions and `inputs` stay."""
-
-    name: str
-    keys: frozenset[str]
-    inputs: str = ""
-
-    def read(self, path: Path) -> RunScores | None:
-        try:
-            with path.with_suffix(f".{self.name}.npz").open("rb") as file, np.load(file) as archive:
-                arrays = dict(archive)
-            stamp, scores = str(arrays.pop("stamp")), json.loads(str(arrays.pop("scores")))
-        except (EOFError, FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile):
-            return None
-        return (
-            RunScores(scores, arrays) if stamp == self._stamp(path) and self.keys <= arrays.keys() else None
-        )
-
-    def write(self, path: Path, scored: RunScores) -> None:
-        arrays: dict[str, Any] = {"scores": json.dumps(scored.scores), **scored.resampled}
-        with replacing(path.with_suffix(f".{self.name}.npz")) as file:
-            np.savez(file, stamp=self._stamp(path), **arrays)
-
-    def _stamp(self, path: Path) -> str:
-        # Another NumPy may draw other images from the same seed, which would undo the pairing.
-        return f"{hashlib.sha256(path.read_bytes()).hexdigest()} {__version__} {np.__version__} {self.inputs}"
-
-
 def score_files(
-    paths: Iterable[Path], store: Store, options: ScoringOptions, cache: ScoreCache | None
+    paths: Iterable[Path], store: Store, options: ScoringOptions, cache: str | None = None, inputs: str = ""
 ) -> dict[Path, RunScores]:
-    """Score the files that have no valid cache, all with one JVM."""
-    known = {path: cache.read(path) if cache else None for path in paths}
-    if missing := [path for path, scored in known.items() if scored is None]:
+    """Score the files with one JVM. `FILE.cache.npz` is valid while the file and `inputs` stay the same."""
+    # Another NumPy may draw other images from the same seed, which would undo the pairing.
+    versions = f"{__version__} {np.__version__}"
+    stamps = {path: f"{hashlib.sha256(path.read_bytes()).hexdigest()} {versions} {inputs}" for path in paths}
+    scored = {}
+    for path in stamps if cache else ():
+        with (
+            suppress(EOFError, FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile),
+            path.with_suffix(f".{cache}.npz").open("rb") as file,
+        ):
+            arrays = dict(np.load(file))
+            if str(arrays.pop("stamp")) == stamps[path]:
+                scored[path] = RunScores(json.loads(str(arrays.pop("scores"))), arrays)
+    if missing := [path for path in stamps if path not in scored]:
         results = score_runs({str(path): path for path in missing}, store, options)
         resamples = resample([scores.measures for scores in results], RESAMPLES, BOOTSTRAP_SEED)
         for path, scores, resampled in zip(missing, results, resamples, strict=True):
-            known[path] = scored = RunScores(dict(scores), resampled)
+            scored[path] = RunScores(dict(scores), resampled)
             if cache:
-                cache.write(path, scored)
-    return {path: scored for path, scored in known.items() if scored}
+                arrays = {"stamp": stamps[path], "scores": json.dumps(scores), **resampled}
+                with replacing(path.with_suffix(f".{cache}.npz")) as out:
+                    np.savez(out, **arrays)
+    return scored

@@ -15,7 +15,7 @@ Layer = str | Mapping[str, Any]
 """An experiment file or a shipped one's name, or settings as `paracap.fit` takes them."""
 
 _CHOSEN_FOR_EACH_RUN = ("init_from", "ckpt_path", "out", "seed_everything", "config")
-_TELLING_ROWS_APART = ("model.class_path", "reward")
+_SET_BY_ROWS = ("model.class_path", "reward")
 # These change no weight and no paragraph.
 _IGNORED = (
     "data.path",  # the store's fingerprint stands for it
@@ -44,7 +44,7 @@ def has_reward(settings: Mapping[str, Any]) -> bool:
 
 
 def of_phase(settings: Mapping[str, Any], rewarded: bool) -> dict[str, Any]:
-    """Those that bear on one phase's weights or paragraphs."""
+    """The settings that affect one phase's weights or paragraphs."""
     ignored = _IGNORED if rewarded else (*_IGNORED, "self_critical", "reward")
     return {key: value for key, value in settings.items() if not _is_among(key, ignored)}
 
@@ -54,7 +54,7 @@ def check_layer(layer: Layer, for_all_rows: bool = False) -> None:
     for key, _ in _read(layer):
         if _is_among(key, _CHOSEN_FOR_EACH_RUN) or (key == "data.path" and not for_all_rows):
             raise ParacapError(f"{name} sets {key}, which `reproduce` chooses for each run. Leave it out.")
-        if for_all_rows and (_is_among(key, _TELLING_ROWS_APART) or key == "model"):
+        if for_all_rows and (_is_among(key, _SET_BY_ROWS) or key == "model"):
             raise ParacapError(
                 f"{name} sets {key}, which `reproduce` chooses for each run. "
                 "An overlay holds only what all rows share, as small does."
@@ -70,16 +70,12 @@ def as_flags(layer: Layer) -> list[str]:
 
 def describe_change(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     """The first few settings that differ."""
-    changes = [
-        f"{key} {_shown(earlier, key)}, not {_shown(now, key)}"
-        for key in {**earlier, **now}
-        if (key in earlier, earlier.get(key)) != (key in now, now.get(key))
-    ]
+    changes = []
+    for key in {**earlier, **now}:
+        if (key in earlier, earlier.get(key)) != (key in now, now.get(key)):
+            old, new = (quoted(one[key]) if key in one else "unset" for one in (earlier, now))
+            changes.append(f"{key} {old}, not {new}")
     return "; ".join(changes[:3]) + ("; and more" if changes[3:] else "")
-
-
-def _shown(settings: Mapping[str, Any], key: str) -> str:
-    return quoted(settings[key]) if key in settings else "unset"
 
 
 def _as_text(value: Any) -> str:

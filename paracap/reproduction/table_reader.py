@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from paracap.reproduction.trainings import Training, plan_training
 from paracap.text.display import listed, printable, quoted
 from paracap.training.arguments import plain_message
 from paracap.training.recipes import find_recipe, read_yaml
+from paracap.training.run_loggers import as_list
 
 COLUMNS = ("cider", "meteor", "bleu1", "bleu4")
 VERBS = ("beats", "scores_above", "scores_below", "repeats_less_than")
@@ -23,115 +25,96 @@ _TABLE_KEYS = (
     *("title", "columns", "overlays", "settings", "scoring"),
     *("rows", "claims", "notes", "benchmark", "figure"),
 )
-_TRAINING_KEYS = ("recipe", "start", "overlays", "settings")
-_ROW_KEYS = (*_TRAINING_KEYS, "decoding", "checkpoint", "published", "note")
+_ROW_KEYS = ("recipe", "start", "overlays", "settings", "decoding", "checkpoint", "published", "note")
 
 
 def read_table(path: Path) -> TableSpec:
-    contents = read_yaml(path)
+    contents, folder = read_yaml(path), path.absolute().parent
     with located(printable(path)):
         if not (isinstance(contents, dict) and contents.get("rows")):
             raise ParacapError('There are no rows. A table has lines such as "rows: {Bypass: bypass_xe}".')
-        table, folder = _section(contents, "A table", _TABLE_KEYS), path.absolute().parent
-        entries = {
-            _text(label, "The label"): _row_entry(label, entry)
-            for label, entry in _section(table["rows"], "rows").items()
-        }
-        planner = _Planner(entries, _layers(table, folder), folder)
-        rows, published, row_notes = {}, {}, {}
-        for label, entry in entries.items():
-            training = planner.training(label) if entry.keys() - {"published", "note"} else None
-            with located(f"row {quoted(label)}"):
-                if training:
-                    rows[label] = Row(label, training, _captioning(entry))
-                elif not entry.get("published"):
-                    raise ParacapError("It names nothing to train. Give it a recipe, or published scores.")
-                if entry.get("published"):
-                    published[label] = _published(entry["published"])
-                if "note" in entry:
-                    row_notes[label] = _text(entry["note"], "The note")
+        table = _section(contents, "A table", _TABLE_KEYS)
+        entries, annotations = {}, {}
+        for given, entry in _section(table["rows"], "rows").items():
+            with located(f"row {quoted(label := _text(given, 'The label'))}"):
+                entry = {"recipe": entry} if isinstance(entry, str) else entry or {}
+                entries[label] = _section(entry, "A row", _ROW_KEYS)
+                annotations[label] = _annotations(entries[label])
+        trained = {label: entry for label, entry in entries.items() if entry.keys() - {"published", "note"}}
+        rows = _plan_rows(trained, _layers(table, folder), folder)
+        columns = _names(table.get("columns", COLUMNS), "columns")
         figure = _choice(table, "figure", ("by_position", "gains"))
         if len(rows) < (2 if figure == "gains" else 1):
             raise ParacapError("Too few rows have a recipe. A table needs one, and a figure of gains two.")
-        columns, claims = _names(table.get("columns", COLUMNS), "columns"), []
-        for number, claim in enumerate(_list(table.get("claims", [])), start=1):
+        if figure == "by_position" and not any(key.startswith("sentence_") for key in columns):
+            raise ParacapError("The figure by_position needs a column such as sentence_cider. Add one.")
+        claims = []
+        for number, claim in enumerate(as_list(table.get("claims")), start=1):
             with located(f"claim {number}"):
                 claims.append(_claim(claim, rows, columns))
         return TableSpec(
             path=path,
             title=_text(table.get("title", path.stem), "The title"),
             columns=columns,
-            labels=list(entries),
             rows=rows,
-            published=published,
-            row_notes=row_notes,
+            annotations=annotations,
             claims=claims,
-            notes=[_text(note, "The note") for note in _list(table.get("notes", []))],
+            notes=[_text(note, "The note") for note in as_list(table.get("notes"))],
             scoring=_scoring(table.get("scoring", {}), folder),
             benchmark=_choice(table, "benchmark", ("stanford",)),
             figure=figure,
         )
 
 
-class _Planner:
-    """Plans each row's training after that of the row which it starts from."""
-
-    def __init__(self, entries: Mapping[str, dict[str, Any]], layers: list[Layer], folder: Path) -> None:
-        self.entries, self.layers, self.folder = entries, layers, folder
-        self.planned: dict[str, Training] = {}
-
-    def training(self, label: str, waiting: Sequence[str] = ()) -> Training:
-        if label in waiting:
-            raise ParacapError(f"The starts of {listed(waiting)} go in a circle. Give one of them none.")
-        if label not in self.planned:
-            entry = self.entries[label]
-            start: Any = entry.get("start")
-            of_row = self.training(start, [*waiting, label]) if str(start) in self.entries else None
-            with located(f"row {quoted(label)}"):
-                self.planned[label] = self._plan(entry, of_row or self._other_start(start))
-        return self.planned[label]
-
-    def _plan(self, entry: Mapping[str, Any], start: Training | Path | None) -> Training:
-        own = _layers(entry, self.folder)
-        if "recipe" in entry:
-            return plan_training(_file(entry["recipe"], self.folder), self.layers, own, start)
-        if not (isinstance(start, Training) and own):
-            raise ParacapError(
-                "It has no recipe. Give one, or a row as its start and what changes from that."
-            )
-        return plan_training(start.recipe, self.layers, [*start.row_layers, *own], start)
-
-    def _other_start(self, start: Any) -> Training | Path | None:
-        if start is None:
-            return None
-        try:
-            file = _file(start, self.folder)
-        except ParacapError:
-            raise ParacapError(
-                f"The start {quoted(start, 200)} is no recipe, checkpoint or row. "
-                f"The rows are {listed(self.entries, 12)}."
-            ) from None
-        return Path(file).absolute() if file.endswith(".ckpt") else plan_training(file, self.layers)
+def _plan_rows(entries: Mapping[str, Any], layers: list[Layer], folder: Path) -> dict[str, Row]:
+    """Each row is planned after the row that it starts from."""
+    starts = {label: entries.keys() & {str(entry.get("start"))} for label, entry in entries.items()}
+    try:
+        order = list(TopologicalSorter(starts).static_order())
+    except CycleError as error:
+        circle = listed(error.args[1][1:])
+        raise ParacapError(f"The starts of {circle} go in a circle. Give one of them none.") from None
+    rows: dict[str, Row] = {}
+    for label in order:
+        entry = entries[label]
+        with located(f"row {quoted(label)}"):
+            start, own = entry.get("start"), _layers(entry, folder)
+            if str(start) in rows:
+                start = rows[str(start)].training
+            elif start is not None:
+                file = _start_file(start, entries, folder)
+                start = Path(file).absolute() if file.endswith(".ckpt") else plan_training(file, layers)
+            if "recipe" in entry:
+                training = plan_training(_file(entry["recipe"], folder), layers, own, start)
+            elif isinstance(start, Training) and own:
+                training = plan_training(start.recipe, layers, [*start.row_layers, *own], start)
+            else:
+                raise ParacapError("It has no recipe. Give one, or a row as its start and what changes.")
+            rows[label] = Row(training, _captioning(entry))
+    return {label: rows[label] for label in entries}
 
 
-def _row_entry(label: str, entry: Any) -> dict[str, Any]:
-    with located(f"row {quoted(label)}"):
-        return _section({"recipe": entry} if isinstance(entry, str) else entry or {}, "A row", _ROW_KEYS)
+def _start_file(start: Any, labels: Collection[str], folder: Path) -> str:
+    try:
+        return _file(start, folder)
+    except ParacapError:
+        raise ParacapError(
+            f"The start {quoted(start, 200)} is no recipe, checkpoint or row. "
+            f"The rows with a recipe are {listed(labels, 12)}."
+        ) from None
 
 
 def _layers(entry: Mapping[str, Any], folder: Path) -> list[Layer]:
-    layers: list[Layer] = [_file(name, folder) for name in _list(entry.get("overlays", []))]
+    layers: list[Layer] = [_file(name, folder) for name in as_list(entry.get("overlays"))]
     if settings := entry.get("settings"):
-        _section(settings, "settings")
-        layers.append(settings)  # with its empty values, which unset
+        layers.append(_section(settings, "settings"))
     for layer in layers:
         check_layer(layer)
     return layers
 
 
 def _captioning(entry: Mapping[str, Any]) -> Captioning:
-    given = entry.get("decoding", {})
-    _section(given, "decoding")
+    given = _section(entry.get("decoding", {}), "decoding")
     # Numbers as `--decoding.*` reads them: YAML takes inf and 1e-1 for text.
     options = {key: ".inf" if value == "inf" else value for key, value in given.items() if key != "prompt"}
     parser = ArgumentParser(exit_on_error=False)
@@ -144,12 +127,14 @@ def _captioning(entry: Mapping[str, Any]) -> Captioning:
     return Captioning(decoding, _choice(entry, "checkpoint", ("best", "last")) or "best")
 
 
-def _published(scores: Any) -> dict[str, float]:
-    scores = _section(scores, "published")
-    for key, value in scores.items():
+def _annotations(entry: Mapping[str, Any]) -> dict[str, Any]:
+    published = _section(entry.get("published") or {}, "published")
+    if not (published or entry.keys() - {"published", "note"}):
+        raise ParacapError("It names nothing to train. Give it a recipe, or published scores.")
+    for key, value in published.items():
         if type(value) not in (int, float) or not math.isfinite(value):
             raise ParacapError(f"The published {printable(key)} is {quoted(value)}. Give a number, as 26.04.")
-    return scores
+    return {"published": published, "note": "note" in entry and _text(entry["note"], "The note")}
 
 
 def _claim(entry: Any, rows: Collection[str], columns: Sequence[str]) -> Claim:
@@ -162,7 +147,7 @@ def _claim(entry: Any, rows: Collection[str], columns: Sequence[str]) -> Claim:
         if label not in rows:
             raise ParacapError(f"{quoted(label)} is no row with a recipe. Those are {listed(rows, 12)}.")
     if labels[0] == labels[1]:
-        raise ParacapError(f"It sets {quoted(labels[0])} against itself. Name another row.")
+        raise ParacapError(f"It compares {quoted(labels[0])} with itself. Name another row.")
     metrics = _names(claim.get("metrics", columns), "metrics")
     return Claim(labels[0], verbs[0].replace("_", " "), labels[1], metrics)
 
@@ -172,7 +157,7 @@ def _scoring(section: Any, folder: Path) -> dict[str, Any]:
     if not isinstance(options.get("subset", False), bool):
         raise ParacapError(f"subset is {quoted(options['subset'])}. Choose true or false.")
     for key in options.keys() - {"metrics", "subset"}:
-        found = [_beside(name, folder) for name in _list(options[key])]
+        found = [_beside(name, folder) for name in as_list(options[key])]
         options[key] = found if key in ("true_objects", "images") else _beside(options[key], folder)
     return options
 
@@ -207,12 +192,8 @@ def _choice(section: Mapping[str, Any], key: str, choices: Sequence[str]) -> str
     return section.get(key)
 
 
-def _list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _names(value: Any, key: str) -> list[str]:
-    names = [name.strip() for one in _list(value) for name in _text(one, f"Among {key},").split(",")]
+    names = [name.strip() for one in as_list(value) for name in _text(one, f"Among {key},").split(",")]
     if not names:
         raise ParacapError(f"{key} is empty. Name a score such as cider, or leave the key out.")
     return list(dict.fromkeys(names))

@@ -26,7 +26,6 @@ class Captioning:
 
 
 class Row(NamedTuple):
-    label: str
     training: Training
     captioning: Captioning
 
@@ -42,15 +41,11 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class TableSpec:
-    """`labels` are those of all rows, in order. `rows` lacks those that only quote `published` scores."""
-
     path: Path
     title: str
     columns: Sequence[str]
-    labels: Sequence[str]
-    rows: Mapping[str, Row]
-    published: Mapping[str, Mapping[str, float]]
-    row_notes: Mapping[str, str]
+    rows: Mapping[str, Row]  # by label, without those that only quote published scores
+    annotations: Mapping[str, Mapping[str, Any]]  # every row's `published` and `note`, in the file's order
     claims: Sequence[Claim]
     notes: Sequence[str]
     scoring: Mapping[str, Any]

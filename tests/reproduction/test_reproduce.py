@@ -16,8 +16,10 @@ from filelock import FileLock
 import paracap
 from paracap.cli.main import main
 from paracap.data.scenes import write_scenes
+from paracap.evaluation.score import ScoringOptions
 from paracap.reproduction import execution
 from paracap.reproduction.runs import RowRun, Study
+from paracap.reproduction.score_cache import score_files
 from paracap.reproduction.table_spec import Captioning
 from paracap.reproduction.trainings import plan_training
 from tests.running import ROOT, SHORT, checkpoint, in_process, logged
@@ -63,7 +65,7 @@ def make(scene_store, folder):
         in_process([*run.arguments(), *flags])
         run.update_record(trained=run is not second)
     with ThreadPoolExecutor(1) as pool:
-        with execution.lock_of(updown):
+        with FileLock(updown.folder.path / ".lock", timeout=0):
             job, deadline = pool.submit(reproduce, study), time.monotonic() + 200
             while second.next_step() != "skip" and not job.done() and time.monotonic() < deadline:
                 time.sleep(0.1)
@@ -97,7 +99,7 @@ def files_in(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-def test_a_taken_run_is_passed_over_and_then_waited_for(made):
+def test_a_taken_run_is_skipped_and_then_waited_for(made):
     assert made[2] == ("caption", "skip", False)
 
 
@@ -168,6 +170,14 @@ def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
     assert table["rows"]["TDC"] == made[1]["rows"]["TDC"]
     assert table["rows"]["Bypass + replacement"]["scores"]["bleu4"]["mean"] == pytest.approx(100)
     assert table["claims"][0]["verdict"] == "held"
+
+
+def test_cached_scores_are_not_used_for_other_metrics(study):
+    """So METEOR is added once Java works."""
+    path = run_of(study, "bypass", 3).predictions(Captioning())
+    for metrics in ("cider", "cider,rouge_l"):
+        scored = score_files([path], study.store, ScoringOptions(metrics), "scores", metrics)
+        assert scored[path].resampled.keys() >= {*metrics.split(",")}
 
 
 def test_a_dry_run_prints_commands_for_a_shell_and_writes_nothing(study, capsys):

@@ -42,7 +42,7 @@ def verdicts(scored):
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 def test_the_published_figures_bear_out_each_claim(table):
     for row, verb, other, metrics in table.claims:
-        one, other = (table.published.get(label, {}) for label in (row, other))
+        one, other = (table.annotations[label]["published"] for label in (row, other))
         for metric in set(metrics) & one.keys() & other.keys():
             assert (one[metric] > other[metric]) == (verb == "beats")
 
