@@ -4,41 +4,58 @@ import json
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.utilities import rank_zero_info
+from pytorch_lightning.loggers import WandbLogger
+from pytorch_lightning.utilities import rank_zero_info, rank_zero_warn
 
 from paracap.atomic import append
 from paracap.data.batch import Batch
 from paracap.data.datamodule import store_of
+from paracap.data.readers.formats.paths import existing
+from paracap.data.store import Store
+from paracap.errors import ParacapError
 from paracap.models.base.validation import validation_scores
+from paracap.reporting import draw_regions
 from paracap.text.display import printable
-from paracap.training.wandb_table import ParagraphTable
+from paracap.training.loggers import logger_step
+from paracap.training.wandb_run import find_logger
+from paracap.vision.album import Album
+from paracap.vision.photos import open_photo
+
+EXAMPLES = 5
 
 
 class ExampleParagraphs(Callback):
-    """Adds the first `count` paragraphs to `paragraphs.jsonl` and to a W&B table, and prints one."""
+    """Adds the first few to `paragraphs.jsonl` and to a W&B table, and prints one.
 
-    def __init__(self, folder: Path, table: ParagraphTable, count: int = 5) -> None:
-        self.path = folder / "paragraphs.jsonl"
-        self.table = table
-        self.count = count
-        self._rows: list[dict[str, str]] = []
+    `images` is the folder of photos for that table, if there is one. Each is drawn once for the whole run.
+    """
+
+    def __init__(self, images: str | None = None) -> None:
+        self.images = existing(images) if images else None
+        self._paragraphs: list[tuple[str, str]] = []
+        self._album: Album | None = None
+        self._pictures: dict[str, Image.Image | None] = {}
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, *_: Any, **__: Any
     ) -> None:
-        written = list(zip(batch.image_ids, outputs["paragraphs"], strict=True))
-        for image_id, text in written[: self.count - len(self._rows)]:
-            reference = store_of(trainer).paragraphs(image_id)[0].text
-            self._rows.append({"image_id": image_id, "paragraph": text, "reference": reference})
+        self._paragraphs += zip(batch.image_ids, outputs["paragraphs"], strict=True)
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
-        rows, self._rows = self._rows, []
+        examples, self._paragraphs = self._paragraphs[:EXAMPLES], []
         if trainer.sanity_checking or not trainer.is_global_zero:
             return
-        when = {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
-        append(self.path, "".join(json.dumps(when | row) + "\n" for row in rows))
-        self.table.log(trainer, [when | row for row in rows])
+        store, when = store_of(trainer), {"phase": pl_module.objective.phase, "epoch": trainer.current_epoch}
+        rows = [
+            when | {"image_id": image, "paragraph": text, "reference": store.paragraphs(image)[0].text}
+            for image, text in examples
+        ]
+        log = Path(trainer.default_root_dir, "paragraphs.jsonl")
+        append(log, "".join(json.dumps(row) + "\n" for row in rows))
+        if logger := find_logger(trainer.loggers):
+            self._log_table(logger, store, rows, logger_step(trainer))
         scores = validation_scores(trainer)
         repeats = scores["immediate_repetition"] + scores["delayed_repetition"]
         bar = trainer.progress_bar_callback
@@ -48,4 +65,30 @@ class ExampleParagraphs(Callback):
             f"{repeats:.0f}% repeats, {scores['words']:.0f} words in {scores['sentences']:.1f} sentences, "
             f"loss per word {scores['loss_per_word']:.3f}, grounding gap {scores['grounding_gap']:.3f}\n"
             f"  {printable(rows[0]['paragraph'])}"
+        )
+
+    def _log_table(self, logger: WandbLogger, store: Store, rows: list[dict[str, Any]], step: int) -> None:
+        import wandb
+
+        table = []
+        for row in rows:
+            if (image_id := row["image_id"]) not in self._pictures:
+                self._pictures[image_id] = self._draw(store, image_id)
+            picture = self._pictures[image_id]
+            image = picture and wandb.Image(picture, file_type="jpg")
+            references = "\n\n".join(store.texts(image_id))
+            table.append([row["phase"], row["epoch"], image_id, image, row["paragraph"], references])
+        columns = ["phase", "epoch", "image_id", "image", "paragraph", "references"]
+        logger.log_table("val/paragraphs", columns, table, step=step)
+
+    def _draw(self, store: Store, image_id: str) -> Image.Image | None:
+        regions, photo = store.regions(image_id), None
+        try:
+            if self.images:
+                self._album = self._album or Album(self.images, store)
+                photo = open_photo(self._album.photo_of(image_id))
+        except ParacapError as error:  # A picture is not worth stopping a run for.
+            rank_zero_warn(f"The W&B table shows image {image_id} without its photo: {error}.")
+        return (
+            draw_regions(regions.boxes, regions.size, photo) if photo or regions.boxes is not None else None
         )

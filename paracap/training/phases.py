@@ -37,7 +37,6 @@ from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
 from paracap.training.trainers import ValidateLastEpoch, is_first_process, make_trainer, refusals_explained
 from paracap.training.validation_summary import ValidationSummary
-from paracap.training.wandb_table import ParagraphTable
 
 
 class Run:
@@ -71,12 +70,16 @@ class Run:
         rewards = as_list(parts.reward)
         for reward in rewards:
             reward.check(parts.self_critical.samples)
-        restarted = self._folder_before_restart(parts)
+        out = Path(parts.out).expanduser() if parts.out else None
+        parent = Path(parts.trainer.default_root_dir or "runs") / self.name
+        named = out or (self.resumed and self.resumed.parent)
+        found = self.job.folder_before_restart([named] if named else parent.glob("*"))
+        restarted = RunFolder(found) if found else None
         if restarted and restarted.last.exists():
             self.resumed = restarted.last
         phase = self._load_start(parts, bool(rewards))
-        self.table = ParagraphTable(parts.wandb.images if self.is_rank_zero else None)
-        self.folder = restarted or self._choose_folder(parts)
+        self.examples = ExampleParagraphs(parts.wandb.images if self.is_rank_zero else None)
+        self.folder = restarted or self._choose_folder(out, parent, parts.trainer.fast_dev_run)
         with self.held, self.job.listening(as_list(parts.trainer.plugins)), self._ending():
             if self.is_rank_zero and not parts.trainer.fast_dev_run:
                 in_place = self.resumed and self.resumed.parent.resolve() == self.folder.path.resolve()
@@ -120,14 +123,6 @@ class Run:
         set_optimizers(parts.model, self.config)
         return parts
 
-    def _folder_before_restart(self, parts: Any) -> RunFolder | None:
-        named = Path(parts.out).expanduser() if parts.out else self.resumed and self.resumed.parent
-        found = self.job.folder_before_restart([named] if named else self._parent(parts).glob("*"))
-        return RunFolder(found) if found else None
-
-    def _parent(self, parts: Any) -> Path:
-        return Path(parts.trainer.default_root_dir or "runs") / self.name
-
     def _load_start(self, parts: Any, rewarded: bool) -> str:
         """Take the weights of --ckpt_path or --init_from, and return the phase to begin with."""
         path = self.resumed or (parts.init_from and Path(parts.init_from))
@@ -155,15 +150,12 @@ class Run:
         self.loggers.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
         return phase
 
-    def _choose_folder(self, parts: Any) -> RunFolder:
-        out = Path(parts.out).expanduser() if parts.out else None
+    def _choose_folder(self, out: Path | None, parent: Path, fast_dev_run: bool) -> RunFolder:
         if self.resumed and (not out or out.resolve() == self.resumed.parent.resolve()):
             return RunFolder(self.resumed.parent)
-        parent = self._parent(parts)
-        folder = RunFolder(out or parent)
-        if not self.is_rank_zero or parts.trainer.fast_dev_run:
-            return folder
-        return folder if out else RunFolder.numbered(parent)
+        if out or not self.is_rank_zero or fast_dev_run:
+            return RunFolder(out or parent)
+        return RunFolder.numbered(parent)
 
     def _prepare_second_phase(self, finished: Any, trainer: Trainer) -> tuple[Any, int]:
         """The second phase's objects, with the first's best weights, and the steps so far."""
@@ -200,19 +192,17 @@ class Run:
             callbacks.append(
                 RunCheckpoints(self.folder.path, best_score=best_score, job=self.job, monitor=self.monitor)
             )
+        logs = False
         if not (options["fast_dev_run"] or options["barebones"]):
-            callbacks.append(ExampleParagraphs(self.folder.path, self.table))
-        logs = options["logger"] is not False and not (options["fast_dev_run"] or options["barebones"])
+            callbacks.append(self.examples)
+            logs = options["logger"] is not False
         if logs:
             options["logger"] = MetricsFile(self.folder.path, phase)
         trainer = self.trainer = make_trainer(
             options | {"callbacks": callbacks, "default_root_dir": self.folder.path}
         )
         if logs:
-            trainer.loggers = [
-                *trainer.loggers,
-                *self.loggers.start(trainer, parts.trainer.logger, self.folder.path),
-            ]
+            trainer.loggers += self.loggers.start(trainer, parts.trainer.logger, self.folder.path)
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:  # any other is the user's choice
             trainer.strategy.checkpoint_io = AtomicCheckpointIO()
         if not resumed:
@@ -225,7 +215,7 @@ class Run:
         return not (options.fast_dev_run or options.barebones or options.enable_checkpointing is False)
 
     def _log_best(self) -> str | None:
-        """Tell the loggers of `best.ckpt`, and return a line on it."""
+        """Log `best.ckpt`, and return a line that describes it."""
         if not (self.is_rank_zero and self.folder.best.exists()):
             return None
         best = checkpoints.read(self.folder.best)

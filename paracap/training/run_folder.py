@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,16 @@ from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.best = path / "best.ckpt"
+        self.best_cross_entropy = path / "best_xe.ckpt"
+        self.last = path / "last.ckpt"
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.csv"
+        self.paragraphs = path / "paragraphs.jsonl"
+        self.checkpoints = (self.last, self.best, self.best_cross_entropy)
 
     @classmethod
     def numbered(cls, parent: Path) -> "RunFolder":
@@ -31,48 +37,18 @@ class RunFolder:
                 return cls(parent / str(number))
             number += 1
 
-    @property
-    def best(self) -> Path:
-        return self.path / "best.ckpt"
-
-    @property
-    def best_cross_entropy(self) -> Path:
-        return self.path / "best_xe.ckpt"
-
-    @property
-    def last(self) -> Path:
-        return self.path / "last.ckpt"
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.csv"
-
-    @property
-    def paragraphs(self) -> Path:
-        return self.path / "paragraphs.jsonl"
-
-    @property
-    def checkpoints(self) -> tuple[Path, ...]:
-        return self.last, self.best, self.best_cross_entropy
-
     @contextmanager
     def claimed(self, *, resuming: bool = False) -> Iterator[None]:
         """Hold the folder for one run. The lock ends with the process, however that ends."""
         self.require_own_files(resuming)
-        lock = FileLock(self.path / ".fit.lock", timeout=0)
         with reporting_failure(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
             try:
-                lock.acquire()
+                lock = FileLock(self.path / ".fit.lock", timeout=0).acquire()
             except Timeout:
                 raise ParacapError(
                     f"Another fit is writing to {self.path}. Wait for it, or name another --out."
                 ) from None
-        try:
+        with lock:
             if not resuming:
                 self.require_unused()
                 # The logs of an attempt that reached no checkpoint would mix with this one's.
@@ -80,8 +56,6 @@ class RunFolder:
                     path.unlink(missing_ok=True)
             remove_partial_files(self.path)
             yield
-        finally:
-            lock.release()
 
     def clear(self) -> None:
         """Remove the checkpoints of a run that has ended, so that a new one may take the folder."""

@@ -30,12 +30,9 @@ class RunLoggers:
         if self._loggers is None:
             is_default = configured in (None, True)
             self._loggers = [] if is_default else as_list(configured)
-            own = wandb_run.find_logger(self._loggers)
-            for logger, settings in zip(
-                self._loggers, as_list(self.config["trainer"]["logger"]), strict=False
-            ):
-                if logger is own:
-                    self._own_arguments = settings.get("init_args", {})
+            if own := wandb_run.find_logger(self._loggers):
+                settings = as_list(self.config["trainer"]["logger"])[self._loggers.index(own)]
+                self._own_arguments = settings.get("init_args", {})
             if is_default or own:
                 self._start_wandb(trainer, folder, self._loggers)
         return self._loggers

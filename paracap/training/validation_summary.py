@@ -1,4 +1,4 @@
-"""What the latest validation showed: kept in checkpoints, and told at the end if the model has failed."""
+"""What the latest validation showed: kept in checkpoints, and reported at the end if the model has failed."""
 
 import logging
 from typing import Any
