@@ -69,28 +69,11 @@ def count_ngrams(texts: Sequence[Words]) -> tuple[NgramTable, list[Counts]]:
         if order > 1:
             fits = start + order <= text_end[start]
             start = start[fits]
-            keys, ngram = number_keys(ngram[fits] * len(words) + word[start + order - 1])
+            keys, ngram = np.unique(ngram[fits] * len(words) + word[start + order - 1], return_inverse=True)
         rows, count = np.unique(text[start] * len(keys) + ngram, return_counts=True)
         all_keys.append(keys)
         all_counts.append(Counts(rows // len(keys), rows % len(keys), count))
     return NgramTable(words, all_keys), all_counts
-
-
-def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct keys in order, and each key's place among them.
-
-    NumPy sorts several times faster than it argsorts, so where there is room each key carries its own
-    position through a plain sort, in its low bits.
-    """
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
-        return np.unique(keys, return_inverse=True)
-    packed = np.sort(keys << bits | np.arange(len(keys)))
-    in_order = packed >> bits
-    is_first = np.diff(in_order, prepend=-1) != 0
-    numbers = np.empty_like(keys)
-    numbers[packed & ((1 << bits) - 1)] = is_first.cumsum() - 1
-    return in_order[is_first], numbers
 
 
 def lengths_of(sequences: Sequence[Sequence[object]]) -> np.ndarray:

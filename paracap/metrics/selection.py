@@ -107,5 +107,5 @@ def _instantiate(spec: Any) -> Metric:
     try:
         inspect.signature(kind.__init__).bind(kind, **arguments)
     except TypeError as error:
-        raise ParacapError(f"the metric {name} does not fit its init_args ({error}); mend them") from None
+        raise ParacapError(f"the metric {name} does not fit its init_args ({error}); fix them") from None
     return kind(**arguments)

@@ -7,10 +7,10 @@ from paracap.text.display import quoted
 from paracap.text.sentences import split_sentences
 
 # Blind models have a gap of 0.02 or less, and working ones of 0.3 or more.
-LEAST_GAP = 0.05
-MOST_ALIKE = 0.75  # of the paragraphs
+MIN_GAP = 0.05
+MAX_SHARE = 0.75  # of the paragraphs that have one opening
 OPENING_WORDS = 8  # "This is a picture of a" opens many good ones
-FEWEST_IMAGES = 5
+MIN_IMAGES = 5
 
 ADVICE = (
     "With photos, fine-tune a pretrained model, which needs only some dozens: prepare with --extractor "
@@ -22,12 +22,12 @@ ADVICE = (
 def failures(gap: float, paragraphs: Sequence[str]) -> list[str]:
     """A sentence for each sign, from a split's grounding gap and the paragraphs written for it."""
     found = []
-    if gap < LEAST_GAP and len(paragraphs) > 1:  # a lone image is its own decoy
+    if gap < MIN_GAP and len(paragraphs) > 1:  # a lone image is its own decoy
         found.append(f"It ignores the image: its grounding gap is {gap:.3f}.")
     openings = Counter(
         " ".join("".join(split_sentences(one)[:1]).split()[:OPENING_WORDS]) for one in paragraphs
     )
     for opening, count in openings.most_common(1):
-        if len(paragraphs) >= FEWEST_IMAGES and count >= MOST_ALIKE * len(paragraphs):
+        if len(paragraphs) >= MIN_IMAGES and count >= MAX_SHARE * len(paragraphs):
             found.append(f"{count:,} of its {len(paragraphs):,} paragraphs open with {quoted(opening)}.")
     return found

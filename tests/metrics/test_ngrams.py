@@ -1,11 +1,10 @@
 from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paracap.metrics.ngrams import ABSENT, Overlap, count_ngrams, number_keys
+from paracap.metrics.ngrams import ABSENT, Overlap, count_ngrams
 
 TEXTS = st.lists(st.lists(st.integers(0, 3), max_size=8), max_size=5)
 
@@ -38,13 +37,6 @@ def test_one_table_finds_the_ngrams_of_another(own_texts, other_texts):
     own, other = count_ngrams(own_texts)[0], count_ngrams(other_texts)[0]
     for known, sought, numbers in zip(spelt_out(own), spelt_out(other), own.numbers_of(other), strict=True):
         assert numbers.tolist() == [known.index(ngram) if ngram in known else ABSENT for ngram in sought]
-
-
-@pytest.mark.parametrize("largest", [9, 2**59, 2**60, 2**63 - 1])
-def test_keys_of_any_size_are_numbered(largest):
-    distinct, numbers = number_keys(np.array([largest, 0, 5, largest, 5]))
-    assert distinct.tolist() == [0, 5, largest]
-    assert numbers.tolist() == [2, 0, 1, 2, 1]
 
 
 def test_an_image_without_references_is_refused():
