@@ -21,7 +21,7 @@ ON_BOXES = ((255, 255, 255), (255, 190, 110))
 OUTLINE = "#ff8a00"
 
 _SIDE = 480
-_MOST_COLUMNS, _LINE_LETTERS = 4, 34
+_MAX_COLUMNS, _LINE_LETTERS = 4, 34
 _PANEL, _GAP, _LINE = 2.6, 0.16, 0.17  # inches
 
 
@@ -65,7 +65,7 @@ def plot_attention(caption: Caption, photo: Photo | None = None) -> Figure:
 
 def _panels(count: int, aspect: float, lines: int) -> tuple[Figure, list[Axes]]:
     """Placed by hand, since matplotlib's layout cuts off the text under a picture of fixed shape."""
-    rows, columns = grid_shape(count, _MOST_COLUMNS)
+    rows, columns = grid_shape(count, _MAX_COLUMNS)
     tall = _PANEL * min(aspect, 1.3)
     across, down = _PANEL + _GAP, tall + lines * _LINE + _GAP
     width, height = columns * across + _GAP, rows * down + _GAP

@@ -27,7 +27,7 @@ _STYLES: dict[str, dict] = {
     "val": {"linewidth": 1.6, "marker": "o", "markersize": 3.5},
 }
 _SWITCH: dict = {"linestyle": "--", "linewidth": 1}
-_MOST_POINTS = 300
+_MAX_POINTS = 300
 
 
 def plot_training(*runs: PathLike) -> Figure:
@@ -71,5 +71,5 @@ def plot_histories(histories: Mapping[str, History]) -> Figure:
 
 def _thinned(curve: Mapping[int, float]) -> np.ndarray:
     """[2, points] steps and values. A long curve is averaged in runs, or its noise fills the panel."""
-    parts = np.array_split(np.array(list(curve.items())), min(len(curve), _MOST_POINTS))
+    parts = np.array_split(np.array(list(curve.items())), min(len(curve), _MAX_POINTS))
     return np.array([part.mean(axis=0) for part in parts]).T

@@ -38,15 +38,15 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def grid_shape(count: int, most_columns: int) -> tuple[int, int]:
+def grid_shape(count: int, max_columns: int) -> tuple[int, int]:
     """Rows and columns, with the rows as even as can be."""
-    rows = math.ceil(count / most_columns)
+    rows = math.ceil(count / max_columns)
     return rows, math.ceil(count / rows)
 
 
-def panels(count: int, most_columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+def panels(count: int, max_columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
     """A figure with `count` panels of one size in inches."""
-    rows, columns = grid_shape(count, most_columns)
+    rows, columns = grid_shape(count, max_columns)
     figure = Plot(figsize=(columns * width, rows * height), layout=ConstrainedLayoutEngine(hspace=0.08))
     made = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
     for axes in made:

@@ -128,5 +128,5 @@ def readable_photo(path: Path | None) -> Image.Image | None:
     try:
         return None if path is None else open_photo(path)
     except ParacapError as error:
-        log.warning("Passed over %s.", error)
+        log.warning("Skipped %s.", error)
         return None

@@ -13,7 +13,7 @@ from paracap.text.display import printable, quoted
 
 FILE = "metrics.csv"
 _PHASES = ("cross_entropy", "self_critical")
-_MEND = "use the file as `fit` wrote it, not one that a spreadsheet has saved"
+_FIX = "use the file as `fit` wrote it, not one that a spreadsheet has saved"
 
 
 class History(NamedTuple):
@@ -29,19 +29,19 @@ def read_history(run: Path, columns: Sequence[str]) -> History:
     contents = read_contents(path)
     rows = csv.DictReader(io.StringIO(contents.text), restval="")
     if not {"phase", "step"} <= set(rows.fieldnames or ()):
-        raise ParacapError(f"{contents.name} does not start with the columns phase and step; {_MEND}")
+        raise ParacapError(f"{contents.name} does not start with the columns phase and step; {_FIX}")
 
     curves: defaultdict[str, dict[int, float]] = defaultdict(dict)
     last_steps: dict[str, int] = {}
     for row in rows:
         with located(f"{contents.name}, line {rows.line_num}"):
             if None in row:
-                raise ParacapError(f"there are more cells than in the header; {_MEND}")
+                raise ParacapError(f"there are more cells than in the header; {_FIX}")
             phase, logged = row["phase"], [column for column in columns if row.get(column)]
             if not logged or phase == "validate":  # `validate --out` logs no point of the training.
                 continue
             if phase not in _PHASES:
-                raise ParacapError(f"there is no phase {quoted(phase)}; {_MEND}")
+                raise ParacapError(f"there is no phase {quoted(phase)}; {_FIX}")
             step = _number(row, "step", int)
             last_steps[phase] = max(step, last_steps.get(phase, step))
             for column in logged:  # A resumed run logs some steps again, and its values replace the old.
@@ -56,4 +56,4 @@ def _number(row: dict[str, str], column: str, kind: type) -> Any:
     try:
         return kind(row[column])
     except ValueError:
-        raise ParacapError(f"{column} is {quoted(row[column])}; {_MEND}") from None
+        raise ParacapError(f"{column} is {quoted(row[column])}; {_FIX}") from None

@@ -16,11 +16,8 @@ def model_card(
     saved: Mapping[str, Any], arguments: Mapping[str, Any], summary: Mapping[str, Any] | None
 ) -> str:
     """`saved` is a checkpoint's own entry. `summary` has a `split`, its `scores` and their `signature`."""
-    source, base, name = (
-        saved["spec"]["feature_source"],
-        saved["base"],
-        saved["architecture"].rpartition(".")[2],
-    )
+    source, base = saved["spec"]["feature_source"], saved["base"]
+    name = saved["architecture"].rpartition(".")[2]
     header = {"library_name": "paracap", "pipeline_tag": "image-to-text", "tags": ["paragraph-captioning"]}
     if base and not Path(base["name"]).is_absolute():
         header["base_model"] = base["name"]
@@ -59,11 +56,8 @@ print(paracap.load("path/to/this/folder").caption("{image}").text)
 
 def _scores(saved: Mapping[str, Any], summary: Mapping[str, Any] | None) -> str:
     if summary is None:
-        known = (
-            ""
-            if saved["val_cider"] is None
-            else f"Its run's last validation CIDEr was {saved['val_cider']:.2f}. "
-        )
+        cider = saved["val_cider"]
+        known = "" if cider is None else f"Its run's last validation CIDEr was {cider:.2f}. "
         return f"{known}`paracap export --data STORE` adds scores with their signature."
     scores = summary["scores"]
     rows = [f"| {label} | {scores[key]:.2f} |" for key, label in PARAGRAPH_LEVEL.items() if key in scores]

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -65,18 +64,6 @@ class Images:
     word_rules: WordRules
 
 
-class EmbeddedPlot(NamedTuple):
-    title: str
-    note: str
-    address: str
-    width: int
-
-    @classmethod
-    def of(cls, title: str, note: str, figure: Figure) -> "EmbeddedPlot":
-        width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
-        return cls(title, note, data_uri(as_png(figure, _DPI), "png"), width)
-
-
 def render_page(
     runs: Sequence[Run],
     images: Images,
@@ -110,7 +97,7 @@ def render_page(
         image_count=counted(len(images.ids), "image"),
         tables=summary.tables(),
         signature=summary["signature"],
-        plots=list(_plots(runs, images, histories, _example(runs[0], images, shown))),
+        plots=[_embed(*plot) for plot in _plots(runs, images, histories, _example(runs[0], images, shown))],
         cards=cards,
         sort_keys={key: label_of(key) for key in keys},
         lights={"photo": ON_PHOTO, "boxes": ON_BOXES, "outline": OUTLINE},
@@ -148,34 +135,41 @@ def _card(runs: Sequence[Run], images: Images, place: int) -> Card:
 def _example(run: Run, images: Images, shown: Sequence[int]) -> int:
     """The best of the gallery that has a photo, if any has, and three regions to choose among."""
 
-    def promise(place: int) -> tuple[bool, int]:
+    def suitability(place: int) -> tuple[bool, int]:
         boxes = run.captions[place].boxes
         return images.ids[place] in images.photos, 0 if boxes is None else min(len(boxes), 3)
 
-    return max(shown, key=promise)
+    return max(shown, key=suitability)
+
+
+def _embed(title: str, note: str, figure: Figure) -> dict[str, object]:
+    width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
+    return {"title": title, "note": note, "address": data_uri(as_png(figure, _DPI), "png"), "width": width}
 
 
 def _plots(
     runs: Sequence[Run], images: Images, histories: Mapping[str, History], example: int
-) -> Iterator[EmbeddedPlot]:
-    """Those that the scores, the architectures and the store allow."""
+) -> Iterator[tuple[str, str, Figure]]:
+    """The title, note and figure of each plot that the scores, the architectures and the store allow."""
     scores = {run.name: run.scores for run in runs}
     if len(runs) > 1 and PARAGRAPH_LEVEL.keys() & runs[0].scores.keys():
         note = "The table of differences gives their intervals."
-        yield EmbeddedPlot.of("Gains", note, plot_gains(scores, runs[0].name))
+        yield "Gains", note, plot_gains(scores, runs[0].name)
     if "by_position" in runs[0].scores:
         note = "Each sentence against the reference's sentence in the same place, with 95% bands."
-        yield EmbeddedPlot.of("Scores by sentence position", note, plot_by_position(scores))
+        yield "Scores by sentence position", note, plot_by_position(scores)
     if histories:
         note = "The grounding gap is how much the loss rises with another image's regions."
-        yield EmbeddedPlot.of("Training", note, plot_histories(histories))
+        yield "Training", note, plot_histories(histories)
     photo = readable_photo(images.photos.get(images.ids[example]))
     for run in runs:
         caption = run.captions[example]
         if caption.attention is not None and caption.boxes is not None:
             note = f"Image {images.ids[example]}. The more attention a region has, the more it is lit."
-            yield EmbeddedPlot.of(f"Attention of {run.name}", note, plot_attention(caption, photo))
+            yield f"Attention of {run.name}", note, plot_attention(caption, photo)
     for run in runs:
         if has_topics(run.captions):
-            note = "A point is a sentence's topic vector. Each cluster is named by its most telling words."
-            yield EmbeddedPlot.of(f"Topics of {run.name}", note, plot_topics(run.captions))
+            note = (
+                "A point is a sentence's topic vector. Each cluster is named by its most distinctive words."
+            )
+            yield f"Topics of {run.name}", note, plot_topics(run.captions)

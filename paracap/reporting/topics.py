@@ -15,8 +15,8 @@ from paracap.reporting.caption import Caption
 from paracap.reporting.figures import add_legend, colour, panels
 from paracap.text.words import split_words
 
-MOST_SENTENCES = 1000  # t-SNE takes seconds for these, and more points would only hide each other
-FEWEST_TOPICS = 3
+MAX_SENTENCES = 1000  # t-SNE takes seconds for these, and more points would only hide each other
+MIN_TOPICS = 3
 _LABEL_WORDS = 5
 
 
@@ -31,8 +31,8 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
     sentences, vectors = _sample([captions] if isinstance(captions, Caption) else captions, seed)
     # t-SNE would scatter equal vectors as if they differed.
     distinct, place_of, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
-    if len(distinct) < FEWEST_TOPICS:
-        raise ParacapError(f"there are fewer than {FEWEST_TOPICS} different topics; caption more images")
+    if len(distinct) < MIN_TOPICS:
+        raise ParacapError(f"there are fewer than {MIN_TOPICS} different topics; caption more images")
     place_of = place_of.ravel()
     k_means = KMeans(min(clusters, len(distinct)), n_init=4, random_state=seed)
     cluster_of = k_means.fit_predict(distinct, sample_weight=counts)[place_of]
@@ -50,7 +50,7 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
         x, y = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": colour(number), "linewidth": 1.5}
         axes.text(x, y, str(number + 1), ha="center", va="center", fontsize=9, bbox=ring)
-        entries.append((dots, f"{number + 1}  {', '.join(_telling_words(words, members))}"))
+        entries.append((dots, f"{number + 1}  {', '.join(_distinctive_words(words, members))}"))
     axes.set_axis_off()
     add_legend(figure, entries, loc="outside right center", markerscale=2.2, labelspacing=1.0)
     return figure
@@ -59,7 +59,7 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
 def has_topics(captions: Iterable[Caption]) -> bool:
     """Whether there are enough different ones to plot."""
     topics = {row.tobytes() for one in captions if one.topics is not None for row in one.topics}
-    return len(topics) >= FEWEST_TOPICS
+    return len(topics) >= MIN_TOPICS
 
 
 def _sample(captions: Iterable[Caption | None], seed: int) -> tuple[list[str], np.ndarray]:
@@ -72,11 +72,11 @@ def _sample(captions: Iterable[Caption | None], seed: int) -> tuple[list[str], n
         vectors += list(caption.topics)
     if len({len(vector) for vector in vectors}) != 1:
         raise ParacapError("there are no captions, or they are from different models; give those of one")
-    chosen = np.random.default_rng(seed).permutation(len(sentences))[:MOST_SENTENCES]
+    chosen = np.random.default_rng(seed).permutation(len(sentences))[:MAX_SENTENCES]
     return [sentences[one] for one in chosen], np.stack([vectors[one] for one in chosen])
 
 
-def _telling_words(words: Sequence[set[str]], members: np.ndarray) -> list[str]:
+def _distinctive_words(words: Sequence[set[str]], members: np.ndarray) -> list[str]:
     """Those that are both common in the cluster and commoner there than elsewhere."""
     overall = Counter(word for own in words for word in own)
     inside = Counter(word for member in members for word in words[member])
