@@ -78,7 +78,7 @@ def _beside(name, subject, work, batch, result) -> tuple[str, float] | None:
     if name == "self-critical":
         return "reward", work.objective.reward_seconds
     if name == "greedy":
-        texts = dict(zip(batch.image_ids, map(" ".join, subject.model.prose(result)), strict=True))
+        texts = dict(zip(batch.image_ids, map(" ".join, subject.model.detokenize(result)), strict=True))
         references = {image: subject.data.store.texts(image)[:1] for image in texts}
         score = partial(paracap.score, texts, references, metrics=["bleu", "rouge_l", "cider"])
         return "scoring", mean(islice((seconds(score, subject.device) for _ in range(3)), 1, None))

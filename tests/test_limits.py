@@ -64,7 +64,7 @@ def test_wide_decoding_takes_fewer_rows_at_once_and_writes_the_same(settings, ro
     whole = model.generator.generate(tiny.regions(), decoding)
     step = model.step
     monkeypatch.setattr(model, "step", lambda *given: sizes.append(len(given[2])) or step(*given))
-    in_parts = replace(model.generator, most_rows=10).generate(tiny.regions(), decoding)
+    in_parts = replace(model.generator, max_batch_size=10).generate(tiny.regions(), decoding)
     assert (in_parts.sentences(), max(sizes)) == (whole.sentences(), rows)
 
 

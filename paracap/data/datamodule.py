@@ -3,18 +3,19 @@
 import os
 import signal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Subset
 
 from paracap import limits
+from paracap.bounds import Count, Limit, Natural, SentenceCount, WordCount, check_bounds
 from paracap.data.dataset import SplitBatches
 from paracap.data.sampler import BucketBatchSampler
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.data.tokenizer import Caps, Tokenizer, WordTokenizer
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 
 
 class ParagraphDataModule(LightningDataModule):
@@ -35,28 +36,17 @@ class ParagraphDataModule(LightningDataModule):
     def __init__(
         self,
         path: str | Path | None = None,
-        batch_size: int = 10,
-        eval_batch_size: int = 100,
-        max_sentences: int = 6,
-        max_words: int = 30,
-        num_workers: int = 0,
+        batch_size: Count = 10,
+        eval_batch_size: Count = 100,
+        max_sentences: SentenceCount = 6,
+        max_words: WordCount = 30,
+        num_workers: Annotated[Natural, Limit(limits.WORKERS)] = 0,
         start_method: Literal["fork", "spawn", "forkserver"] | None = None,
-        length_pool: int = 50,
+        length_pool: Count = 50,
         predict_split: str = "test",
     ) -> None:
         super().__init__()
-        require(
-            "at least 1",
-            batch_size=batch_size,
-            eval_batch_size=eval_batch_size,
-            max_sentences=max_sentences,
-            max_words=max_words,
-            length_pool=length_pool,
-        )
-        require("at least 0", num_workers=num_workers)
-        require_at_most(limits.SENTENCES, max_sentences=max_sentences)
-        require_at_most(limits.SENTENCE_WORDS, max_words=max_words)
-        require_at_most(limits.WORKERS, num_workers=num_workers)
+        check_bounds(ParagraphDataModule, locals())
         path = path or os.environ.get("PARACAP_DATA")
         if not path:
             raise ParacapError("No store was named. Pass its path, or set $PARACAP_DATA.")

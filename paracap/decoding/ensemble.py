@@ -34,7 +34,7 @@ class Ensemble:
             caps = replace(caps, sentences=min(caps.sentences, limit))
             most = decoding.max_sentences and min(decoding.max_sentences, limit)
             decoding = replace(decoding, max_sentences=most, min_sentences=min(decoding.min_sentences, limit))
-        rows = min(one.most_rows for one in self.members)
+        rows = min(one.max_batch_size for one in self.members)
         return Generator(
             self, first.tokenizer, caps, decoding, first.frequencies, limit, rows, self._contexts
         )

@@ -21,7 +21,7 @@ from paracap.decoding.pieces import Pieces
 from paracap.decoding.policy import Policy, start_rows
 from paracap.decoding.settings import Decoding
 from paracap.decoding.states import map_tensors, take_rows, to_device
-from paracap.decoding.stepwise import Sampler, Writer, greedy, write
+from paracap.decoding.stepwise import Decoder, Sampler, decode, greedy
 from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.text.words import flatten_words
@@ -40,7 +40,7 @@ class Generator:
         decoding: The settings to use where a call gives none.
         frequencies: The training split's document frequencies, for MBR.
         sentence_limit: The most sentences that the policy can write.
-        most_rows: Images are taken in groups whose samples or beams stay under this number.
+        max_batch_size: Images are taken in groups whose samples or beams stay under this number.
         context: Entered for the length of one decoding, in which no weight may change.
     """
 
@@ -50,7 +50,7 @@ class Generator:
     decoding: Decoding = field(default_factory=Decoding)
     frequencies: DocumentFrequencies | None = None
     sentence_limit: int | None = None
-    most_rows: int = 512
+    max_batch_size: int = 512
     context: Callable[[], AbstractContextManager] = nullcontext
 
     def constraints(
@@ -85,31 +85,31 @@ class Generator:
                 f"{constraints.max_sentences:,} sentences of {constraints.max_words:,} words), above the "
                 f"limit of {limits.TOKENS_AT_ONCE:,}. Lower one of the three."
             )
-        rows = min(self.most_rows, limits.TOKENS_AT_ONCE // constraints.max_steps)
+        rows = min(self.max_batch_size, limits.TOKENS_AT_ONCE // constraints.max_steps)
         if width > 1:
             rows = min(rows, max(_REGIONS_AT_ONCE // regions.mask.shape[1], 1))
         groups = images.split(max(rows // width, 1))
         with self.context():
             if len(groups) == 1:
-                return self._decode(regions, constraints, width, rows).paragraphs()
-            parts = [self._decode(take_rows(regions, group), constraints, width, rows) for group in groups]
+                return self._by_method(regions, constraints, width, rows).paragraphs()
+            parts = [self._by_method(take_rows(regions, group), constraints, width, rows) for group in groups]
         return map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
 
-    def prose(self, paragraphs: Paragraphs) -> list[list[str]]:
+    def detokenize(self, paragraphs: Paragraphs) -> list[list[str]]:
         """Each paragraph's sentences, with capitals and full stops."""
         return list(map(self.tokenizer.decode, paragraphs.sentences()))
 
-    def write(
+    def decode(
         self,
         regions: Regions,
         images: Tensor | None,
         noise: Tensor | None,
-        *writers: Writer,
-        branches: Writer | None = None,
+        *decoders: Decoder,
+        branches: Decoder | None = None,
     ) -> Hypotheses:
-        """A row for each of `images`, which may repeat. See `stepwise.write`."""
-        return write(
-            self.policy, *start_rows(self.policy, regions, images, noise), *writers, branches=branches
+        """A row for each of `images`, which may repeat. See `stepwise.decode`."""
+        return decode(
+            self.policy, *start_rows(self.policy, regions, images, noise), *decoders, branches=branches
         )
 
     def search(self, regions: Regions, constraints: Constraints) -> Hypotheses:
@@ -120,20 +120,22 @@ class Generator:
         )
         return beam_search(self.policy, *start_rows(self.policy, regions, images), count, constraints)
 
-    def _decode(self, regions: Regions, constraints: Constraints, width: int, most_rows: int) -> Hypotheses:
+    def _by_method(
+        self, regions: Regions, constraints: Constraints, width: int, max_batch_size: int
+    ) -> Hypotheses:
         """`width` is the number of rows that an image takes."""
         method, count = constraints.settings.method, len(regions.mask)
         if method == "greedy":
-            return self.write(regions, None, None, Writer(count, constraints, greedy))
+            return self.decode(regions, None, None, Decoder(count, constraints, greedy))
         if method == "beam":
             return self.search(regions, constraints)
         images = torch.arange(count, device=constraints.device).repeat_interleave(width)
         uniform, normal = _noise(regions, constraints, width, self.policy.noise_size)
         parts = []
         # Unlike a beam, one image's samples need not be written together.
-        for rows in torch.arange(len(images), device=images.device).split(most_rows):
-            sampler = Writer(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
-            parts.append(self.write(regions, images[rows], normal[rows], sampler))
+        for rows in torch.arange(len(images), device=images.device).split(max_batch_size):
+            sampler = Decoder(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
+            parts.append(self.decode(regions, images[rows], normal[rows], sampler))
         samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
         if method == "sample":
             return samples

@@ -16,7 +16,7 @@ from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import Step
 from paracap.decoding.sentence_choices import SentenceChoices
 from paracap.decoding.states import choose_rows, map_tensors, put_rows, take_rows
-from paracap.decoding.stepwise import Writer, greedy, next_tokens
+from paracap.decoding.stepwise import Decoder, greedy, next_tokens
 from paracap.hub.tokenizer import FIRST_ID
 from paracap.text.vocabulary import END
 from paracap.vision.patches import are_patches, photos_of
@@ -63,15 +63,15 @@ class Replies:
 class ReplyGenerator(Generator):
     policy: Any  # `Replies`
 
-    def write(
+    def decode(
         self,
         regions: Regions,
         images: Tensor | None,
         noise: Tensor | None,
-        *writers: Writer,
-        branches: Writer | None = None,
+        *decoders: Decoder,
+        branches: Decoder | None = None,
     ) -> Hypotheses:
-        constraints, counts = writers[0].constraints, [writer.rows for writer in writers]
+        constraints, counts = decoders[0].constraints, [decoder.rows for decoder in decoders]
         rows = torch.arange(sum(counts), device=constraints.device)
         images, written = rows if images is None else images, constraints.blank(len(rows))
 
@@ -82,7 +82,7 @@ class ReplyGenerator(Generator):
             while is_due.any():
                 places = written.lengths.clamp(max=constraints.max_steps - 1)
                 token, stop = next_tokens(
-                    writers, counts, self.policy.step(logits, written), written, rows, places
+                    decoders, counts, self.policy.step(logits, written), written, rows, places
                 )
                 written = choose_rows(
                     is_due, written.extended(token, stop, pieces=constraints.pieces), written
@@ -103,25 +103,25 @@ class ReplyGenerator(Generator):
         return map_tensors(lambda *parts: torch.cat(parts), written, parted)
 
     def _branches(
-        self, regions: Regions, images: Tensor, trunks: Hypotheses, count: int, branches: Writer
+        self, regions: Regions, images: Tensor, trunks: Hypotheses, count: int, branches: Decoder
     ) -> Hypotheses:
         """Each is a new reply that repeats its trunk up to a sentence, and writes that one greedily."""
         constraints = branches.constraints
         numbers = torch.arange(constraints.max_sentences, device=constraints.device)
         result = constraints.blank(branches.rows)
-        for batch in (numbers < trunks.sentences[:count, None]).nonzero().split(self.most_rows):
+        for batch in (numbers < trunks.sentences[:count, None]).nonzero().split(self.max_batch_size):
             parents, sentences = batch.unbind(1)
-            writer = Writer(
+            decoder = Decoder(
                 len(batch), constraints, _parting(trunks.tokens[parents], trunks.starts[parents, sentences])
             )
-            written = self.write(regions, images[parents], None, writer)
+            written = self.decode(regions, images[parents], None, decoder)
             result = put_rows(result, parents * constraints.max_sentences + sentences, written)
         return result
 
     def search(self, regions: Regions, constraints: Constraints) -> Hypotheses:
         settings, count = constraints.settings, len(regions.mask)
         if settings.beam_size == 1:
-            return self.write(regions, None, None, Writer(count, constraints, greedy))
+            return self.decode(regions, None, None, Decoder(count, constraints, greedy))
         beams = _Beams(self.policy, constraints, count)
         options = {
             "num_beams": settings.beam_size,

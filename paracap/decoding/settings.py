@@ -1,10 +1,21 @@
 """The options that all decoders share."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from paracap import limits
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.bounds import (
+    Count,
+    Limit,
+    Natural,
+    Penalty,
+    Range,
+    SentenceCount,
+    Temperature,
+    Weight,
+    WordCount,
+    check_bounds,
+)
+from paracap.errors import ParacapError
 
 TRAINING = "training"
 
@@ -44,59 +55,27 @@ class Decoding:
     """
 
     method: Literal["greedy", "sample", "beam", "mbr"] = "greedy"
-    trigram_penalty: float = 0.0
-    min_sentences: int = 1
-    max_sentences: int | None = None
-    max_words: int | None = None
-    min_paragraph_words: int | Literal["training"] = 0
-    max_paragraph_words: int | Literal["training"] | None = None
+    trigram_penalty: Penalty = 0.0
+    min_sentences: SentenceCount = 1
+    max_sentences: SentenceCount | None = None
+    max_words: WordCount | None = None
+    min_paragraph_words: Annotated[Natural, Limit(10**7)] | Literal["training"] = 0
+    max_paragraph_words: Annotated[Count, Limit(10**7)] | Literal["training"] | None = None
     distinct_sentences: bool = False
-    stop_threshold: float = 0.5
-    temperature: float = 1.0
-    top_k: int | None = None
-    top_p: float = 1.0
-    seed: int = 0
-    beam_size: int = 3
-    length_penalty: float = 1.0
-    candidates: int = 16
-    bigram_penalty: float = 0.0
+    stop_threshold: Annotated[float, Range("above 0 and below 1", lambda value: 0 < value < 1)] = 0.5
+    temperature: Temperature = 1.0
+    top_k: Count | None = None
+    top_p: Annotated[float, Range("above 0 and at most 1", lambda value: 0 < value <= 1)] = 1.0
+    seed: Natural = 0
+    beam_size: Annotated[Count, Limit(1_000)] = 3
+    length_penalty: Annotated[Weight, Limit(10)] = 1.0
+    candidates: Annotated[Count, Limit(1_000)] = 16
+    bigram_penalty: Penalty = 0.0
 
     def __post_init__(self) -> None:
         if self.method not in METHOD_OPTIONS:
             raise ParacapError(f"method must be one of {', '.join(METHOD_OPTIONS)}, not {self.method!r}.")
-        counts = (
-            "min_sentences",
-            "max_sentences",
-            "max_words",
-            "top_k",
-            "beam_size",
-            "candidates",
-        )
-        require("at least 1", **{name: getattr(self, name) for name in counts})
-        require(
-            "at least 0",
-            length_penalty=self.length_penalty,
-            seed=self.seed,
-        )
-        require(
-            "at least 0, or inf", trigram_penalty=self.trigram_penalty, bigram_penalty=self.bigram_penalty
-        )
-        fewest, most = (None if one == TRAINING else one for one in self._lengths.values())
-        require("at least 0", min_paragraph_words=fewest)
-        require("at least 1", max_paragraph_words=most)
-        require("above 0", temperature=self.temperature)
-        require_at_most(limits.SENTENCES, min_sentences=self.min_sentences, max_sentences=self.max_sentences)
-        require_at_most(limits.SENTENCE_WORDS, max_words=self.max_words)
-        require_at_most(
-            limits.SENTENCES * limits.SENTENCE_WORDS,
-            min_paragraph_words=fewest,
-            max_paragraph_words=most,
-        )
-        require_at_most(limits.ROWS_FOR_AN_IMAGE, beam_size=self.beam_size, candidates=self.candidates)
-        require_at_most(limits.TEMPERATURE, temperature=self.temperature)
-        require_at_most(limits.LENGTH_PENALTY, length_penalty=self.length_penalty)
-        require("above 0 and at most 1", top_p=self.top_p)
-        require("above 0 and below 1", stop_threshold=self.stop_threshold)
+        check_bounds(Decoding, vars(self))
         if self.max_sentences is not None and self.min_sentences > self.max_sentences:
             raise ParacapError(
                 f"min_sentences is {self.min_sentences}, above max_sentences ({self.max_sentences}). "
@@ -104,16 +83,12 @@ class Decoding:
             )
 
     @property
-    def _lengths(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("min_paragraph_words", "max_paragraph_words")}
-
-    @property
     def needs_training_length(self) -> bool:
-        return TRAINING in self._lengths.values()
+        return TRAINING in (self.min_paragraph_words, self.max_paragraph_words)
 
     def with_training_length(self, words: int) -> "Decoding":
         """`words` in place of "training". As the minimum it fixes the length, which a maximum only lowers."""
-        fewest, most = self._lengths.values()
+        fewest, most = self.min_paragraph_words, self.max_paragraph_words
         if fewest == TRAINING:
             fewest = min(words, most) if isinstance(most, int) else words
             most = most and fewest

@@ -1,7 +1,7 @@
 """Writing one token at a time with no look ahead: greedily, or by sampling."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -79,14 +79,13 @@ class Sampler:
         return probabilities
 
 
-class Writer(NamedTuple):
+class Decoder(NamedTuple):
     """How some neighbouring rows of a batch are written."""
 
     rows: int
     constraints: Constraints
     choose: Chooser
     one_sentence: bool = False  # end with the next sentence, not with the paragraph
-    record: Callable[[Tensor, Tensor, Tensor, Any], None] | None = None  # is shown the model's own logits
 
     @property
     def max_steps(self) -> int:
@@ -95,9 +94,6 @@ class Writer(NamedTuple):
     def next_token(
         self, logits: Tensor, stop_logits: Tensor, hypotheses: Hypotheses, rows: Tensor, place: Place
     ) -> tuple[Tensor, Tensor]:
-        if self.record:
-            self.record(logits, stop_logits, rows, place)
-        logits, stop_logits = logits.detach(), stop_logits.detach()
         # No chooser minds a constant added to a row, so the logits can stand for log-probabilities.
         token_scores = self.constraints.token_scores(logits.to(torch.float32, copy=True), hypotheses)
         word, stop = self.choose(
@@ -106,30 +102,29 @@ class Writer(NamedTuple):
         return word, stop | self.one_sentence
 
 
-def write(
-    policy: Policy, memory: Any, state: Any, *writers: Writer, branches: Writer | None = None
+def decode(
+    policy: Policy, memory: Any, state: Any, *decoders: Decoder, branches: Decoder | None = None
 ) -> Hypotheses:
-    """A paragraph for each row. The `writers` share out the rows, and take the model's steps together.
+    """A paragraph for each row. The `decoders` share out the rows, and take the model's steps together.
 
-    With `branches`, another row parts from each of the first writer's wherever that opens a sentence.
+    With `branches`, another row parts from each of the first decoder's wherever that opens a sentence.
     Those follow the others in the result, `max_sentences` of them for each row.
-    The steps build a graph unless the caller has turned gradients off.
     """
-    constraints, counts = writers[0].constraints, [writer.rows for writer in writers]
+    constraints, counts = decoders[0].constraints, [decoder.rows for decoder in decoders]
     device, trunks = constraints.device, sum(counts)
     hypotheses, rows = constraints.blank(trunks), torch.arange(trunks, device=device)
     result = constraints.blank(trunks + (branches.rows if branches else 0))
     if branches:
-        writers, counts = (*writers, branches), [*counts, 0]
+        decoders, counts = (*decoders, branches), [*counts, 0]
     previous = torch.full_like(rows, END)
-    for place in range(max(writer.max_steps for writer in writers)):
+    for place in range(max(decoder.max_steps for decoder in decoders)):
         if branches and len(parents := ((previous == END) & ~hypotheses.done)[: counts[0]].nonzero()[:, 0]):
             own = trunks + rows[parents] * constraints.max_sentences + hypotheses.sentences[parents]
             kept = torch.cat([torch.arange(len(rows), device=device), parents])
             memory, state, hypotheses, previous = take_rows((memory, state, hypotheses, previous), kept)
             rows, counts[-1] = torch.cat([rows, own]), counts[-1] + len(parents)
         step = policy.step(memory, state, previous)
-        previous, stop = next_tokens(writers, counts, step, hypotheses, rows, place)
+        previous, stop = next_tokens(decoders, counts, step, hypotheses, rows, place)
         hypotheses, state = hypotheses.extended(previous, stop, step.tags, constraints.pieces), step.state
         if (place + 1) % STEPS_BETWEEN_CHECKS == 0:
             going = ~hypotheses.done.cpu()
@@ -145,17 +140,19 @@ def write(
 
 
 def next_tokens(
-    writers: Sequence[Writer],
+    decoders: Sequence[Decoder],
     counts: list[int],
     step: Step,
     hypotheses: Hypotheses,
     rows: Tensor,
     place: Place,
 ) -> tuple[Tensor, Tensor]:
-    """Each row's word and stop, by its own writer."""
+    """Each row's word and stop, by its own decoder."""
     parts = split_rows((step.logits, step.stop_logits, hypotheses, rows, place), counts)
     chosen = [
-        writer.next_token(*part) for writer, part, count in zip(writers, parts, counts, strict=True) if count
+        decoder.next_token(*part)
+        for decoder, part, count in zip(decoders, parts, counts, strict=True)
+        if count
     ]
     words, stops = zip(*chosen, strict=True)
     return torch.cat(words), torch.cat(stops)

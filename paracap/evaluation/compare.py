@@ -3,14 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from paracap import limits
+from paracap.bounds import Limit, Natural, require
 from paracap.data.readers.annotations.columns import Columns
 from paracap.data.store import Store
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.evaluation.labels import DIAGNOSTICS
 from paracap.evaluation.pairing import Texts, name_of
 from paracap.evaluation.score import Scores, ScoringOptions, score_runs
@@ -60,8 +60,8 @@ def compare(
         raise ParacapError(
             f"{resamples} resamples are too few for a 95% interval; use {FEWEST_RESAMPLES} or more"
         )
-    require_at_most(limits.RESAMPLES, resamples=resamples)
-    require("at least 0", seed=seed)
+    require(Annotated[int, Limit(100_000)], resamples=resamples)
+    require(Natural, seed=seed)
     if options.get("official"):
         raise ParacapError("the toolkit's scores cannot be resampled; compare without `official`")
     scoring = ScoringOptions(metrics, **options)

@@ -2,8 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from paracap.errors import ParacapError
 from paracap.text.display import first_line
@@ -30,15 +34,14 @@ def full_name(name: str | os.PathLike[str]) -> str:
     return os.fspath(name)
 
 
-def snapshot(name: str, revision: str | None, patterns: Sequence[str], progress: bool = False) -> Path:
+def snapshot(name: str, revision: str | None, patterns: Sequence[str]) -> Path:
     """The folder of these files in the hub's cache, which is named after the commit."""
     with needing_the_extra("the model hub"):
         from huggingface_hub import snapshot_download
         from huggingface_hub.errors import GatedRepoError
-        from huggingface_hub.utils import disable_progress_bars
     try:
-        with nullcontext() if progress else disable_progress_bars():
-            return Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns)))
+        bar: Any = partial(tqdm, delay=2)  # none for what is in the cache
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns), tqdm_class=bar))
     except GatedRepoError as error:
         raise ParacapError(
             f"{name} is gated; accept its terms at https://huggingface.co/{name}, then run `hf auth login`"

@@ -50,7 +50,7 @@ class HubModel:
     def _weights(self) -> list[Path]:
         for pattern in _WEIGHT_FILES:
             if self.revision:
-                snapshot(self.name, self.revision, [pattern], progress=True)
+                snapshot(self.name, self.revision, [pattern])
             if files := list(self.folder.glob(pattern)):
                 return files
         raise ParacapError(

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from paracap.bounds import Weight
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import update_rows
-from paracap.errors import require
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
@@ -81,13 +81,12 @@ class Bypass(ParagraphModel):
         syntax_stream: bool = True,
         time_norm: TimeNormForm = "prior",
         attended_skip: bool = True,
-        word_weight: float = 5.0,
-        tag_weight: float = 5.0,
-        stop_weight: float = 1.0,
+        word_weight: Weight = 5.0,
+        tag_weight: Weight = 5.0,
+        stop_weight: Weight = 1.0,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 0", word_weight=word_weight, tag_weight=tag_weight, stop_weight=stop_weight)
         self.loss_weights = {"words": word_weight, "tags": tag_weight, "stop": stop_weight}  # Eq. 12
         size = self.hidden_size = hidden_size
         self.has_syntax = syntax_stream

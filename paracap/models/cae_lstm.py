@@ -1,15 +1,15 @@
 """CAE-LSTM (Wang, Pan, Yao, Tang and Mei, 2019, "Convolutional Auto-encoding of Sentence Topics")."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from paracap import limits
+from paracap.bounds import Count, Limit, Weight
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.errors import require, require_at_most
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.kernels.fused_lstms import fused_cae_lstm
@@ -17,12 +17,10 @@ from paracap.models.kernels.switch import tuned_as
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
-    Dropout,
     Linear,
     LstmState,
     by_paragraph,
     masked_mean,
-    project_words,
     unroll,
     zipf_head,
 )
@@ -83,17 +81,14 @@ class CaeLstm(ParagraphModel):
         dropout: float = 0.5,
         topics: Literal["convolution", "lstm"] = "convolution",
         reconstruction: Literal["l1", "l2", "none"] = "l1",
-        reconstruction_weight: float = 10.0,
-        region_count: int = 50,
+        reconstruction_weight: Weight = 10.0,
+        region_count: Annotated[Count, Limit(limits.REGIONS)] = 50,
         region_order: RegionOrder = "score",
-        kernel: int = 26,
-        stride: int = 2,
+        kernel: Count = 26,
+        stride: Count = 2,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 1", region_count=region_count, kernel=kernel, stride=stride)
-        require_at_most(limits.REGIONS, region_count=region_count)
-        require("at least 0", reconstruction_weight=reconstruction_weight)
         self.loss_weights["reconstruction"] = reconstruction_weight
         size = self.hidden_size = hidden_size
         count = self.sentence_limit = spec.caps.sentences
@@ -114,14 +109,16 @@ class CaeLstm(ParagraphModel):
         self.stop_head = nn.Linear(width, 1)
 
         # The paragraph generator, section 3.3
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.word_gates = Linear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
         self.paragraph_gates = Linear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size + width, region_size // 2)
         self.topic_gates = nn.Linear(width, 4 * size)
         self.sentence_gates = Linear(region_size + 2 * size, 4 * size, bias=False)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
@@ -158,7 +155,7 @@ class CaeLstm(ParagraphModel):
         opened = state.opened + (previous == END)
         # Rows that have finished still take steps, and may count past the last topic.
         own = (torch.arange(len(opened), device=opened.device), opened.clamp(max=self.sentence_limit) - 1)
-        topic, word_gates = memory.topics[own], project_words(previous, self.embed_words, self.word_gates)
+        topic, word_gates = memory.topics[own], self.word_gates(self.embed_words(previous))
         hidden, levels = self.advance(
             memory.scene, state.levels, word_gates, topic, memory.topic_gates[own], (previous != END)[:, None]
         )

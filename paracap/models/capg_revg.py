@@ -6,16 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
 
-from paracap import limits
+from paracap.bounds import Count, Weight, Width
 from paracap.data.batch import Batch, Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import take_rows, update_rows
-from paracap.errors import require, require_at_most
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
-    Dropout,
     GRUCell,
     GruState,
     Linear,
@@ -73,20 +71,19 @@ class CapgRevg(ParagraphModel):
         dropout: float = 0.5,
         coupling: bool = True,
         variational: bool = True,
-        latent_size: int = 32,
-        kl_steps: int = 1000,
-        free_nats: float = 4.0,
+        latent_size: Width = 32,
+        kl_steps: Count = 1000,
+        free_nats: Weight = 4.0,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 1", kl_steps=kl_steps)
-        require("at least 0", free_nats=free_nats)
-        require_at_most(limits.LAYER_WIDTH, latent_size=latent_size)
         self.loss_weights = {"words": 1.0, "stop": 5.0, "kl": 0.0, "kl_above_free": 1.0}
         self.noise_size, self.has_coupling = latent_size * variational, coupling
         image_size, size = region_size + self.noise_size, 2 * hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.sentence_rnn = GRUCell(image_size, size)
         self.stop_head = nn.Linear(size, 1)
         self.topic_net = _selu_layers(size, size)
@@ -95,7 +92,7 @@ class CapgRevg(ParagraphModel):
             self.coupling_unit = GRUCell(size, size)
         self.lower = SentenceGRU(embedding_size, hidden_size, context_size=size + image_size)
         self.upper = SentenceGRU(hidden_size, hidden_size)
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
         if variational:
             self.posterior = nn.Sequential(
                 nn.Linear(region_size + embedding_size, size), nn.SELU(), nn.Linear(size, 2 * latent_size)

@@ -11,7 +11,7 @@ from paracap.decoding import Step
 from paracap.decoding.states import update_rows
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.layers import Dropout, Primed, PrimedLSTM, RegionEmbedding, by_sentence, zipf_head
+from paracap.models.layers import Primed, PrimedLSTM, RegionEmbedding, by_sentence, zipf_head
 from paracap.models.objectives.region_phrases import RegionPhrases
 from paracap.text.vocabulary import END
 
@@ -60,9 +60,11 @@ class DenseCapConcat(ParagraphModel):
         self.loss_weights["stop"] = 0.0
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.to_primer = nn.Linear(region_size, embedding_size)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.lstm = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=True)
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
         self.objective = RegionPhrases()
 
     def primers(self, regions: Regions) -> Tensor:

@@ -9,15 +9,7 @@ from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.layers import (
-    Dropout,
-    Primed,
-    PrimedLSTM,
-    RegionEmbedding,
-    by_paragraph,
-    masked_mean,
-    zipf_head,
-)
+from paracap.models.layers import Primed, PrimedLSTM, RegionEmbedding, by_paragraph, masked_mean, zipf_head
 
 
 class ImageFlat(ParagraphModel):
@@ -44,9 +36,11 @@ class ImageFlat(ParagraphModel):
         super().__init__(spec, **training)
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.embed_image = nn.Linear(region_size, embedding_size)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.lstm = PrimedLSTM(embedding_size, hidden_size, layers=1, repeat_primer=image_at_every_word)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
         self.word_head = zipf_head(hidden_size, len(spec.vocabulary))
         self.stop_head = nn.Linear(hidden_size, 1)
 

@@ -6,17 +6,16 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from paracap.bounds import Weight
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import take_rows, update_rows
-from paracap.errors import require
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
-    Dropout,
     RegionEmbedding,
     at_mask,
     masked_mean,
@@ -68,12 +67,11 @@ class ParaCnn(ParagraphModel):
         embedding_size: int = 512,
         region_size: int = 512,
         dropout: float = 0.1,
-        twin_weight: float = 1.0,
-        critic_weight: float = 1.0,
+        twin_weight: Weight = 1.0,
+        critic_weight: Weight = 1.0,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 0", twin_weight=twin_weight, critic_weight=critic_weight)
         size, self.summed_tokens = hidden_size, spec.caps.words + 1
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.embed_words = nn.Embedding(len(spec.vocabulary), embedding_size)
@@ -93,7 +91,7 @@ class ParaCnn(ParagraphModel):
             {str(n): AdditiveAttention(size, size, size) for n in ATTENDING_BLOCKS}
         )
         self.to_features = nn.Sequential(WeightNormLinear(size, size), nn.ReLU())
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(size, len(spec.vocabulary)))
         self.stop_head = nn.Linear(size, 1)
         if twin_weight or critic_weight:
             self.objective = BackwardTwin(self, size, twin_weight, critic_weight)

@@ -1,14 +1,14 @@
 """A pretrained vision-language model. A LoRA adapter is trained on its language half."""
 
 import copy
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
-from paracap import limits
+from paracap.bounds import Limit, Natural
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.feature_source import describe_source, is_from_photos
 from paracap.data.spec import DataSpec
@@ -16,7 +16,7 @@ from paracap.decoding import Generator, Step
 from paracap.decoding.replies import Replies, ReplyGenerator
 from paracap.decoding.sentence_choices import SentenceChoices
 from paracap.decoding.states import slice_rows
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.hub import DEFAULT_MODEL
 from paracap.hub.download import needing_the_extra
 from paracap.hub.tokenizer import FIRST_ID
@@ -50,7 +50,7 @@ class Pretrained(ParagraphModel):
         bfloat16: Train with the frozen weights in bfloat16. By default, where the device is built for it.
     """
 
-    most_rows = 32  # each has a key-value cache
+    max_batch_size = 32  # each has a key-value cache
     is_plottable = False
 
     def __init__(
@@ -58,15 +58,13 @@ class Pretrained(ParagraphModel):
         spec: DataSpec,
         prompt: str = PROMPT,
         plain_prose: bool = False,
-        rank: int = 8,
+        rank: Annotated[Natural, Limit(1_024)] = 8,
         dropout: float = 0.0,
         gradient_checkpointing: bool = False,
         bfloat16: bool | None = None,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 0", rank=rank)
-        require_at_most(limits.ADAPTER_RANK, rank=rank)
         if self.hparams["label_smoothing"]:
             raise ParacapError(
                 "Pretrained takes no label_smoothing, since it rules some tokens out. Set it to 0."

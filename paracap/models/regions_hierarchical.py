@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from paracap.bounds import Weight
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import update_rows
-from paracap.errors import require
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
-    Dropout,
     Linear,
     LstmState,
     Primed,
@@ -65,11 +64,10 @@ class RegionsHierarchical(ParagraphModel):
         region_size: int = 1024,
         dropout: float = 0.5,
         image_at_every_word: bool = True,
-        stop_weight: float = 5.0,
+        stop_weight: Weight = 5.0,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 0", stop_weight=stop_weight)
         self.loss_weights = {"words": 1.0, "stop": stop_weight}
         self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout=0)
@@ -78,9 +76,11 @@ class RegionsHierarchical(ParagraphModel):
         self.stop_head = nn.Linear(hidden_size, 1)
         self.topic_mlp = mlp(hidden_size, embedding_size, dropout)
         self.skip = nn.Linear(region_size, embedding_size, bias=False) if image_at_every_word else None
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.word_rnn = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=image_at_every_word)
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
 
     def start(self, regions: Regions) -> tuple[Memory, State]:
         # Embedded regions are never negative, so the padding's zeros cannot win.

@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from paracap import limits
+from paracap.bounds import Count, Samples, Weight
 from paracap.data.batch import Paragraphs, PhrasedRegions, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
 from paracap.decoding.states import take_rows, update_rows
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
-    Dropout,
     Linear,
     LstmState,
     RegionEmbedding,
@@ -76,18 +75,17 @@ class RttGan(ParagraphModel):
         region_size: int = 4096,
         dropout: float = 0.0,
         phrase_attention: bool = True,
-        critic_weight: float = 0.001,
-        rollouts: int = 5,
-        critic_steps: int = 5,
+        critic_weight: Weight = 0.001,
+        rollouts: Samples = 5,
+        critic_steps: Count = 5,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 0", critic_weight=critic_weight)
-        require("at least 1", rollouts=rollouts, critic_steps=critic_steps)
-        require_at_most(limits.SAMPLES, rollouts=rollouts)
         size = self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.paragraph_gates = Linear(embedding_size + size, 4 * size)
         self.attend = AdditiveAttention(region_size, 3 * size, size)
         self.sentence_gates = Linear(region_size + 2 * size, 8 * size)
@@ -95,7 +93,7 @@ class RttGan(ParagraphModel):
         self.topic_gates = Linear(2 * size + region_size, 4 * size)
         self.word_gates = Linear(embedding_size, 4 * size, bias=False)
         self.hidden_gates = Linear(size, 4 * size, bias=False)
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(size, len(spec.vocabulary)))
         self.reads_phrases = phrase_attention and spec.has_phrases
         if self.reads_phrases:
             self.attend_phrases = AdditiveAttention(embedding_size, 3 * size, size)

@@ -12,15 +12,7 @@ from paracap.decoding import Decoding, Generator, Step
 from paracap.decoding.states import take_rows, to_device, update_rows
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.layers import (
-    Dropout,
-    Primed,
-    PrimedLSTM,
-    RegionEmbedding,
-    by_sentence,
-    masked_mean,
-    zipf_head,
-)
+from paracap.models.layers import Primed, PrimedLSTM, RegionEmbedding, by_sentence, masked_mean, zipf_head
 from paracap.text.vocabulary import END
 
 GO_ON = -20.0  # the stop logit: only the decoding's limits end a paragraph
@@ -66,9 +58,11 @@ class SentenceConcat(ParagraphModel):
         self.loss_weights["stop"] = 0.0
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.embed_image = nn.Linear(region_size, embedding_size)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.lstm = PrimedLSTM(embedding_size, hidden_size, layers=2, repeat_primer=True)
-        self.word_head = nn.Sequential(Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
+        self.word_head = nn.Sequential(nn.Dropout(dropout), zipf_head(hidden_size, len(spec.vocabulary)))
 
     def image(self, regions: Regions) -> Tensor:
         return self.embed_image(masked_mean(self.embed_regions(regions), regions.mask))

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from paracap import limits
+from paracap.bounds import Weight, Width
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.datamodule import store_of
 from paracap.data.spec import DataSpec
-from paracap.errors import require, require_at_most
 from paracap.models.base.architecture import Scores
 from paracap.models.kernels.fused_lstms import fused_teb
 from paracap.models.kernels.switch import tuned_as
@@ -35,10 +34,10 @@ class Teb(UpDown):
         bank_weight: The weight of the head's mean L1 error, against a word's loss, in both phases.
     """
 
-    def __init__(self, spec: DataSpec, bank_size: int = 512, bank_weight: float = 1.0, **updown: Any) -> None:
+    def __init__(
+        self, spec: DataSpec, bank_size: Width = 512, bank_weight: Weight = 1.0, **updown: Any
+    ) -> None:
         super().__init__(spec, **updown)
-        require("at least 0", bank_weight=bank_weight)
-        require_at_most(limits.LAYER_WIDTH, bank_size=bank_size)
         self.loss_weights["bank"] = bank_weight
         self.bank = ParagraphVectors(len(spec.vocabulary), bank_size)
         self.slot_weights = nn.Parameter(torch.full((SLOTS,), 1 / SLOTS))

@@ -1,19 +1,19 @@
 """A Transformer encoder over the regions and their boxes, and a decoder over the paragraph."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from paracap import limits
+from paracap.bounds import Count, Limit, Natural
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.spec import DataSpec
 from paracap.decoding import Step
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.models.base.architecture import Scores
 from paracap.models.base.model import ParagraphModel
-from paracap.models.layers import Dropout, RegionEmbedding, tied_linear
+from paracap.models.layers import RegionEmbedding, tied_linear
 from paracap.models.layers.transformer import Cache, DecoderLayer, EncoderLayer, KeysValues
 from paracap.text.vocabulary import END
 
@@ -51,19 +51,16 @@ class Transformer(ParagraphModel):
         embedding_size: int = 512,
         region_size: int = 512,
         dropout: float = 0.2,
-        heads: int = 4,
-        encoder_layers: int = 1,
-        decoder_layers: int = 2,
+        heads: Count = 4,
+        encoder_layers: Annotated[Natural, Limit(100)] = 1,
+        decoder_layers: Annotated[Count, Limit(100)] = 2,
         **training: Any,
     ) -> None:
         super().__init__(spec, **training)
-        require("at least 1", heads=heads, decoder_layers=decoder_layers)
-        require("at least 0", encoder_layers=encoder_layers)
-        require_at_most(limits.LAYERS, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         if hidden_size % heads or hidden_size % 4:
             raise ParacapError(f"hidden_size ({hidden_size}) must be a multiple of 4 and of heads ({heads}).")
         size = hidden_size
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
         self.regions_in = nn.Linear(region_size, size)

@@ -15,13 +15,11 @@ from paracap.models.kernels.switch import tuned_as
 from paracap.models.layers import (
     AdditiveAttention,
     Attendable,
-    Dropout,
     Linear,
     LstmState,
     RegionEmbedding,
     by_paragraph,
     masked_mean,
-    project_words,
     unroll,
     zipf_head,
 )
@@ -60,13 +58,15 @@ class UpDown(ParagraphModel):
         super().__init__(spec, **training)
         size = self.hidden_size = hidden_size
         self.embed_regions = RegionEmbedding(spec.feature_dim, region_size, dropout)
-        self.embed_words = nn.Sequential(nn.Embedding(len(spec.vocabulary), embedding_size), Dropout(dropout))
+        self.embed_words = nn.Sequential(
+            nn.Embedding(len(spec.vocabulary), embedding_size), nn.Dropout(dropout)
+        )
         self.word_gates = Linear(embedding_size, 4 * size, bias=False)
         self.mean_gates = nn.Linear(region_size, 4 * size)
         self.attending_gates = Linear(2 * size, 4 * size, bias=False)
         self.attend = AdditiveAttention(region_size, size, size)
         self.language_gates = Linear(region_size + 2 * size, 4 * size)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
         self.word_head = zipf_head(size, len(spec.vocabulary))
         self.stop_head = nn.Linear(size, 1)
 
@@ -90,9 +90,7 @@ class UpDown(ParagraphModel):
         return self.language_gates(inputs)
 
     def step(self, memory: Memory, state: State, previous: Tensor) -> Step:
-        hidden, state = self.advance(
-            memory, state, project_words(previous, self.embed_words, self.word_gates)
-        )
+        hidden, state = self.advance(memory, state, self.word_gates(self.embed_words(previous)))
         hidden = self.dropout(hidden)
         return Step(self.word_head(hidden), self.stop_head(hidden)[:, 0], state, state.attention)
 

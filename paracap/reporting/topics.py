@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 
+from paracap.bounds import Count, Natural, require
 from paracap.captioning.caption import Caption
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.metrics.repetition import FUNCTION_WORDS
 from paracap.reporting.figures import add_legend, colour, panels
 from paracap.text.words import split_words
@@ -26,8 +27,8 @@ def plot_topics(captions: Iterable[Caption | None], *, clusters: int = 8, seed: 
     k-means finds the clusters among the topic vectors, and t-SNE lays them out. A cluster's label is the
     words that most set its sentences apart.
     """
-    require("at least 1", clusters=clusters)
-    require("at least 0", seed=seed)
+    require(Count, clusters=clusters)
+    require(Natural, seed=seed)
     sentences, vectors = _sample([captions] if isinstance(captions, Caption) else captions, seed)
     # t-SNE would scatter equal vectors as if they differed.
     distinct, place_of, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)

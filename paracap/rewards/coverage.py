@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from paracap.bounds import Count, require
 from paracap.data.frequencies import Sentences, training_objects
 from paracap.data.store import Store
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.metrics.coverage import OBJECT_COUNT, object_coverage
 from paracap.rewards.paragraph import ParagraphReward
 from paracap.text.word_rules import PTB
@@ -23,7 +24,7 @@ class CoverageReward(ParagraphReward):
 
     def __init__(self, beta: float = 8.0, objects: int | list[str] = OBJECT_COUNT, **paragraph: Any) -> None:
         super().__init__(**paragraph)
-        require("at least 1", objects=objects if isinstance(objects, int) else None)
+        require(Count, objects=objects)
         self.beta = beta
         self.objects = objects
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from paracap.bounds import Weight, require
 from paracap.data.frequencies import Sentences
 from paracap.data.readers.true_objects import TrueObjects, matcher_of
 from paracap.data.store import Store
-from paracap.errors import require
 from paracap.metrics.coco_classes import COCO_CLASSES
 from paracap.rewards.rollout import SampledImage
 from paracap.rewards.sentence import SentenceReward
@@ -32,7 +32,7 @@ class ObjectReward(SentenceReward):
         weight: float = 1.0,
     ) -> None:
         super().__init__(weight)
-        require("at least 0", recall=recall)
+        require(Weight, recall=recall)
         self.truth = None if true_objects is None else TrueObjects(true_objects, synonyms)
         self.matcher = self.truth.matcher if self.truth else matcher_of(synonyms or COCO_CLASSES)
         self.recall = recall

@@ -19,7 +19,6 @@ from paracap.models.base.architecture import Architecture, Scores
 from paracap.models.base.dropout import without_dropout
 from paracap.models.base.objective import LoggedValues, Objective, weighted_sum
 from paracap.rewards.rollout import GreedyText, Rollout, SampledImage, images_of
-from paracap.rewards.sampled_scores import saves_time
 from paracap.rewards.self_critical import SelfCritical
 
 
@@ -64,13 +63,15 @@ class PolicyGradient(Objective):
         samples, share = self.settings.samples, self.settings.cross_entropy_share
         temperature, limits = self.settings.temperature, self.settings.length_limits
         expected = sorted({reward.expects for reward in self.rewards if reward.expects})
-        keep_scores = saves_time(model, samples * len(batch.image_ids))
         with without_dropout(model):
-            rollout = Rollout(model, batch, self.store, samples, expected, temperature, limits, keep_scores)
-            torch.clear_autocast_cache()  # it holds the weights as cast without a graph
-            scores = rollout.scores or model.score(
-                repeat_rows(batch.regions, samples), rollout.paragraphs, rollout.noise
+            rollout = Rollout(
+                model, batch, self.store, samples, expected, temperature, limits, self.settings.penalties
             )
+            torch.clear_autocast_cache()  # it holds the weights as cast without a graph
+            scores = model.score(repeat_rows(batch.regions, samples), rollout.paragraphs, rollout.noise)
+        if self.settings.penalties:
+            penalties = rollout.constraints.penalties_along(rollout.paragraphs, scores.logits.shape[1])
+            scores = scores._replace(logits=scores.logits + penalties)
         if temperature != 1:
             scores = scores._replace(logits=scores.logits.float() / temperature)
         loss, logged_values = self.policy_loss(scores, rollout)

@@ -1,7 +1,6 @@
 """A batch's samples, their images, and the greedy text that rewards compare them with."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -15,13 +14,12 @@ from paracap.data.store import Store
 from paracap.decoding import Decoding
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.states import slice_rows, split_rows
-from paracap.decoding.stepwise import Place, Sampler, Writer, greedy, replay
-from paracap.models.base.architecture import Architecture, Scores
-from paracap.models.kernels.loop_linear import expect_idle_rows
-from paracap.rewards.sampled_scores import SampledScores
+from paracap.decoding.stepwise import Decoder, Place, Sampler, greedy, replay
+from paracap.models.base.architecture import Architecture
 
 GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
 _LENGTH_LIMITS = ("min_sentences", "min_paragraph_words", "max_paragraph_words")
+_PENALTIES = ("bigram_penalty", "trigram_penalty")
 
 
 class SampledImage(NamedTuple):
@@ -44,10 +42,9 @@ class Rollout:
     """`per_image` samples for each image, side by side. Every list has one entry for each sample.
 
     Samples come from the model's own distribution at `temperature`, held by the caps and, with
-    `length_limits`, by the decoding's limits on length. Greedy text follows all of the model's decoding
-    settings, the trigram penalty among them, and is decoded only if a reward asks for it.
-    What is `expected` shares the samples' batch, which is faster. With `keep_scores`, `scores` holds the
-    samples' logits with their graph. Nothing else here builds one.
+    `length_limits`, by the decoding's limits on length; with `penalties`, by its n-gram penalties. Greedy
+    text follows all of the model's decoding settings, and is decoded only if a reward asks for it.
+    The greedy baselines that are `expected` are decoded in the same batch as the samples, which is faster.
     """
 
     def __init__(
@@ -59,7 +56,7 @@ class Rollout:
         expected: Sequence[GreedyText] = (),
         temperature: float = 1.0,
         length_limits: bool = False,
-        keep_scores: bool = False,
+        penalties: bool = False,
     ) -> None:
         self.per_image = per_image
         self._generator, self._regions = model.generator, batch.regions
@@ -68,6 +65,7 @@ class Rollout:
         count, device = len(self.images), batch.regions.mask.device
         self.constraints = self._generator.constraints(device=device)
         limits = {name: getattr(self.constraints.settings, name) for name in _LENGTH_LIMITS if length_limits}
+        limits |= {name: getattr(self.constraints.settings, name) for name in _PENALTIES if penalties}
         self._unconstrained = replace(
             self.constraints, settings=Decoding(temperature=temperature, **limits), prose=False
         )
@@ -78,10 +76,8 @@ class Rollout:
         # What `start` was given, which rescoring must be given too.
         self.noise = torch.randn(count, model.noise_size, device=device) if model.noise_size else None
         self._greedy: dict[GreedyText, list[Sentences]] = {}
-        kept = SampledScores(count, self._unconstrained.max_steps) if keep_scores else None
-        self._sampled = self._write(Writer(count, self._unconstrained, self._draw, record=kept), expected)
+        self._sampled = self._decode(Decoder(count, self._unconstrained, self._draw), expected)
         self.paragraphs = self._sampled.paragraphs()  # with the tags that the model fed itself
-        self.scores: Scores | None = kept.of(self.paragraphs) if kept else None
         self.samples = self._words(self._sampled)
 
     @property
@@ -112,7 +108,7 @@ class Rollout:
         if text not in self._greedy:
             # No state is kept, so continuations need the samples written once more.
             count = len(self.images) if text == "greedy_continuations" else 0
-            self._write(Writer(count, self._unconstrained, replay(self._sampled)), [text])
+            self._decode(Decoder(count, self._unconstrained, replay(self._sampled)), [text])
         return self._greedy[text]
 
     def _draw(
@@ -121,35 +117,35 @@ class Rollout:
         self._forced[rows, place] = stop_scores.isinf()
         return self._sampler(token_scores, stop_scores, rows, place)
 
-    def _write(self, samples: Writer, texts: Sequence[GreedyText]) -> Hypotheses:
+    def _decode(self, samples: Decoder, texts: Sequence[GreedyText]) -> Hypotheses:
         """Return the samples, and keep the greedy `texts` that were written beside them."""
         images = torch.arange(len(self._regions.mask), device=self.constraints.device)
-        whole: dict[GreedyText, Writer] = {
-            text: Writer(len(images), self.constraints, greedy, one_sentence=text == "greedy_openings")
+        whole: dict[GreedyText, Decoder] = {
+            text: Decoder(len(images), self.constraints, greedy, one_sentence=text == "greedy_openings")
             for text in texts
             if text != "greedy_continuations"
         }
         branches = None
         if "greedy_continuations" in texts:
             room = samples.rows * self.constraints.max_sentences
-            branches = Writer(room, self.constraints, greedy, one_sentence=True)
+            branches = Decoder(room, self.constraints, greedy, one_sentence=True)
         rows = torch.cat(
             [images.repeat_interleave(self.per_image)[: samples.rows], images.repeat(len(whole))]
         )
         noise = self.noise
         if noise is not None:  # zero for greedy text, as in decoding
             noise = torch.nn.functional.pad(noise[: samples.rows], (0, 0, 0, len(rows) - samples.rows))
-        with nullcontext() if samples.record else torch.no_grad(), self._generator.context():
-            if samples.record:
-                expect_idle_rows()
-            written = self._generator.write(
+        with torch.no_grad(), self._generator.context():
+            written = self._generator.decode(
                 self._regions, rows, noise, samples, *whole.values(), branches=branches
             )
-        writers = dict(whole)
+        decoders = dict(whole)
         if branches:
-            writers["greedy_continuations"] = branches
-        sampled, *others = split_rows(written, [samples.rows, *(writer.rows for writer in writers.values())])
-        self._greedy |= zip(writers, map(self._words, others), strict=True)
+            decoders["greedy_continuations"] = branches
+        sampled, *others = split_rows(
+            written, [samples.rows, *(decoder.rows for decoder in decoders.values())]
+        )
+        self._greedy |= zip(decoders, map(self._words, others), strict=True)
         return sampled
 
     def _words(self, hypotheses: Hypotheses) -> list[Sentences]:

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pytorch_lightning import Callback
 
-from paracap import limits
-from paracap.errors import require, require_at_most
+from paracap.bounds import Natural, Positive, Samples, Share, Temperature, check_bounds
 
 
 class SelfCritical(Callback):
@@ -19,26 +18,23 @@ class SelfCritical(Callback):
         cross_entropy_share: The share of the first phase's loss in this one's.
         temperature: Samples are drawn, and scored, with the words' log-probabilities divided by this.
         length_limits: Samples keep to the decoding's limits on a paragraph's sentences and words.
+        penalties: Samples are drawn, and scored, under the decoding's n-gram penalties.
     """
 
     phase = "self_critical"
 
     def __init__(
         self,
-        epochs: int = 30,
-        learning_rate: float = 5e-5,
-        samples: int = 1,
+        epochs: Natural = 30,
+        learning_rate: Positive = 5e-5,
+        samples: Samples = 1,
         stop: Literal["action", "cross_entropy"] = "action",
-        cross_entropy_share: float = 0.0,
-        temperature: float = 1.0,
+        cross_entropy_share: Share = 0.0,
+        temperature: Temperature = 1.0,
         length_limits: bool = False,
+        penalties: bool = False,
     ) -> None:
-        require("at least 0", epochs=epochs)
-        require("above 0", learning_rate=learning_rate, temperature=temperature)
-        require_at_most(limits.TEMPERATURE, temperature=temperature)
-        require("at least 1", samples=samples)
-        require_at_most(limits.SAMPLES, samples=samples)
-        require("from 0 to below 1", cross_entropy_share=cross_entropy_share)
+        check_bounds(SelfCritical, locals())
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.samples = samples
@@ -46,3 +42,4 @@ class SelfCritical(Callback):
         self.cross_entropy_share = cross_entropy_share
         self.temperature = temperature
         self.length_limits = length_limits
+        self.penalties = penalties

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pytorch_lightning
 import yaml
@@ -12,9 +12,10 @@ from jsonargparse import ArgumentError, Namespace
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.cli import LightningArgumentParser
 
+from paracap.bounds import Limit, Natural, require
 from paracap.data.datamodule import ParagraphDataModule
 from paracap.decoding import Decoding
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.models import ParagraphModel
 from paracap.rewards import Reward, SelfCritical
 from paracap.training.arguments import plain_message, stacked_arguments
@@ -71,8 +72,7 @@ def _run(args: list[str], default_store: Callable[[], Path]) -> Any:
     for key in ("wandb.images", "word_vectors"):
         settings[key] = settings[key] and str(Path(settings[key]).expanduser().absolute())
     if (seed := settings.seed_everything) is not False:
-        require("at least 0", seed_everything=seed)
-        require_at_most(2**32 - 1, seed_everything=seed)
+        require(Annotated[Natural, Limit(2**32 - 1)], seed_everything=seed)
         settings.seed_everything = seed_everything(None if seed is True else seed, workers=True)
     instantiate = partial(_instantiate, parser, settings)
     if command != "fit":

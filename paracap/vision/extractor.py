@@ -12,11 +12,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from paracap.bounds import Count, require
 from paracap.data.feature_source import PHOTOS, is_cropped
 from paracap.data.features.checks import as_float16, check_regions, check_shape
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import ImageRegions
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.hub.download import full_name, needing_the_extra
 from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
 from paracap.vision.devices import Device, choose_device, full_precision, has_bfloat16, uses_bfloat16
@@ -62,7 +63,7 @@ class Extractor:
         bfloat16: bool = False,
         source: Mapping[str, Any] | None = None,
     ) -> None:
-        require("at least 1", regions=regions)
+        require(Count, regions=regions)
         check_shape(regions or DEFAULT_REGIONS)
         self.name = full_name(name)
         self.device = choose_device(device)

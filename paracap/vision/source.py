@@ -63,7 +63,7 @@ def read_photos(photos: Sequence[NamedPhoto], extractor: "Extractor") -> Iterato
     """The regions of each. An unreadable one is named, and the rest go on."""
     for (name, path), outcome in zip(photos, extractor.extract(path for _, path in photos), strict=True):
         if isinstance(outcome, ParacapError):
-            log.warning("Passed over %s.", outcome)
+            log.warning("Skipped %s.", outcome)
         else:
             yield NamedRegions(name, outcome.regions, printable(path))
 

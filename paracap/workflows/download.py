@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from filelock import FileLock, Timeout
 from PIL import Image
@@ -17,9 +17,10 @@ from tqdm.contrib.concurrent import thread_map
 
 from paracap import limits
 from paracap.atomic import replacing, reporting_failure
+from paracap.bounds import Count, Limit, Natural, Positive, check_bounds
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.fetching import FetchError, Unpack, fetch
 from paracap.outputs import MISSING_PHOTOS
 
@@ -55,9 +56,9 @@ def download_stanford(
     *,
     images: bool = False,
     mirror: str | None = None,
-    workers: int = 8,
-    retries: int = 4,
-    timeout: float = 30,
+    workers: Annotated[Count, Limit(limits.WORKERS)] = 8,
+    retries: Natural = 4,
+    timeout: Positive = 30,
     progress: bool = True,
 ) -> Download:
     """Fetch whatever `out` still lacks, so a second call goes on where the first stopped.
@@ -71,10 +72,7 @@ def download_stanford(
         timeout: Seconds to wait without receiving data.
         progress: Show progress on standard error.
     """
-    require("at least 1", workers=workers)
-    require_at_most(limits.WORKERS, workers=workers)
-    require("at least 0", retries=retries)
-    require("above 0", timeout=timeout)
+    check_bounds(download_stanford, locals())
 
     def save(url: str, path: Path, unpack: Unpack) -> None:
         if not url.lower().startswith(("http://", "https://")):

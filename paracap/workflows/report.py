@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from paracap.bounds import Count, require
 from paracap.captioning.caption import Caption
 from paracap.captioning.captioner import Captioner
 from paracap.captioning.loading import load
@@ -14,7 +15,7 @@ from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
 from paracap.data.readers.true_objects import Synonyms
 from paracap.data.store import Store
 from paracap.decoding import Decoding
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.evaluation.labels import name_runs
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.base import ScoredImages
@@ -68,7 +69,7 @@ def report(
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise ParacapError(f"{printable(out)} is no place for a page; name a file such as report.html")
     REPORT.check(out)
-    require("at least 1", gallery=gallery)
+    require(Count, gallery=gallery)
     folders = all_existing(images) if images else None
     names, instances = ScoringOptions(
         metrics,

@@ -42,7 +42,7 @@ def stuck(bias):
     return model
 
 
-def write(model, **options):
+def decode(model, **options):
     return model.generate(REGIONS, Decoding(**{"candidates": 4} | options)).sentences()
 
 
@@ -50,7 +50,7 @@ def write(model, **options):
 @pytest.mark.parametrize("name", [*tiny.FAMILIES, *tiny.TOYS])
 def test_a_beam_of_one_equals_greedy(name, penalty):
     model = lively(name)
-    assert write(model, method="beam", beam_size=1, trigram_penalty=penalty) == write(
+    assert decode(model, method="beam", beam_size=1, trigram_penalty=penalty) == decode(
         model, trigram_penalty=penalty
     )
 
@@ -93,7 +93,7 @@ def test_an_infinite_penalty_leaves_no_trigram_twice_even_across_sentence_ends(m
     model = stuck({2: 3.0, 3: 2.0, END: 1.0})
 
     def repeats(alpha):
-        paragraphs = write(model, method=method, trigram_penalty=alpha, min_sentences=4)
+        paragraphs = decode(model, method=method, trigram_penalty=alpha, min_sentences=4)
         return sum(repeated_trigrams(list(itertools.chain(*paragraph))) for paragraph in paragraphs)
 
     assert repeats(0) > 0
@@ -114,7 +114,7 @@ class TestEveryMethod:
     def test_keeps_to_the_limits(self, method):
         model = lively()
         for low, high in [(1, 1), (3, 3), (2, 6)]:
-            paragraphs = write(model, method=method, min_sentences=low, max_sentences=high, max_words=3)
+            paragraphs = decode(model, method=method, min_sentences=low, max_sentences=high, max_words=3)
             assert all(low <= len(paragraph) <= high for paragraph in paragraphs)
             assert all(1 <= len(sentence) <= 3 for paragraph in paragraphs for sentence in paragraph)
 
@@ -126,17 +126,17 @@ class TestEveryMethod:
         ],
     )
     def test_ends_with_the_sentence_that_reaches_a_word_limit(self, method, limit):
-        for paragraph in write(tiny.model("updown"), method=method, max_sentences=12, max_words=3, **limit):
+        for paragraph in decode(tiny.model("updown"), method=method, max_sentences=12, max_words=3, **limit):
             assert sum(map(len, paragraph[:-1])) < 10 <= sum(map(len, paragraph))
 
     def test_writes_no_unknown_word_and_no_empty_sentence(self, method):
-        paragraphs = write(stuck({UNKNOWN: 9.0, END: 8.0}), method=method)
+        paragraphs = decode(stuck({UNKNOWN: 9.0, END: 8.0}), method=method)
         assert all(sentence and UNKNOWN not in sentence for paragraph in paragraphs for sentence in paragraph)
 
     @pytest.mark.parametrize("bias", [{2: 9.0}, {END: 25.0, 2: 9.0}], ids=["at the cap", "before it"])
     def test_can_write_no_sentence_twice(self, method, bias):
         def distinct(**options):
-            paragraphs = write(stuck(bias), method=method, min_sentences=4, max_words=3, **options)
+            paragraphs = decode(stuck(bias), method=method, min_sentences=4, max_words=3, **options)
             return {len(set(map(tuple, paragraph))) for paragraph in paragraphs}
 
         assert distinct() == {1}
@@ -144,7 +144,7 @@ class TestEveryMethod:
 
     def test_writes_more_with_a_higher_stop_threshold(self, method):
         few, many = (
-            write(tiny.model("updown"), method=method, stop_threshold=one) for one in (1e-6, 1 - 1e-6)
+            decode(tiny.model("updown"), method=method, stop_threshold=one) for one in (1e-6, 1 - 1e-6)
         )
         assert (set(map(len, few)), set(map(len, many))) == ({1}, {4})
 
@@ -173,14 +173,16 @@ def test_finished_rows_are_dropped_without_changing_the_others(name, method, mon
 
 def test_a_latent_model_draws_its_noise_by_the_seed():
     model = lively("latent")
-    first, again, other = (write(model, method="sample", top_k=1, max_sentences=1, seed=n) for n in (1, 1, 2))
+    first, again, other = (
+        decode(model, method="sample", top_k=1, max_sentences=1, seed=n) for n in (1, 1, 2)
+    )
     assert first == again != other
 
 
 def test_sampling_is_seeded():
     model = tiny.model()
-    assert write(model, method="sample", seed=1) == write(model, method="sample", seed=1)
-    assert write(model, method="sample", seed=1) != write(model, method="sample", seed=2)
+    assert decode(model, method="sample", seed=1) == decode(model, method="sample", seed=1)
+    assert decode(model, method="sample", seed=1) != decode(model, method="sample", seed=2)
 
 
 @pytest.mark.parametrize(
@@ -219,11 +221,11 @@ def test_mbr_chooses_the_sample_that_agrees_best(monkeypatch):
         "paracap.decoding.generator.agreement",
         lambda texts, _: judged.append(texts) or agreement(texts, None),
     )
-    chosen = [flatten_words(model.tokenizer.words(one)) for one in write(model, method="mbr", candidates=5)]
+    chosen = [flatten_words(model.tokenizer.words(one)) for one in decode(model, method="mbr", candidates=5)]
     assert [len(samples) for samples in judged] == [5] * 6
     assert chosen == [samples[agreement(samples, None).argmax()] for samples in judged]
     assert chosen != [samples[0] for samples in judged]
-    assert write(model, method="mbr", candidates=1) == write(model, method="sample")
+    assert decode(model, method="mbr", candidates=1) == decode(model, method="sample")
 
 
 def test_updating_some_rows_equals_updating_all_and_choosing():

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 import paracap
 from paracap import Captioner, ParacapError
+from paracap.captioning.backends.checkpoint import CheckpointBackend
 from paracap.cli.main import main
 from paracap.decoding import Decoding, Ensemble
 from paracap.decoding.policy import trace
@@ -39,7 +40,7 @@ def test_words_and_stops_have_the_mean_of_the_members_probabilities():
 @pytest.mark.parametrize("method", METHODS)
 def test_all_architectures_write_together_within_the_fewest_topics(method):
     models = [lively(name, tiny.spec(sentences=2 if name == "cae_lstm" else 4)) for name in tiny.FAMILIES]
-    captioner = Captioner([*models, lively("latent")])
+    captioner = Captioner(CheckpointBackend([*models, lively("latent")]))
     captions = captioner.caption(tiny.images(), method=method, stop_threshold=1 - 1e-9)
     assert [len(caption.sentences) for caption in captions] == [2, 2, 2]
     with pytest.raises(ParacapError, match="2 topics"):
@@ -49,11 +50,11 @@ def test_all_architectures_write_together_within_the_fewest_topics(method):
 def test_models_of_other_words_or_features_are_refused():
     for other in (tiny.model("subwords"), tiny.model(data=tiny.spec(tiny.WORDS[::-1]))):
         with pytest.raises(ParacapError, match="model 2 numbers its words differently from model 1"):
-            Captioner([tiny.model(), other])
+            CheckpointBackend([tiny.model(), other])
     wider = tiny.spec()
     wider.feature_dim += 1
     with pytest.raises(ParacapError, match="model 2 reads 10 features"):
-        Captioner([tiny.model(), tiny.model(data=wider)])
+        CheckpointBackend([tiny.model(), tiny.model(data=wider)])
     with pytest.raises(ParacapError, match="No checkpoint"):
         paracap.load([])
 

@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from paracap.decoding import Decoding
 from paracap.decoding.beam import beam_search
 from paracap.decoding.states import map_tensors, repeat_rows
-from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS, Sampler, Writer, greedy, write
+from paracap.decoding.stepwise import STEPS_BETWEEN_CHECKS, Decoder, Sampler, decode, greedy
 from paracap.models.kernels.switch import tuned
 from tests import tiny
 
@@ -51,11 +51,11 @@ def decode_without_values(name, images):
     constraints = model.to("meta").generator.constraints(SETTINGS, "meta")
     sampler = Sampler(SETTINGS, torch.empty(images, constraints.max_steps, 2, device="meta"))
     with torch.no_grad(), tuned(), Calls() as calls:
-        write(
+        decode(
             model,
             *start,
-            Writer(images // 2, constraints, sampler),
-            Writer(images // 2, constraints, greedy),
+            Decoder(images // 2, constraints, sampler),
+            Decoder(images // 2, constraints, greedy),
         )
         beam_search(model, *repeat_rows(start, SETTINGS.beam_size), images, constraints)
     return calls

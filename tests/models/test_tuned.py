@@ -11,22 +11,18 @@ from paracap.decoding import Decoding
 from paracap.models import UpDown
 from paracap.models.base.objective import weighted_sum
 from paracap.models.kernels import products
-from paracap.models.kernels.switch import tuned
-from paracap.models.layers import Dropout
 from tests import tiny
 from tests.models import two_ranks
 from tests.running import environment
 
 
-@pytest.fixture(params=["small", "large", "huge"])
+@pytest.fixture(params=["small", "large", "slow_blas"])
 def matrices(request, monkeypatch):
     """Treat the tiny models' matrices as those of each size are."""
     if request.param != "small":
         monkeypatch.setattr(products, "LARGE", 1)
         monkeypatch.setattr(products, "USES_BEFORE_PACKING", 3)
-        monkeypatch.setattr(onednn, "outruns_blas", lambda: request.param == "huge")
-    if request.param == "huge":
-        monkeypatch.setattr(products, "HUGE", 1)
+        monkeypatch.setattr(onednn, "outruns_blas", lambda: request.param == "slow_blas")
 
 
 def loss_and_gradients(model, scorer):
@@ -162,14 +158,3 @@ def test_the_plain_layers_give_second_derivatives():
     loss = model.score(tiny.regions(), tiny.paragraphs()).logits.square().sum()
     (gradient,) = torch.autograd.grad(loss, weight, create_graph=True)
     assert torch.autograd.grad(gradient.square().sum(), weight)[0].any()
-
-
-def test_tuned_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    ones = torch.ones(100_000, requires_grad=True)
-    with tuned():
-        dropped = Dropout(0.2)(ones)
-        assert Dropout(0.2).eval()(ones) is ones
-    assert dropped.unique().tolist() == [0, 1.25]
-    assert (dropped == 0).float().mean().item() == pytest.approx(0.2, abs=0.005)
-    assert_close(torch.autograd.grad(dropped.sum(), ones)[0], dropped)

@@ -20,7 +20,7 @@ class ClippedGradient(Callback):
 
 if __name__ == "__main__":
     store, out = sys.argv[1:]
-    products.LARGE, products.HUGE, products.USES_BEFORE_PACKING = 1, 500, 3
+    products.LARGE, products.USES_BEFORE_PACKING = 1, 3
     data, gradients = ParagraphDataModule(store, batch_size=3, max_words=6), {}
     for name, path in product(tiny.FAMILIES, ("plain", "tuned", "autocast")):
         model, recorder = tiny.model(name, data.spec, dropout=0.0).train(), ClippedGradient()

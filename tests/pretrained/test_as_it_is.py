@@ -112,6 +112,7 @@ class Model(transformers.LlavaForConditionalGeneration):
 
 def test_a_model_that_needs_its_own_code_runs_only_on_request(bases, album, tmp_path):
     folder, ran = shutil.copytree(bases["llava"], tmp_path / "copy"), tmp_path / "ran"
+    paracap.pretrained(folder, bfloat16=False).model.save_pretrained(folder, save_original_format=False)
     (folder / "own.py").write_text(OWN_CODE.format(ran=str(ran)))
     classes = {"AutoConfig": "own.Config", "AutoModelForImageTextToText": "own.Model"}
     settings = json.loads((folder / "config.json").read_text()) | {"model_type": "own", "auto_map": classes}
@@ -138,6 +139,9 @@ class Hub(BaseHTTPRequestHandler):
     """It has one repository at one commit, with the files of the server's folder."""
 
     def do_HEAD(self):
+        if "lab/model" not in self.path:
+            self.contents = b""
+            return self.send_error(404)
         files = {path.name: path.read_bytes() for path in self.server.folder.iterdir()}
         tags = {name: hashlib.sha1(contents).hexdigest() for name, contents in files.items()}
         tree = [{"type": "file", "path": one, "size": len(files[one]), "oid": tags[one]} for one in files]
@@ -150,7 +154,7 @@ class Hub(BaseHTTPRequestHandler):
             "ETag": tags.get(name),
         }.items():
             self.send_header(*header)
-        self.end_headers()
+        return self.end_headers()
 
     def do_GET(self):
         self.do_HEAD()
@@ -161,14 +165,14 @@ class Hub(BaseHTTPRequestHandler):
 
 
 def test_an_interrupted_download_of_a_pinned_revision_is_completed(bases, tmp_path):
-    snapshot = tmp_path / "models--lab--model" / "snapshots" / COMMIT
+    snapshot = tmp_path / "hub" / "models--lab--model" / "snapshots" / COMMIT
     snapshot.mkdir(parents=True)
     shutil.copy(bases["llava"] / "config.json", snapshot)
     code = f"from paracap.hub.download import snapshot; snapshot('lab/model', '{COMMIT}', ['*'])"
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:
         hub.folder = bases["llava"]
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": str(tmp_path)}
+        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
         subprocess.run(
             [sys.executable, "-c", code], env=environment(HF_HUB_OFFLINE="0", **settings), check=True
         )
@@ -194,7 +198,7 @@ class GatedHub(BaseHTTPRequestHandler):
 def test_a_gated_model_or_no_network_is_explained(album, tmp_path, offline, message):
     with HTTPServer(("127.0.0.1", 0), GatedHub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_CACHE": str(tmp_path)}
+        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
         done = command(
             "caption", album / "0.png", check=False, env=environment(HF_HUB_OFFLINE=offline, **settings)
         )

@@ -159,7 +159,7 @@ def test_a_wider_beam_keeps_the_limits_and_finds_likelier_paragraphs(store_of):
     def loss(beam_size):
         written = model.generate(batch.regions, model.decoding.changed(method="beam", beam_size=beam_size))
         assert [len(one) for one in written.sentences()] == [2] * 3
-        assert max(len(sentence.split()) for one in model.prose(written) for sentence in one) <= 4
+        assert max(len(sentence.split()) for one in model.detokenize(written) for sentence in one) <= 4
         losses = model(batch.regions, written).word_losses(written)
         return losses[losses < 100].mean()  # without the ENDs that a cap forced
 

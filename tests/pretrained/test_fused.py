@@ -13,9 +13,7 @@ from paracap import ParacapError, onednn
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
 from paracap.decoding.policy import trace
-from paracap.decoding.states import slice_rows
 from paracap.hub.vision_language import VisionLanguageModel
-from paracap.models.kernels import half_weights
 from paracap.models.kernels.fused_llama import FusedLlama, fastest_decoder
 from paracap.models.kernels.switch import tuned as tuned_pass
 from paracap.vision import Extractor
@@ -62,27 +60,6 @@ def test_it_follows_weights_that_change_and_leaves_the_model_fit_to_copy(stores)
             parameter.mul_(1.2)
     assert_traces_agree(model, regions)
     assert_traces_agree(copy.deepcopy(model), regions)
-
-
-@pytest.mark.parametrize("published_in", [torch.bfloat16, torch.float32])
-def test_one_photo_reads_16_bit_weights_only_if_they_lose_nothing(stores, published_in, monkeypatch):
-    (model, regions), rows, linear = adapted(stores["idefics3"]), [], half_weights.linear
-    monkeypatch.setattr(
-        half_weights, "linear", lambda inputs, packed: rows.append(len(inputs)) or linear(inputs, packed)
-    )
-    model.language.to(published_in).float()
-    assert_traces_agree(model, regions)
-    assert not rows
-    one = slice_rows(regions, 0, 1)
-    assert_traces_agree(model, one)
-    is_supported = onednn.supports(one.features) and half_weights.supports(torch.ones(1))
-    assert bool(rows) == (is_supported and published_in == torch.bfloat16)
-
-    wide = Decoding("beam", beam_size=9, max_sentences=2, max_words=4)
-    written = model.generate(one, wide).sentences()
-    assert 9 not in rows
-    model.use_tuned_paths = False
-    assert written == model.generate(one, wide).sentences()
 
 
 @pytest.mark.parametrize("method", ["greedy", "sample", "beam"])

@@ -106,7 +106,9 @@ def test_gradient_checkpointing_keeps_fewer_tensors_and_the_same_gradient(stores
 def test_every_method_keeps_to_limits_in_words(stores, method):
     model, batch = model_and_batch(stores["llava"])
     options = {"min_sentences": 3, "max_sentences": 3, "max_words": 4, "trigram_penalty": torch.inf}
-    for sentences in model.prose(model.generate(batch.regions, Decoding(method, candidates=2, **options))):
+    for sentences in model.detokenize(
+        model.generate(batch.regions, Decoding(method, candidates=2, **options))
+    ):
         assert [1 <= len(sentence.split()) <= 5 for sentence in sentences] == [True] * 3
         assert repeated_trigrams(" ".join(sentences).split()) == 0
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import paracap
 from paracap import ParacapError
 from tests.pretrained.runs import generated
 from tests.running import environment
@@ -21,7 +22,9 @@ def served(bases):
         port = free.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
     command = [program, "serve", bases["llava"], "--host=127.0.0.1", f"--port={port}", "--device=cpu"]
-    with subprocess.Popen(command, env=environment()) as server:
+    with subprocess.Popen(
+        command, env=environment(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_UPDATE_CHECK="1")
+    ) as server:
         try:
             while server.poll() is None:
                 with socket.socket() as probe:

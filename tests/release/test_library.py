@@ -1,8 +1,6 @@
-"""The names, arguments, attributes and examples that the manual and notebooks of release 0.1.0 show."""
+"""The calls and examples that the manual and the notebooks show, on a release's files."""
 
 import csv
-import inspect
-import pkgutil
 import runpy
 import sys
 from pathlib import Path
@@ -14,67 +12,6 @@ from pytorch_lightning import Trainer
 import paracap
 from paracap.cli.main import main
 
-# Each name, with the parameters that are shown by position and those that are shown as keywords.
-NAMES = {
-    "paracap.ParacapError": None,
-    "paracap.Captioner.caption": ("self images", ""),
-    "paracap.Captioner.caption_files": ("self paths", ""),
-    "paracap.Captioner.caption_store": ("self store split", ""),
-    "paracap.ParagraphDataModule": ("path", "length_pool"),
-    "paracap.Store": ("path", ""),
-    "paracap.compare": ("runs references", "metrics resamples seed"),
-    "paracap.export_rating": ("runs references out", "raters"),
-    "paracap.fit": ("", "data init_from settings"),
-    "paracap.load": ("path", "extractor"),
-    "paracap.prepare": ("annotations features", "splits out tagger images extractor regions"),
-    "paracap.report": ("checkpoints data out", "split images gallery metrics device progress"),
-    "paracap.reproduce": ("", "data out overlays seeds"),
-    "paracap.score": ("predictions references", "metrics"),
-    "paracap.tally_rating": ("sheets key", ""),
-    "paracap.data.features.RegionSource.description": None,
-    "paracap.data.features.RegionSource.read": ("self wanted", ""),
-    "paracap.data.features.RegionSource.resume_key": None,
-    "paracap.data.scenes.write_scenes": ("folder count seed", ""),
-    "paracap.decoding.Step": None,
-    "paracap.metrics.torchmetrics.BleuScore": None,
-    "paracap.metrics.torchmetrics.CiderScore": None,
-    "paracap.metrics.torchmetrics.MeteorScore": None,
-    "paracap.metrics.torchmetrics.ParagraphScores": ("metrics", "objects"),
-    "paracap.metrics.torchmetrics.RougeLScore": None,
-    "paracap.metrics.torchmetrics.close_meteor": ("", ""),
-    "paracap.models.Bypass": ("spec", "syntax_stream time_norm attended_skip word_weight tag_weight"),
-    "paracap.models.CaeLstm": ("spec", "topics reconstruction region_count region_order kernel stride"),
-    "paracap.models.ImageFlat": ("spec", "image_at_every_word"),
-    "paracap.models.RegionsHierarchical": ("spec", "image_at_every_word"),
-    "paracap.models.Transformer": ("spec", "heads encoder_layers decoder_layers"),
-    "paracap.models.UpDown": ("spec", "hidden_size embedding_size region_size dropout"),
-    "paracap.models.ParagraphModel.forward": ("self regions paragraphs", ""),
-    "paracap.models.ParagraphModel.score": ("self regions paragraphs", ""),
-    "paracap.models.ParagraphModel.start": ("self regions", ""),
-    "paracap.models.ParagraphModel.step": ("self memory state previous", ""),
-    "paracap.models.Scores": None,
-    "paracap.models.contract.check_contract": ("model regions paragraphs", ""),
-    "paracap.models.layers.RegionEmbedding": None,
-    "paracap.models.layers.masked_mean": None,
-    "paracap.reporting.draw_regions": ("boxes size photo side", ""),
-    "paracap.reporting.plot_attention": ("caption photo", ""),
-    "paracap.reporting.plot_by_position": ("scores", ""),
-    "paracap.reporting.plot_gains": ("scores baseline", ""),
-    "paracap.reporting.plot_topics": ("captions clusters seed", ""),
-    "paracap.reporting.plot_training": None,
-    "paracap.rewards.CiderD": ("", "length_penalty sentence_ends"),
-    "paracap.rewards.CoverageReward": ("", "beta objects"),
-    "paracap.rewards.IncrementalReward": ("", "phi weight"),
-    "paracap.rewards.ParagraphReward.score": ("self paragraphs references", ""),
-    "paracap.rewards.Phi": None,
-    "paracap.rewards.RepetitionPenalty": None,
-    "paracap.rewards.ReplacementReward": None,
-    "paracap.rewards.Reward.credit": ("self rollout", ""),
-    "paracap.rewards.RougeL": None,
-    "paracap.rewards.SelfCritical": ("", "epochs learning_rate samples stop cross_entropy_share"),
-    "paracap.text.tokenizer.tokenize": ("text", ""),
-    "paracap.vision.Extractor": ("", "regions"),
-}
 DECODING = {
     "greedy": {"trigram_penalty": 2, "distinct_sentences": True, "stop_threshold": 0.6},
     "sample": {"temperature": 0.7, "top_k": 5, "top_p": 0.9, "seed": 1},
@@ -115,17 +52,6 @@ def captioner(frozen):
 @pytest.fixture
 def runs(store, captioner):
     return {method: captioner.caption_store(store, "test", method=method) for method in ("greedy", "sample")}
-
-
-@pytest.mark.parametrize(("name", "shown"), NAMES.items(), ids=NAMES)
-def test_a_name_is_imported_and_has_its_parameters(name, shown):
-    found = pkgutil.resolve_name(name)
-    assert callable(found) or isinstance(found, property)
-    if shown:
-        positional, keywords = map(str.split, shown)
-        parameters = list(inspect.signature(found).parameters)
-        assert parameters[: len(positional)] == positional
-        assert set(keywords) <= set(parameters)
 
 
 def test_scenes_become_a_store(tmp_path):

@@ -103,7 +103,7 @@ def test_many_images_of_any_kind_keep_their_order(captioner, store, album, tmp_p
         photo(9),
         store.regions(7).features,
     ]
-    captioner.batch_size = 3
+    captioner.backend.batch_size = 3
     captions = captioner.caption(iter(images), **SAMPLED)
     assert captions.pop(2) is None
     assert "gone.jpg" in caplog.text
@@ -164,7 +164,8 @@ def test_a_copy_of_the_extractor_is_as_good_and_another_is_not(
     assert captioner.caption_store(prepare(album, tmp_path / "store", extractor=copy))
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"image_mean": [0, 0, 0]}))
     assert same_regions(
-        paracap.load(checkpoint, extractor=copy).extractor(photo()), captioner.extractor(photo())
+        paracap.load(checkpoint, extractor=copy).backend.extractor(photo()),
+        captioner.backend.extractor(photo()),
     )
     with pytest.raises(ParacapError, match="other weights"):
         paracap.load(checkpoint, extractor=samples.encoder(tmp_path / "other", seed=1)).caption(photo())

@@ -39,7 +39,7 @@ def test_rtt_gan_trains_captions_and_reports_with_them(prepare, scene_store, tmp
     best = fit(store, tmp_path / "run", "rtt_gan", "--trainer.limit_train_batches=2") / "best.ckpt"
     captioner = paracap.load(best)
     assert captioner.model.reads_phrases
-    [caption] = captioner.stored_captions(store, [image])
+    [caption] = captioner.backend.write_stored(store, [image], True)
     assert caption.text == captioner.caption_store(store)[image]
     with pytest.raises(ParacapError, match="prepare --phrases"):
         captioner.caption_store(scene_store)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from paracap.bounds import Count, require
 from paracap.captioning.backends.base import Backend, Outcome
 from paracap.captioning.caption import Caption
 from paracap.data.batch import Paragraphs, Regions
@@ -17,7 +18,7 @@ from paracap.data.store import Store
 from paracap.decoding import Generator
 from paracap.decoding.policy import trace
 from paracap.decoding.states import to_device
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.vision.extractor import Extracted
 from paracap.vision.photos import Photo
 
@@ -61,7 +62,7 @@ class LocalBackend(Backend):
             )
 
     def _batches(self, images: Iterable[Item]) -> Iterator[list[Item]]:
-        require("at least 1", batch_size=self.batch_size)
+        require(Count, batch_size=self.batch_size)
         remaining = iter(images)
         while batch := list(islice(remaining, self.batch_size)):
             yield batch
@@ -74,7 +75,7 @@ class LocalBackend(Backend):
         if details and self.is_plottable:
             traced = trace(generator.policy, regions, paragraphs)
             attention, topics = traced.attention, traced.topics
-        for row, sentences in enumerate(generator.prose(paragraphs)):
+        for row, sentences in enumerate(generator.detokenize(paragraphs)):
             image, photo = images[row]
             yield Caption(
                 sentences,

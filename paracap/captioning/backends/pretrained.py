@@ -67,4 +67,4 @@ class PretrainedBackend(LocalBackend):
         replies = Replies(
             self.files, self.model, self.choices, PROMPT if prompt is None else prompt, prompt is None
         )
-        return ReplyGenerator(replies, self.tokenizer, CAPS, DECODING.changed(**decoding), most_rows=32)
+        return ReplyGenerator(replies, self.tokenizer, CAPS, DECODING.changed(**decoding), max_batch_size=32)

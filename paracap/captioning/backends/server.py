@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 import openai
 from PIL import Image
 
+from paracap.bounds import Count, Positive, require
 from paracap.captioning.backends.base import PROMPT, Backend, Outcome
 from paracap.captioning.caption import Caption
-from paracap.errors import ParacapError, require
+from paracap.errors import ParacapError
 from paracap.text.display import listed, printable
 from paracap.text.sentences import sentence_spans
 from paracap.vision.photos import MAX_SIDE, Photo, name_of, open_photo, photo_uri, shrunk
@@ -33,7 +34,7 @@ class ServerBackend(Backend):
     def __init__(
         self, url: str, name: str | None, prompt: str | None, timeout: float, max_tokens: int
     ) -> None:
-        require("above 0", timeout=timeout, max_tokens=max_tokens)
+        require(Positive, timeout=timeout, max_tokens=max_tokens)
         try:
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
@@ -65,7 +66,7 @@ class ServerBackend(Backend):
         return names[0]
 
     def write(self, images: Iterable[Any], details: bool, **options: Any) -> Iterator[Outcome]:
-        require("at least 1", batch_size=self.batch_size)
+        require(Count, batch_size=self.batch_size)
         prompt = next(one for one in (options.pop("prompt", None), self.prompt, PROMPT) if one is not None)
         settings = _sampling(**options) | {"model": self.model, "max_completion_tokens": self.max_tokens}
         with ThreadPoolExecutor(self.batch_size) as requests:

@@ -4,13 +4,14 @@ import json
 import random
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from paracap import limits
+from paracap.bounds import Limit, require
 from paracap.data.features.tsv import tsv_line
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.scenes.pixels import find_regions
 from paracap.data.scenes.scene import Scene
-from paracap.errors import ParacapError, require_at_most
+from paracap.errors import ParacapError
 from paracap.outputs import SCENES
 
 _HELD_OUT_SHARE = 0.1
@@ -35,7 +36,7 @@ def write_scenes(folder: PathLike, count: int = 1500, seed: int = 0) -> SceneFil
     """Draw `count` scenes into a folder. A tenth each are for validation and test."""
     if count < 3:
         raise ParacapError(f"{count} scenes cannot fill three splits; ask for at least 3")
-    require_at_most(limits.SCENES, count=count)
+    require(Annotated[int, Limit(1_000_000)], count=count)
     rng = random.Random(seed)
     scenes = {str(number): Scene.at_random(rng) for number in range(1, count + 1)}
     with SCENES.writing(folder) as partial:

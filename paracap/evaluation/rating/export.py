@@ -8,12 +8,13 @@ import random
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Annotated
 
-from paracap import limits
 from paracap.atomic import replacing_files
+from paracap.bounds import Count, Limit, require
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.evaluation.compare import named_runs
 from paracap.evaluation.pairing import Layout, Texts, pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
@@ -55,8 +56,8 @@ def export_rating(
         subset: Allow missing and extra images, and take those in common.
         layout: Column names and the encoding. See `Layout`.
     """
-    require("at least 1", raters=raters, sample=sample)
-    require_at_most(limits.RATERS, raters=raters)
+    require(Count, sample=sample)
+    require(Annotated[Count, Limit(1_000)], raters=raters)
     folder = Path(out).expanduser()
     _require_unused(folder)
     named = _named(runs)
@@ -67,7 +68,7 @@ def export_rating(
     texts |= {name: [run[index] for index in drawn] for name, run in zip(named, pairing.runs, strict=True)}
 
     raters = raters or len(texts)
-    require_at_most(limits.RATED_PARAGRAPHS, **{"raters times sample": raters * len(ids)})
+    require(Annotated[int, Limit(500_000)], **{"raters times sample": raters * len(ids)})
     key = _assign_to_raters(_by_image(ids, in_one_style(texts)), list(texts), raters, seed)
     sheets = [Path("sheets", f"rater-{number}.csv") for number in range(1, raters + 1)]
     photos = pairing.references.photo_names()

@@ -58,7 +58,7 @@ class Architecture(LightningModule, ABC):
     # Above 0, `start` takes `noise` [B, noise_size], and `forward` takes it too when it rescores a sample.
     noise_size = 0
     base: BaseWeights | None = None  # if set, checkpoints leave out the frozen parameters
-    most_rows = 512  # that are decoded at once
+    max_batch_size = 512  # that are decoded at once
     is_plottable = True  # False saves the pass that would find no attention and no topics in its steps
     generator_class = Generator  # a subclass may put the decoders' paragraphs together in its own way
     use_tuned_paths = True  # False gives PyTorch's plain layers, as second derivatives need
@@ -107,7 +107,7 @@ class Architecture(LightningModule, ABC):
     @property
     def generator(self) -> Generator:
         """What writes with this model, as it is set now."""
-        settings = (self.spec.caps, self.decoding, self.frequencies, self.sentence_limit, self.most_rows)
+        settings = (self.spec.caps, self.decoding, self.frequencies, self.sentence_limit, self.max_batch_size)
         return self.generator_class(
             self, self.tokenizer, *settings, context=partial(tuned, self.use_tuned_paths)
         )
@@ -116,6 +116,6 @@ class Architecture(LightningModule, ABC):
         """Short for `generator.generate`."""
         return self.generator.generate(regions, decoding)
 
-    def prose(self, paragraphs: Paragraphs) -> list[list[str]]:
-        """Short for `generator.prose`."""
-        return self.generator.prose(paragraphs)
+    def detokenize(self, paragraphs: Paragraphs) -> list[list[str]]:
+        """Short for `generator.detokenize`."""
+        return self.generator.detokenize(paragraphs)

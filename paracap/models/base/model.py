@@ -11,14 +11,14 @@ from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler, StepLR
 
-from paracap import limits
+from paracap.bounds import Count, Natural, Positive, Share, Weight, Width, check_bounds, require
 from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
 from paracap.data.frequencies import training_frequencies, training_length
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
-from paracap.errors import ParacapError, require, require_at_most
+from paracap.errors import ParacapError
 from paracap.metrics.base import Metric
 from paracap.metrics.selection import is_name, metric_list
 from paracap.models.base import checkpoint as checkpoints
@@ -59,24 +59,24 @@ class ParagraphModel(Architecture):
         self,
         spec: DataSpec,
         decoding: Decoding | None = None,
-        learning_rate: float = DEFAULT_RATE,
-        lr_decay: float = 0.8,
-        lr_decay_epochs: int = 3,
-        weight_decay: float = 0.0,
-        label_smoothing: float = 0.0,
+        learning_rate: Positive = DEFAULT_RATE,
+        lr_decay: Positive = 0.8,
+        lr_decay_epochs: Count = 3,
+        weight_decay: Weight = 0.0,
+        label_smoothing: Share = 0.0,
         metrics: Sequence[str | dict[str, Any] | Metric] = ("bleu", "cider"),
-        warmup_steps: int = 0,
+        warmup_steps: Natural = 0,
     ) -> None:
         super().__init__(spec, decoding)
         self.save_hyperparameters(ignore=["spec", "decoding", "metrics"], logger=False)
         self.hparams["metrics"] = plain_metrics(metrics)
-        require("above 0", learning_rate=learning_rate, lr_decay=lr_decay)
-        require("at least 0", weight_decay=weight_decay, warmup_steps=warmup_steps)
-        require("from 0 to below 1", label_smoothing=label_smoothing, dropout=self.hparams.get("dropout"))
-        sizes = {name: value for name, value in self.hparams.items() if name.endswith("_size")}
-        require("at least 1", lr_decay_epochs=lr_decay_epochs, **sizes)
-        widths = ("hidden_size", "embedding_size", "region_size")
-        require_at_most(limits.LAYER_WIDTH, **{name: sizes.get(name) for name in widths})
+        for owner in type(self).mro()[: type(self).mro().index(Architecture)]:
+            check_bounds(owner, self.hparams)
+        # By their usual names, so that an architecture need not declare these.
+        for name in [name for name in self.hparams if name.endswith("_size")]:
+            is_width = name in ("hidden_size", "embedding_size", "region_size")
+            require(Width if is_width else Count, **{name: self.hparams[name]})
+        require(Share, dropout=self.hparams.get("dropout"))
         self.objective: Objective = CrossEntropy()  # a reward callback puts its own here
         self.evaluation = EpochEvaluation(metrics)
         self.validation: dict[str, Any] | None = None  # these weights' scores, which `fit` keeps here
@@ -200,8 +200,8 @@ class ParagraphModel(Architecture):
         for name in [name for name in weights if name.startswith(OBJECTIVE)]:
             if not (same_phase and name in present):
                 del weights[name]
-        lent = self._base_weights() | {name for name in present if name.startswith(OBJECTIVE)}
-        weights |= {name: present[name] for name in lent - weights.keys()}
+        borrowed = self._base_weights() | {name for name in present if name.startswith(OBJECTIVE)}
+        weights |= {name: present[name] for name in borrowed - weights.keys()}
 
     def _base_weights(self) -> set[str]:
         parameters = self.named_parameters(remove_duplicate=False) if self.base else []

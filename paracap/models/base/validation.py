@@ -26,7 +26,7 @@ _COUNTS = ("decoy", "tokens", "images")  # sums that are not logged
 
 
 def texts_of(model: Architecture, paragraphs: Paragraphs) -> list[str]:
-    return list(map(model.tokenizer.join, model.prose(paragraphs)))
+    return list(map(model.tokenizer.join, model.detokenize(paragraphs)))
 
 
 def loss_sums(model: Architecture, batch: Batch) -> dict[str, torch.Tensor]:
@@ -51,7 +51,7 @@ def gap_on_split(model: Architecture, store: Store, split: str) -> float:
     """What `paracap test` logs, without a Trainer and without decoding."""
     batches = SplitBatches(store, split, model.spec.caps, model.tokenizer, training=False)
     sums: defaultdict[str, float] = defaultdict(float)
-    for draw in BucketBatchSampler(len(batches), min(model.most_rows // 2, 100), shuffle=False):
+    for draw in BucketBatchSampler(len(batches), min(model.max_batch_size // 2, 100), shuffle=False):
         for name, value in loss_sums(
             model, model.transfer_batch_to_device(batches[draw], model.device, 0)
         ).items():

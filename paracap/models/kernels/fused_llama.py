@@ -4,8 +4,6 @@ A layer is four products with weights that were joined and packed once. The resi
 are in float32, whatever the weights' precision.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,16 +12,13 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, rms_norm, scaled_dot_product_attention, silu
 
 from paracap import onednn
-from paracap.models.kernels import half_weights
 from paracap.models.kernels.switch import is_tuned, pass_cache
 
 _ROWS = 32  # for the choice of a layout
 _BLOCK = 32  # tokens that the cache grows by
-_FEW_ROWS = 8  # above this, `half_weights` no longer gains
 
-_Product = Callable[[Tensor], Tensor]
-# By language model: a stamp of its weights, and their products for few rows (True) and for many.
-_packed: WeakKeyDictionary[nn.Module, tuple[list, dict[bool, list[_Product]]]] = WeakKeyDictionary()
+# By language model: a stamp of its weights, and their packed form.
+_packed: WeakKeyDictionary[nn.Module, tuple[list, list[Tensor]]] = WeakKeyDictionary()
 
 
 def fastest_decoder(language: Any) -> Any:
@@ -52,8 +47,8 @@ class Cache(NamedTuple):
 class _Projection:
     """Linear layers that read the same input, as one. `order` is that of its outputs."""
 
-    def __init__(self, product: _Product, layers: list[Any], order: Tensor | slice) -> None:
-        self.product, self.dtype, self.down = product, layers[0].weight.dtype, None
+    def __init__(self, matrix: Tensor, layers: list[Any], order: Tensor | slice) -> None:
+        self.matrix, self.dtype, self.down = matrix, layers[0].weight.dtype, None
         if hasattr(layers[0], "lora_A"):  # Merged into bfloat16 weights, much of it would be rounded away.
             self.down = torch.cat([layer.lora_A.default.weight for layer in layers]).to(self.dtype).T
             ups = (layer.lora_B.default.weight * layer.scaling["default"] for layer in layers)
@@ -61,7 +56,7 @@ class _Projection:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self.dtype)
-        outputs = self.product(inputs)
+        outputs = onednn.linear(inputs, self.matrix)
         return outputs if self.down is None else outputs.addmm_(inputs @ self.down, self.up)
 
 
@@ -72,22 +67,13 @@ class FusedLlama:
         self.decoder, config = language.decoder, language.decoder.config
         self.heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
         self.epsilon = config.rms_norm_eps
-        self.language = language
-        self.for_few_rows: bool | None = None
-
-    def _prepare(self, for_few_rows: bool) -> None:
-        """Choose the weights' form. A pass that has had many rows keeps theirs, as its last rows finish."""
-        if self.for_few_rows in (False, for_few_rows):
-            return
-        language, config, self.for_few_rows = self.language, self.decoder.config, for_few_rows
         groups = [group for layer in self.decoder.layers for group in _groups(layer)] + [[language.head]]
         # RoPE turns a head's values i and i + d/2 together. Side by side, they are one complex number.
         heads = torch.arange(sum(one.out_features for one in groups[0])).view(-1, 2, config.head_dim // 2)
         rotated = self.heads + self.key_heads
         paired = torch.cat([heads[:rotated].mT.flatten(), heads[rotated:].flatten()])
         orders: list[Any] = [paired, *[slice(None)] * 3] * len(self.decoder.layers) + [slice(None)]
-        products = _products(language, groups, orders, for_few_rows)
-        *projections, self._head = map(_Projection, products, groups, orders)
+        *projections, self.head = map(_Projection, _matrices(language, groups, orders), groups, orders)
         self.layers = [
             (layer.input_layernorm.weight.float(), layer.post_attention_layernorm.weight.float(), *own)
             for layer, *own in zip(self.decoder.layers, *[iter(projections)] * 4, strict=True)
@@ -96,7 +82,6 @@ class FusedLlama:
     @torch.autocast("cpu", enabled=False)
     def prefill(self, prefix: Tensor) -> tuple[Tensor, Cache]:
         count, length = prefix.shape[:2]
-        self._prepare(for_few_rows=count == 1)
         rotation = self._rotation(torch.arange(length))
         shape = (count, 2 * self.key_heads, length + -length % _BLOCK, 2 * rotation.shape[2])
         cache = Cache(
@@ -119,7 +104,6 @@ class FusedLlama:
     @torch.autocast("cpu", enabled=False)
     def extend(self, cache: Cache, embedded: Tensor, is_token: Tensor) -> tuple[Tensor, Cache]:
         layers, lengths = cache
-        self._prepare(len(lengths) <= _FEW_ROWS)
         if lengths.max() == layers[0].shape[2]:
             for number, kept in enumerate(layers):  # in place, so that the cache is never held twice
                 layers[number] = pad(kept, (0, 0, 0, _BLOCK))
@@ -135,10 +119,6 @@ class FusedLlama:
             attended = scaled_dot_product_attention(grouped, keys, values, mask)
             self._finish(layer, hidden, attended.flatten(1))
         return self._norm(hidden, self.decoder.norm.weight.float()), Cache(layers, lengths + is_token)
-
-    def head(self, hidden: Tensor) -> Tensor:
-        self._prepare(len(hidden) <= _FEW_ROWS)
-        return self._head(hidden)
 
     def _rotation(self, positions: Tensor) -> Tensor:
         """[n, heads + 2 × key heads, d/2] RoPE's complex factors, which are 1 for the values."""
@@ -173,9 +153,7 @@ def _groups(layer: Any) -> list[list[Any]]:
     ]
 
 
-def _products(
-    language: nn.Module, groups: list[list[Any]], orders: list[Any], for_few_rows: bool
-) -> list[_Product]:
+def _matrices(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -> list[Tensor]:
     """Kept between passes, since packing takes as long as a dozen tokens."""
     weights = [[layer.weight for layer in group] for group in groups]
     stamp = [
@@ -184,20 +162,6 @@ def _products(
         for weight in group
     ]
     if language not in _packed or _packed[language][0] != stamp:
-        _packed[language] = (stamp, {})
-    known = _packed[language][1]
-    if for_few_rows not in known:
-        if for_few_rows and not all(half_weights.supports(weight) for group in weights for weight in group):
-            known[True] = _products(language, groups, orders, False)
-        else:
-            joined = (torch.cat(group) if len(group) > 1 else group[0] for group in weights)
-            known[for_few_rows] = [
-                _product(one[order], for_few_rows) for one, order in zip(joined, orders, strict=True)
-            ]
-    return known[for_few_rows]
-
-
-def _product(matrix: Tensor, in_half: bool) -> _Product:
-    if in_half:
-        return partial(half_weights.linear, packed=half_weights.pack(matrix))
-    return partial(onednn.linear, matrix=onednn.pack(matrix, _ROWS))
+        joined = (torch.cat(group)[order] for group, order in zip(weights, orders, strict=True))
+        _packed[language] = (stamp, [onednn.pack(one, _ROWS) for one in joined])
+    return _packed[language][1]

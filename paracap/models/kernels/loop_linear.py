@@ -25,9 +25,8 @@ _ONE = torch.ones((), device="cpu")  # so that reading the count never waits for
 class LoopWeight:
     """A weight [out, in] for the length of one pass."""
 
-    def __init__(self, matrix: Tensor, has_idle_rows: bool = False) -> None:
+    def __init__(self, matrix: Tensor) -> None:
         self.times = Multiplier(matrix)
-        self.has_idle_rows = has_idle_rows
         self._notes: list[tuple[Tensor, Tensor]] = []
 
     def note(self, inputs: Tensor, output_grad: Tensor) -> Tensor:
@@ -55,12 +54,7 @@ class Shared(NamedTuple):
 
     weight: LoopWeight
     bias: Tensor | None
-    anchor: Tensor  # the graph's node that the steps hang on; its gradient counts them
-
-
-def expect_idle_rows() -> None:
-    """Backward is to skip the rows that have no gradient, as greedy and finished rows have none."""
-    pass_cache()[expect_idle_rows] = True
+    anchor: Tensor  # a dummy autograd input; its gradient counts the steps
 
 
 def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = None) -> Shared:
@@ -79,7 +73,7 @@ def loop_weight(weight: Tensor, bias: Tensor | None = None, columns: Columns = N
         if autocast:
             dtype = torch.get_autocast_dtype(device)
             part, bias = part.to(dtype), None if bias is None else bias.to(dtype)
-        shared = LoopWeight(part, expect_idle_rows in known)
+        shared = LoopWeight(part)
         anchor = _Collect.apply(part, bias, shared)
         known[key] = Shared(shared, None if bias is None else bias.detach(), anchor)
     return known[key]
@@ -108,18 +102,14 @@ class _Step(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = whole = ctx.saved_tensors[0].detach()
-        if ctx.shared.has_idle_rows and len(rows := output_grad.abs().amax(1).nonzero()[:, 0]) < len(whole):
-            inputs, output_grad = whole.index_select(0, rows), output_grad.index_select(0, rows)
+        inputs = ctx.saved_tensors[0].detach()
         anchor_grad = ctx.shared.note(inputs, output_grad) if ctx.needs_input_grad[1] else None
         input_grad = ctx.shared.times_transposed(output_grad) if ctx.needs_input_grad[0] else None
-        if input_grad is not None and inputs is not whole:
-            input_grad = input_grad.new_zeros(whole.shape).index_copy_(0, rows, input_grad)
         return input_grad, anchor_grad, None, None
 
 
 class _Collect(torch.autograd.Function):
-    """Every step hangs on this node, so its backward runs after all of theirs."""
+    """Every step depends on this node, so its backward runs after all of theirs."""
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, bias: Tensor | None, shared: LoopWeight) -> Tensor:

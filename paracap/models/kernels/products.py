@@ -2,19 +2,16 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, pad
+from torch.nn.functional import linear
 
 from paracap import onednn
 
 # Below this many weights a matrix stays in the cache, and oneDNN's cost for each call outweighs its gain.
 LARGE = 1 << 19
-# From this many on it comes from main memory at every use.
-HUGE = 1 << 22
 # oneDNN compiles a kernel for each number of rows. With many, that pays only for a packed matrix.
 FEW_ROWS, MANY_ROWS = 32, 512
 # Rearranging a matrix costs about what this many products with it gain.
 USES_BEFORE_PACKING = 8
-LANES = 8  # floats in an AVX register
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
@@ -54,21 +51,12 @@ class Multiplier:
         if not self._suits_onednn or (len(inputs) > MANY_ROWS and not self._outruns_blas):
             return linear(inputs, self.matrix, bias)
         self._uses += 1
-        few, settled = len(inputs) <= FEW_ROWS, self._uses >= USES_BEFORE_PACKING
-        if few and self.matrix.numel() >= HUGE and (settled or self.matrix.is_contiguous()):
-            return self._streamed(inputs, bias)
-        if settled:
+        few = len(inputs) <= FEW_ROWS
+        if self._uses >= USES_BEFORE_PACKING:
             if self._packed is None:
                 self._packed = onednn.pack(self.matrix, len(inputs))
             return onednn.linear(inputs, self._packed, bias)
         return (onednn.linear if few or self._outruns_blas else linear)(inputs, self.matrix, bias)
-
-    def _streamed(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
-        """With the factors swapped, several rows of the matrix are read at once, which hides latency."""
-        self.matrix = _contiguous(self.matrix)
-        columns = pad(inputs.T, (0, -len(inputs) % LANES)).contiguous()
-        outputs = onednn.linear(self.matrix, columns.T, None)[:, : len(inputs)].T.contiguous()
-        return outputs if bias is None else outputs.add_(bias)
 
 
 def _contiguous(matrix: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from paracap.models.kernels.packing import (
 )
 from paracap.models.layers.attention import AdditiveAttention, Attendable
 from paracap.models.layers.gru import GRUCell, GruState, SentenceGRU
-from paracap.models.layers.linear import Dropout, Linear, mlp, project_words, tied_linear, zipf_head
+from paracap.models.layers.linear import Linear, mlp, tied_linear, zipf_head
 from paracap.models.layers.lstm import LstmState
 from paracap.models.layers.primed_lstm import Primed, PrimedLSTM
 from paracap.models.layers.regions import RegionEmbedding, at_mask, masked_mean, run_means
@@ -18,7 +18,6 @@ from paracap.models.layers.regions import RegionEmbedding, at_mask, masked_mean,
 __all__ = [
     "AdditiveAttention",
     "Attendable",
-    "Dropout",
     "GRUCell",
     "GruState",
     "Linear",
@@ -35,7 +34,6 @@ __all__ = [
     "in_token_order",
     "masked_mean",
     "mlp",
-    "project_words",
     "run_means",
     "tied_linear",
     "unroll",

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import glu, pad
 
-from paracap.models.kernels.switch import is_tuned, pass_cache
-from paracap.models.layers.linear import Dropout, Linear
+from paracap.models.layers.linear import Linear
 
 
 class WeightNormLinear(Linear):
@@ -19,10 +18,7 @@ class WeightNormLinear(Linear):
         self.shift = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, input: Tensor) -> Tensor:
-        known, key = pass_cache() if is_tuned() else {}, (self, torch.is_grad_enabled())
-        if key not in known:
-            known[key] = self.gain / self.weight.norm(dim=1)
-        return super().forward(input) * known[key] + self.shift
+        return super().forward(input) * (self.gain / self.weight.norm(dim=1)) + self.shift
 
 
 class Windows(NamedTuple):
@@ -44,7 +40,7 @@ class GatedConvolution(nn.Module):
     def __init__(self, inputs: int, size: int, kernel: int, dropout: float) -> None:
         super().__init__()
         self.cache_size = (kernel - 1) * inputs
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
         self.weights = WeightNormLinear(kernel * inputs, 2 * size)
 
     def forward(self, inputs: Tensor, windows: Windows) -> Tensor:

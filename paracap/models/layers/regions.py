@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from paracap.data.batch import Regions
-from paracap.models.layers.linear import Dropout, Linear
+from paracap.models.layers.linear import Linear
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -28,7 +28,9 @@ class RegionEmbedding(nn.Module):
 
     def __init__(self, features: int, size: int, dropout: float) -> None:
         super().__init__()
-        self.layers = nn.Sequential(Linear(features, size), nn.LayerNorm(size), nn.ReLU(), Dropout(dropout))
+        self.layers = nn.Sequential(
+            Linear(features, size), nn.LayerNorm(size), nn.ReLU(), nn.Dropout(dropout)
+        )
 
     def forward(self, regions: Regions) -> Tensor:
         """[B, R, size], zero at the padding."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from paracap.models.layers.linear import Dropout, Linear
+from paracap.models.layers.linear import Linear
 from paracap.models.layers.regions import at_mask
 
 CACHE_GROWTH = 16  # tokens
@@ -88,7 +88,7 @@ class EncoderLayer(nn.Module):
         self.norm = nn.LayerNorm(size)
         self.to_regions = Attention(size, heads)
         self.feed_forward = feed_forward(size)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
         """`hidden` holds the real regions of `mask` [B, R]."""
@@ -106,7 +106,7 @@ class DecoderLayer(nn.Module):
         self.regions_norm = nn.LayerNorm(size)
         self.to_regions = Attention(size, heads)
         self.feed_forward = feed_forward(size)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, hidden: Tensor, mask: Tensor, regions: KeysValues, region_mask: Tensor) -> Tensor:
         """`hidden` [N, H] holds the real tokens of `mask` [B, L]; only the attention sees padding."""

@@ -13,7 +13,7 @@ from paracap.decoding.constraints import Constraints
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.policy import start_rows
 from paracap.decoding.states import slice_rows, take_rows
-from paracap.decoding.stepwise import Sampler, Writer, replay, write
+from paracap.decoding.stepwise import Decoder, Sampler, decode, replay
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.dropout import without_dropout
 from paracap.models.base.objective import CrossEntropy, LoggedValues
@@ -85,7 +85,7 @@ class Adversarial(CrossEntropy):
     @torch.no_grad()
     def sample(self, model: Architecture, regions: Regions) -> Hypotheses:
         with model.generator.context():
-            return write(model, *start_rows(model, regions), _sampling(model, len(regions.mask), regions))
+            return decode(model, *start_rows(model, regions), _sampling(model, len(regions.mask), regions))
 
     def policy_loss(
         self, model: Architecture, regions: Regions, sampled: Hypotheses, scores: Tensor
@@ -109,10 +109,10 @@ class Adversarial(CrossEntropy):
         """[M] the mean score of the roll-outs that part from the sample where each sentence opens."""
         images = torch.arange(len(regions.mask), device=regions.mask.device).repeat(self.rollouts)
         trunks, most = take_rows(sampled, images), model.spec.caps.sentences
-        again = Writer(len(images), _unconstrained(model, regions), replay(trunks))
+        again = Decoder(len(images), _unconstrained(model, regions), replay(trunks))
         branches = _sampling(model, len(images) * (1 + most), regions)._replace(rows=len(images) * most)
         with model.generator.context():
-            written = write(model, *start_rows(model, regions, images), again, branches=branches)
+            written = decode(model, *start_rows(model, regions, images), again, branches=branches)
         exists = torch.arange(most, device=images.device) < trunks.sentences[:, None]
         rollouts = take_rows(written, len(images) + exists.flatten().nonzero()[:, 0])
         return self.judge(model, rollouts.paragraphs()).view(self.rollouts, -1).mean(0)
@@ -123,10 +123,10 @@ def _unconstrained(model: Architecture, regions: Regions) -> Constraints:
     return replace(model.generator.constraints(Decoding(), regions.mask.device), prose=False)
 
 
-def _sampling(model: Architecture, rows: int, regions: Regions) -> Writer:
+def _sampling(model: Architecture, rows: int, regions: Regions) -> Decoder:
     free = _unconstrained(model, regions)
     noise = torch.rand(rows, free.max_steps, 2).to(free.device)  # the same on any device
-    return Writer(rows, free, Sampler(free.settings, noise))
+    return Decoder(rows, free, Sampler(free.settings, noise))
 
 
 def _read(lstm: LSTM, inputs: Tensor, runs: Packing) -> Tensor:

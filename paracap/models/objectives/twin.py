@@ -10,7 +10,7 @@ from paracap.data.batch import Batch, Paragraphs
 from paracap.models.base.architecture import Architecture
 from paracap.models.base.objective import CrossEntropy, LoggedValues, weighted_sum
 from paracap.models.kernels.switch import tuned
-from paracap.models.layers import Dropout, SentenceGRU, by_length
+from paracap.models.layers import SentenceGRU, by_length
 from paracap.models.objectives.wasserstein import clip_weights, critic_group
 
 CRITIC_RATE = 1.5e-4
@@ -23,8 +23,8 @@ class FeatureCritic(nn.Module):
         super().__init__()
         self.directions: Any = nn.ModuleList(SentenceGRU(size, size) for _ in range(2))
         self.score = nn.Sequential(
-            *(nn.Linear(2 * size, size), nn.LeakyReLU(), Dropout(dropout)),
-            *(nn.Linear(size, half := max(size // 2, 1)), nn.LeakyReLU(), Dropout(dropout)),
+            *(nn.Linear(2 * size, size), nn.LeakyReLU(), nn.Dropout(dropout)),
+            *(nn.Linear(size, half := max(size // 2, 1)), nn.LeakyReLU(), nn.Dropout(dropout)),
             nn.Linear(half, 1, bias=False),  # a bias would cancel between real and generated
         )
 
