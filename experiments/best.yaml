@@ -14,7 +14,7 @@ data:
 decoding:
   method: beam
   trigram_penalty: 2
-  bigram_penalty: 1
+  bigram_penalty: 1.5
   distinct_sentences: true
   max_sentences: 10
   min_paragraph_words: training

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from paracap.data.batch import Paragraphs
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.pieces import Pieces
 from paracap.decoding.settings import Decoding
@@ -48,12 +47,17 @@ class Constraints:
 
     def token_scores(self, log_probs: Tensor, hypotheses: Hypotheses) -> Tensor:
         """[B, V] `log_probs` with the penalties taken off, in place."""
-        self._penalise(log_probs, hypotheses)
-        if self.pieces is not None and _may_hold(at_cap := hypotheses.open_words >= self.max_words):
-            # END stands for any further word, and the open word may still be finished.
-            further = self.pieces.spaced & at_cap[:, None]
-            end = torch.logaddexp(log_probs[:, END], log_probs.where(further, -math.inf).logsumexp(1))
-            log_probs.masked_fill_(further, -math.inf)[:, END] = end
+        for order, alpha in ((2, self.settings.bigram_penalty), (3, self.settings.trigram_penalty)):
+            if alpha:
+                penalise_ngrams(log_probs, hypotheses, order, alpha, self.pieces)
+        if self.pieces is not None:
+            if alpha := self.settings.trigram_penalty:
+                penalise_loops(log_probs, hypotheses, self.tokens_per_word, alpha, self.pieces)
+            if _may_hold(at_cap := hypotheses.open_words >= self.max_words):
+                # END stands for any further word, and the open word may still be finished.
+                further = self.pieces.spaced & at_cap[:, None]
+                end = torch.logaddexp(log_probs[:, END], log_probs.where(further, -math.inf).logsumexp(1))
+                log_probs.masked_fill_(further, -math.inf)[:, END] = end
         if self.settings.distinct_sentences:
             self._rule_out_copies(log_probs, hypotheses)
         if self.prose:
@@ -62,22 +66,6 @@ class Constraints:
         if _may_hold(is_full := hypotheses.open_tokens >= self.max_tokens):
             log_probs[:, END + 1 :].add_(torch.where(is_full, -math.inf, 0)[:, None])
         return log_probs
-
-    def penalties_along(self, paragraphs: Paragraphs, size: int) -> Tensor:
-        """[N, `size`] what the n-gram penalties added to the scores while these paragraphs were written."""
-        hypotheses = self.blank(len(paragraphs.words))
-        penalties = torch.zeros(*paragraphs.words.T.shape, size, device=self.device)
-        for own, words, stops in zip(penalties, paragraphs.words.T, paragraphs.last.T, strict=True):
-            self._penalise(own, hypotheses)
-            hypotheses = hypotheses.extended(words, stops, pieces=self.pieces)
-        return penalties.transpose(0, 1)[paragraphs.mask]
-
-    def _penalise(self, log_probs: Tensor, hypotheses: Hypotheses) -> None:
-        for order, alpha in ((2, self.settings.bigram_penalty), (3, self.settings.trigram_penalty)):
-            if alpha:
-                penalise_ngrams(log_probs, hypotheses, order, alpha, self.pieces)
-        if self.pieces is not None and (alpha := self.settings.trigram_penalty):
-            penalise_loops(log_probs, hypotheses, self.tokens_per_word, alpha, self.pieces)
 
     def _rule_out_copies(self, log_probs: Tensor, hypotheses: Hypotheses) -> None:
         following = hypotheses.next_of_earlier()

@@ -64,14 +64,9 @@ class PolicyGradient(Objective):
         temperature, limits = self.settings.temperature, self.settings.length_limits
         expected = sorted({reward.expects for reward in self.rewards if reward.expects})
         with without_dropout(model):
-            rollout = Rollout(
-                model, batch, self.store, samples, expected, temperature, limits, self.settings.penalties
-            )
+            rollout = Rollout(model, batch, self.store, samples, expected, temperature, limits)
             torch.clear_autocast_cache()  # it holds the weights as cast without a graph
             scores = model.score(repeat_rows(batch.regions, samples), rollout.paragraphs, rollout.noise)
-        if self.settings.penalties:
-            penalties = rollout.constraints.penalties_along(rollout.paragraphs, scores.logits.shape[1])
-            scores = scores._replace(logits=scores.logits + penalties)
         if temperature != 1:
             scores = scores._replace(logits=scores.logits.float() / temperature)
         loss, logged_values = self.policy_loss(scores, rollout)

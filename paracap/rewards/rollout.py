@@ -19,7 +19,6 @@ from paracap.models.base.architecture import Architecture
 
 GreedyText = Literal["greedy", "greedy_openings", "greedy_continuations"]
 _LENGTH_LIMITS = ("min_sentences", "min_paragraph_words", "max_paragraph_words")
-_PENALTIES = ("bigram_penalty", "trigram_penalty")
 
 
 class SampledImage(NamedTuple):
@@ -42,8 +41,8 @@ class Rollout:
     """`per_image` samples for each image, side by side. Every list has one entry for each sample.
 
     Samples come from the model's own distribution at `temperature`, held by the caps and, with
-    `length_limits`, by the decoding's limits on length; with `penalties`, by its n-gram penalties. Greedy
-    text follows all of the model's decoding settings, and is decoded only if a reward asks for it.
+    `length_limits`, by the decoding's limits on length. Greedy text follows all of the model's decoding
+    settings, the trigram penalty among them, and is decoded only if a reward asks for it.
     The greedy baselines that are `expected` are decoded in the same batch as the samples, which is faster.
     """
 
@@ -56,7 +55,6 @@ class Rollout:
         expected: Sequence[GreedyText] = (),
         temperature: float = 1.0,
         length_limits: bool = False,
-        penalties: bool = False,
     ) -> None:
         self.per_image = per_image
         self._generator, self._regions = model.generator, batch.regions
@@ -65,7 +63,6 @@ class Rollout:
         count, device = len(self.images), batch.regions.mask.device
         self.constraints = self._generator.constraints(device=device)
         limits = {name: getattr(self.constraints.settings, name) for name in _LENGTH_LIMITS if length_limits}
-        limits |= {name: getattr(self.constraints.settings, name) for name in _PENALTIES if penalties}
         self._unconstrained = replace(
             self.constraints, settings=Decoding(temperature=temperature, **limits), prose=False
         )

@@ -18,7 +18,6 @@ class SelfCritical(Callback):
         cross_entropy_share: The share of the first phase's loss in this one's.
         temperature: Samples are drawn, and scored, with the words' log-probabilities divided by this.
         length_limits: Samples keep to the decoding's limits on a paragraph's sentences and words.
-        penalties: Samples are drawn, and scored, under the decoding's n-gram penalties.
     """
 
     phase = "self_critical"
@@ -32,7 +31,6 @@ class SelfCritical(Callback):
         cross_entropy_share: Share = 0.0,
         temperature: Temperature = 1.0,
         length_limits: bool = False,
-        penalties: bool = False,
     ) -> None:
         check_bounds(SelfCritical, locals())
         self.epochs = epochs
@@ -42,4 +40,3 @@ class SelfCritical(Callback):
         self.cross_entropy_share = cross_entropy_share
         self.temperature = temperature
         self.length_limits = length_limits
-        self.penalties = penalties

@@ -38,6 +38,9 @@ def test_the_scores_follow_from_the_models_own_forward_pass(family, padding, pho
     model, processor = (
         kind.from_pretrained(folder) for kind in (transformers.AutoModel, transformers.AutoProcessor)
     )
+    processor.image_processor.size = type(processor.image_processor.size)(
+        height=32, width=32
+    )  # the whole photo
     scores = paracap.score(PREDICTIONS, images=photos, encoder=folder)
     for place, sentences in enumerate(SENTENCES.values()):
         texts = [f"a photo depicts {one.lower()}" for one in sentences]

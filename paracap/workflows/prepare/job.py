@@ -124,6 +124,7 @@ def prepare(
     if isinstance(source, PhotoFiles):
         _check_has_photos(source, wanted, catalogue, skip_missing)
     phrase_files = None if phrases is None else RegionPhraseFiles(phrases, catalogue, encoding)
+    float16 = float16 or bool(source.description.get("patches"))  # which it holds exactly
     description = as_stored(source.description, float16)
     description.pop("phrases", None)  # of a store, only the regions are copied
     description |= {"phrases": True} if phrase_files else {}
