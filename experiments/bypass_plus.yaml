@@ -1,4 +1,4 @@
-# Bypass with a further reward against repeats. The first phase is bypass.yaml's.
+# Bypass with further rewards against repeats and invented objects. The first phase is bypass.yaml's.
 model:
   class_path: paracap.models.Bypass
   init_args:
@@ -18,6 +18,7 @@ data:
   max_sentences: 6
   max_words: 30
 decoding:
+  distinct_sentences: true
   # The stop head cannot count words.
   max_sentences: 10
   min_paragraph_words: training
@@ -28,6 +29,9 @@ reward:
   - class_path: paracap.rewards.ReplacementReward
   - class_path: paracap.rewards.NoveltyReward
     init_args: {weight: 0.2}
+  - class_path: paracap.rewards.ObjectReward
+    # With a recall of 1, it writes of sky and trees.
+    init_args: {weight: 0.15, recall: 2}
 self_critical:
   epochs: 30
   learning_rate: 5.0e-5

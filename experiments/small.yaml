@@ -14,7 +14,7 @@ data:
   # So the cap that binds is in words.
   max_sentences: 8
 decoding:
-  max_paragraph_words: 60
+  max_paragraph_words: 62
 trainer:
   # On 7,000 paragraphs the validation loss is flat by then. Fewer paragraphs need more epochs.
   max_epochs: 8
