@@ -9,7 +9,7 @@ model:
 data:
   batch_size: 4
   eval_batch_size: 16
-  # Far above real paragraphs, so that the model sees how they end.
+  # Limits of decoding, which grow to fit the training text. That is never cut.
   max_sentences: 20
   max_words: 80
 decoding:

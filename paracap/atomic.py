@@ -80,7 +80,7 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def reporting_failure(path: Path) -> Iterator[None]:
+def reporting_failure(path: Path | str) -> Iterator[None]:
     """Name the output, and not its partial file, when the system refuses to write it."""
     try:
         yield

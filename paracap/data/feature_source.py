@@ -42,5 +42,5 @@ def describe_source(source: Source) -> str:
         form += ", uncropped" * source.get("uncropped", False)
         return f"{source['extractor']} ({form}, weights {source['weights'][:8]})"
     if source.get("kind") == FILES:
-        return f"imported files ({', '.join(source['names'])})"
+        return f"imported files ({', '.join(source['names'])})".removesuffix(" ()")
     return str(dict(source)) if source else "an unknown source"

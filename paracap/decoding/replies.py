@@ -57,9 +57,11 @@ class Replies:
         """The model's `logits` as our choices."""
         places = hypotheses.lengths[:, None] + torch.arange(2, device=logits.device)
         before, previous = pad(hypotheses.tokens, (2, 0), value=END).gather(1, places).unbind(1)
-        return Step(*self.choices(logits, before, previous, self.is_plain), state=None)
+        logits, stop_logits = self.choices(logits, before, previous, self.is_plain)
+        return Step(logits, stop_logits, None)
 
 
+@dataclass(frozen=True)
 class ReplyGenerator(Generator):
     policy: Any  # `Replies`
 

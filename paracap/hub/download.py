@@ -12,6 +12,8 @@ from tqdm import tqdm
 from paracap.errors import ParacapError
 from paracap.text.display import first_line
 
+UNNAMED_FOLDER = "a local folder"  # stands for its path in what is shared
+
 
 @contextmanager
 def needing_the_extra(purpose: str) -> Iterator[None]:
@@ -26,6 +28,10 @@ def needing_the_extra(purpose: str) -> Iterator[None]:
 
 def full_name(name: str | os.PathLike[str]) -> str:
     """A hub id, or a folder by its whole path, so that a checkpoint finds it from anywhere."""
+    if name == UNNAMED_FOLDER:
+        raise ParacapError(
+            "this model was built on weights in a local folder; give their copy as --extractor"
+        )
     path = Path(name).expanduser()
     if path.is_dir():
         return str(path.resolve())

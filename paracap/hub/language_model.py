@@ -57,7 +57,7 @@ class LanguageModel(nn.Module):
             if parameter.requires_grad:  # peft gives them the base's precision
                 parameter.data = parameter.data.float()
 
-    def save_adapter(self, folder: Path, base: str, revision: str | None) -> None:
+    def save_adapter(self, folder: Path, base: str | None, revision: str | None) -> None:
         """As peft saves one of the whole model, so that `PeftModel.from_pretrained` loads it."""
         from peft import get_peft_model_state_dict
         from safetensors.torch import save

@@ -1,11 +1,13 @@
 """A pretrained model's tokenizer, with our two ids before its own and a rule for where sentences end."""
 
+import math
 import re
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-from paracap.data.tokenizer import SubwordTokenizer
+from paracap.data.records import Paragraph
+from paracap.data.tokenizer import Caps, SubwordTokenizer
 from paracap.text.sentences import TITLES
 
 FIRST_ID = 2  # after END and UNKNOWN
@@ -57,12 +59,22 @@ class HubTokenizer(SubwordTokenizer):
             before, last = last, self.kinds[token]
         return sentences
 
+    def encode(self, paragraph: Paragraph, caps: Caps) -> list[list[int]]:
+        """The whole text, whatever the caps."""
+        return self.split(paragraph.text)
+
+    def widened(self, caps: Caps, paragraph: Paragraph) -> Caps:
+        """Caps under which a decoder may write this paragraph."""
+        by_tokens = [math.ceil(len(ids) / self.tokens_per_word) for ids in self.split(paragraph.text)]
+        words = max(caps.words, *by_tokens, *self.word_counts(paragraph))
+        return Caps(max(caps.sentences, len(by_tokens)), words)
+
     def decode(self, sentences: Sequence[Sequence[int]]) -> list[str]:
         if not sentences:
             return []
         texts = self._texts([[token - FIRST_ID for token in ids if token >= FIRST_ID] for ids in sentences])
-        *earlier, last = (" ".join(text.split()) for text in texts)
-        # A sentence that a limit has cut short must not run into the next.
+        # A sentence that a limit has cut short must not end in half a character, or run into the next.
+        *earlier, last = (" ".join(text.rstrip("\ufffd").split()) or text for text in texts)
         return [*(text if _STOP.search(text) else f"{text.rstrip(',;:')}." for text in earlier), last]
 
     @property

@@ -55,7 +55,7 @@ class VisionLanguageModel(HubModel):
         words.padding_side, words.pad_token = "left", words.pad_token or words.eos_token
         self.uncropping = {} if crops else uncropped(pixels)
         one_tile = {"do_image_splitting": False} if getattr(pixels, "do_image_splitting", None) else {}
-        self._image_options = self.uncropping | one_tile
+        self.image_options = self.uncropping | one_tile
 
     def whole(self, dtype: torch.dtype | str, **options: Any) -> Any:
         model = self.load(AutoModelForImageTextToText, dtype, **options)
@@ -77,7 +77,7 @@ class VisionLanguageModel(HubModel):
             raise ParacapError(
                 f"The prompt holds {clash[0]}, which {self.name} takes for a command. Remove it."
             )
-        options = {"padding": True, **self._image_options}
+        options = {"padding": True, **self.image_options}
         with self.loading():
             if not self.processor.chat_template:  # as PaliGemma, which is prompted with bare text
                 return self.processor(
@@ -107,7 +107,7 @@ class VisionLanguageModel(HubModel):
 
     def pixels(self, photo: Image.Image) -> Tensor:
         return self.processor.image_processor(
-            [photo], return_tensors="pt", **self._image_options
+            [photo], return_tensors="pt", **self.image_options
         ).pixel_values[0]
 
     def prompt_ids(self, prompt: str) -> list[int]:

@@ -1,6 +1,7 @@
 """A pretrained vision-language model. A LoRA adapter is trained on its language half."""
 
 import copy
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, Self
 
 import torch
@@ -10,8 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from paracap.bounds import Limit, Natural
 from paracap.data.batch import Paragraphs, Regions
+from paracap.data.datamodule import store_of
 from paracap.data.feature_source import describe_source, is_from_photos
 from paracap.data.spec import DataSpec
+from paracap.data.store import Store
 from paracap.decoding import Generator, Step
 from paracap.decoding.replies import Replies, ReplyGenerator
 from paracap.decoding.sentence_choices import SentenceChoices
@@ -23,6 +26,7 @@ from paracap.hub.tokenizer import FIRST_ID
 from paracap.models.base.architecture import BaseWeights, Scores
 from paracap.models.base.model import ParagraphModel
 from paracap.models.kernels.fused_llama import fastest_decoder
+from paracap.text.display import quoted
 from paracap.text.vocabulary import END
 from paracap.vision.devices import has_bfloat16
 
@@ -112,6 +116,8 @@ class Pretrained(ParagraphModel):
         super().setup(stage)
         if stage == "fit" and not self.hparams["rank"]:
             raise ParacapError("With rank 0 there is nothing to train. Set model.rank to 1 or more.")
+        if stage == "fit":
+            self._make_room(store_of(self.trainer))
         precision, wanted = self.trainer.precision, self.hparams["bfloat16"]
         if wanted is None:
             wanted = (
@@ -120,6 +126,19 @@ class Pretrained(ParagraphModel):
         if wanted or "mixed" in precision:
             self.language.cast_base(torch.float16 if precision == "16-mixed" else torch.bfloat16)
 
+    def _make_room(self, store: Store) -> None:
+        """Training never cuts a text, so the caps grow until the model may write the longest."""
+        positions = getattr(self.files.config.get_text_config(decoder=True), "max_position_embeddings", None)
+        for image in store.splits.get("train", []):
+            for paragraph in store.paragraphs(image):
+                sentences = self.tokenizer.encode(paragraph, self.spec.caps)
+                if positions and (count := len(self.prompt_ids) + sum(map(len, sentences))) > positions:
+                    raise ParacapError(
+                        f"Image {quoted(image)} with the prompt and its paragraph takes {count:,} tokens, "
+                        f"and {self.files.name} holds {positions:,}. Shorten it, or choose another model."
+                    )
+                self.spec.caps = self.tokenizer.widened(self.spec.caps, paragraph)  # type: ignore[attr-defined]
+
     @property
     def replies(self) -> Replies:
         return Replies(self.files, self.language.whole, self.choose, self.prompt, self.is_plain)
@@ -127,7 +146,7 @@ class Pretrained(ParagraphModel):
     @property
     def generator(self) -> Generator:
         own = super().generator
-        return ReplyGenerator(**vars(own) | {"policy": self.replies}) if self.reads_photos else own
+        return replace(ReplyGenerator(**vars(own)), policy=self.replies) if self.reads_photos else own
 
     def prefix(self, features: Tensor) -> Tensor:
         return self.files.prefix(self.language.decoder, self.prompt_ids, features)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -20,20 +20,29 @@ _NOISE = re.compile(
     r"Does not validate|Subtypes:|Errors:|Given value|Subclass types|- a "
     r"|- Expected a <class '(NoneType|list)'>$"
 )
-_NAMED_KEY = re.compile(r"""(?:key|[Oo]ption) ["'](?:[\w.]+\.)?(\w+)["']""")
+_UNSAVED = re.compile(r" *\w+: Unable to serialize instance .*\n")  # a default, in a config.yaml of 0.1.0
 
 
-def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, list[str]]:
-    """The first recipe's name, and `args` with recipes resolved and a checkpoint's settings as defaults."""
+class Stacked(NamedTuple):
+    args: list[str]  # with recipes resolved, and a checkpoint's settings as defaults
+    files: dict[int, Path]  # of settings, by their places in `args`
+    name: str  # the first recipe's
+
+
+def stacked_arguments(args: Sequence[str], start: StartingCheckpoint) -> Stacked:
     subcommand, *typed = args
     recipes: dict[Path, dict[str, Any]] = {}
+    files: dict[int, Path] = {}
     for index, argument in enumerate(typed):
-        follows_flag = index > 0 and typed[index - 1] in ("-c", "--config")
-        _check_section_file(argument if argument.startswith("-") else f"{typed[index - 1]}={argument}")
-        if follows_flag or argument.startswith(("-c=", "--config=")):
-            path = find_recipe(argument if follows_flag else argument.partition("=")[2])
+        is_flag = argument.startswith("-")
+        flag, _, value = argument.partition("=") if is_flag else (typed[index - 1], "", argument)
+        if value and flag in ("-c", "--config"):
+            path = files[index] = find_recipe(value)
             recipes[path] = read_recipe(path)
-            typed[index] = ("" if follows_flag else "--config=") + _as_config(path, recipes[path])
+            typed[index] = "--config=" * is_flag + _as_config(path, recipes[path])
+        elif flag.startswith("--") and value.endswith((".yaml", ".yml")) and Path(value).is_file():
+            path = files[index] = Path(value)  # as `--trainer trainer.yaml`
+            typed[index] = f"{flag}=" * is_flag + _as_config(path, read_yaml(path))
         elif argument.partition("=")[0] == "--data":
             value = argument.partition("=")[2] or "".join(typed[index + 1 : index + 2])
             # A store, as for `report` and `reproduce`, unless it is settings, inline or in a file.
@@ -56,42 +65,26 @@ def stacked_arguments(args: list[str], start: StartingCheckpoint) -> tuple[str, 
         defaults = [start.settings(Path(source))]
         own_config = Path(source).expanduser().with_name("config.yaml")
         if named.ckpt_path and not recipes and own_config.is_file():
-            run = read_recipe(own_config)
+            run = yaml.safe_load(_UNSAVED.sub("", yaml.safe_dump(read_recipe(own_config))))
             run = run if subcommand == "fit" else {"data": run.get("data", {})}
             defaults.insert(0, checked_config(run, own_config))
     elif not (named.model or any("help" in one or one == "-h" for one in typed)):
         _require_model(recipes.values())
     configs = [f"--config={yaml.safe_dump(settings)}" for settings in defaults]
-    return next((path.stem for path in recipes), "run"), [subcommand, *configs, *typed]
+    files = {1 + len(configs) + index: path for index, path in files.items()}
+    return Stacked([subcommand, *configs, *typed], files, next((path.stem for path in recipes), "run"))
 
 
-def plain_message(error: Exception, args: Sequence[str] = ()) -> str:
-    """A parser's error on one line, after the recipe among `args` that has the key which it names."""
+def plain_message(error: Exception) -> str:
+    """A parser's error on one line."""
     lines = (line.strip() for line in str(error).splitlines())
-    message = " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line))
-    if (key := _NAMED_KEY.search(message)) and not any(one.startswith("-") and key[1] in one for one in args):
-        for name in reversed([one.removeprefix("--config=") for one in args]):
-            path = find_recipe(name) if name in shipped_recipes() else Path(name)
-            if _is_yaml_file(path) and f"{key[1]}:" in yaml.safe_dump(read_yaml(path)):
-                return f"{path}: {message} (see --help)"
-    return f"{message} (see --help)"
+    return " ".join(line.removeprefix("- ") for line in lines if not _NOISE.match(line)) + " (see --help)"
 
 
-def _check_section_file(argument: str) -> None:
-    """The parser reads a file such as `--trainer=trainer.yaml` itself, and would lose a repeated key."""
-    flag, _, value = argument.partition("=")
-    if flag.startswith("--") and flag != "--config" and _is_yaml_file(Path(value)):
-        read_yaml(Path(value))
-
-
-def _is_yaml_file(path: Path) -> bool:
-    return path.suffix in (".yaml", ".yml") and path.is_file()
-
-
-def _as_config(path: Path, settings: dict[str, Any]) -> str:
-    """The path, which relative paths inside start from; or the settings, if the parser cannot read it."""
-    with suppress(UnicodeDecodeError):
-        if path.is_file() and path.read_text():
+def _as_config(path: Path, settings: Any) -> str:
+    """The path, which relative paths inside start from; or the settings, if the parser would misread it."""
+    with suppress(UnicodeDecodeError, yaml.YAMLError):
+        if path.is_file() and yaml.safe_load(path.read_text()) == settings:
             return str(path)
     return yaml.safe_dump(settings)
 

@@ -69,20 +69,16 @@ def start_from(model: ParagraphModel, store: Store, checkpoint: dict[str, Any], 
     checkpoints.load_weights(model, checkpoint, path)
 
 
-def warn_of_another_store(store: Store, checkpoint: dict[str, Any], path: Path) -> None:
-    """A resume may be meant to go on with more data, so this is not refused."""
-    if checkpoint.get(RUN_KEY, {}).get("store", store.fingerprint) != store.fingerprint:
-        rank_zero_warn(
-            f"{store.path} has other contents than the store that {path} was trained on, so this run will "
-            "not end as an uninterrupted one would, and its scores may not be comparable."
-        )
-
-
-def require_resumable(checkpoint: dict[str, Any], path: Path, wanted: dict[str, Any]) -> None:
-    """Refuse settings that the restored optimiser would silently overrule."""
+def require_resumable(checkpoint: dict[str, Any], path: Path, store: Store, wanted: dict[str, Any]) -> None:
+    """Refuse other data, and settings that the restored optimiser would silently overrule."""
     if "optimizer_states" not in checkpoint:
         raise ParacapError(
             f"{path} holds weights only. Resume from last.ckpt, or start from these weights with --init_from."
+        )
+    if checkpoint.get(RUN_KEY, {}).get("store", store.fingerprint) != store.fingerprint:
+        raise ParacapError(
+            f"{store.path} has other contents than the store that {path} was trained on. "
+            "Resume on that store, or start a new run from these weights with --init_from."
         )
     restored = checkpoint.get(RUN_KEY, {}).get("optimizer_settings") or _read_from_optimizer(checkpoint)
     for name, value in restored.items():

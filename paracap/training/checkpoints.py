@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.callbacks import Checkpoint, StochasticWeightAveraging
 from pytorch_lightning.plugins.io import TorchCheckpointIO
+from pytorch_lightning.utilities import rank_zero_info
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from paracap.atomic import replacing
@@ -32,6 +33,11 @@ class AtomicCheckpointIO(TorchCheckpointIO):
             return
         with replacing(Path(path)) as file:
             torch.save(checkpoint, file)
+
+
+def can_choose(scores: dict[str, float], monitor: str) -> bool:
+    """CIDEr weighs an n-gram by how few images have it, so that of one image is always 0."""
+    return not (scores.get("images") == 1 and monitor.startswith("cider"))
 
 
 class RunCheckpoints(Checkpoint):
@@ -106,7 +112,7 @@ class RunCheckpoints(Checkpoint):
                 f"--monitor is {quoted(self.monitor)}, but validation gives only {', '.join(scores)}. "
                 "Choose one of those, or add its metric to model.metrics."
             )
-        if trainer.sanity_checking:
+        if trainer.sanity_checking or not can_choose(scores, self.monitor):
             return
         score, sign = scores[self.monitor], -1 if pl_module.evaluation.is_lower_better(self.monitor) else 1
         if self.best_score is None or sign * score > sign * self.best_score:
@@ -121,6 +127,11 @@ class RunCheckpoints(Checkpoint):
             self.on_train_end(trainer, pl_module)  # a resume may have no epoch left
             raise Stopped
 
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
         if self.best_score is None:
             trainer.save_checkpoint(self.best_model_path, weights_only=True)
+        # That callback hands the model its average only now, after the last validation.
+        if any(isinstance(one, StochasticWeightAveraging) for one in trainer.callbacks):  # type: ignore[attr-defined]
+            pl_module.validation, path = None, Path(self.best_model_path).with_name("averaged.ckpt")
+            trainer.save_checkpoint(path, weights_only=True)
+            rank_zero_info(f"The averaged weights, which no validation has seen, are in {path}")

@@ -19,7 +19,7 @@ from paracap.models.base.validation import validation_scores
 from paracap.reporting import draw_regions
 from paracap.text.display import printable
 from paracap.training.loggers import logger_step
-from paracap.training.wandb_run import find_logger
+from paracap.training.wandb_run import WandbOptions, find_logger, reporting_full_disk
 from paracap.vision.album import Album
 from paracap.vision.photos import open_photo
 
@@ -27,13 +27,10 @@ EXAMPLES = 5
 
 
 class ExampleParagraphs(Callback):
-    """Adds the first few to `paragraphs.jsonl` and to a W&B table, and prints one.
+    """Adds the first few to `paragraphs.jsonl` and prints one. W&B gets a table only where `options` ask."""
 
-    `images` is the folder of photos for that table, if there is one. Each is drawn once for the whole run.
-    """
-
-    def __init__(self, images: str | None = None) -> None:
-        self.images = existing(images) if images else None
+    def __init__(self, options: WandbOptions) -> None:
+        self.images, self.sends_texts = options.images and existing(options.images), options.texts
         self._paragraphs: list[tuple[str, str]] = []
         self._album: Album | None = None
         self._pictures: dict[str, Image.Image | None] = {}
@@ -54,8 +51,9 @@ class ExampleParagraphs(Callback):
         ]
         log = Path(trainer.default_root_dir, "paragraphs.jsonl")
         append(log, "".join(json.dumps(row) + "\n" for row in rows))
-        if logger := find_logger(trainer.loggers):
-            self._log_table(logger, store, rows, logger_step(trainer))
+        if (self.images or self.sends_texts) and (logger := find_logger(trainer.loggers)):
+            with reporting_full_disk():
+                self._log_table(logger, store, rows, logger_step(trainer))
         scores = validation_scores(trainer)
         repeats = scores["immediate_repetition"] + scores["delayed_repetition"]
         bar = trainer.progress_bar_callback
@@ -76,7 +74,7 @@ class ExampleParagraphs(Callback):
                 self._pictures[image_id] = self._draw(store, image_id)
             picture = self._pictures[image_id]
             image = picture and wandb.Image(picture, file_type="jpg")
-            references = "\n\n".join(store.texts(image_id))
+            references = "\n\n".join(store.texts(image_id)) if self.sends_texts else None
             table.append([row["phase"], row["epoch"], image_id, image, row["paragraph"], references])
         columns = ["phase", "epoch", "image_id", "image", "paragraph", "references"]
         logger.log_table("val/paragraphs", columns, table, step=step)

@@ -25,17 +25,23 @@ from paracap.training.checkpoint_loading import (
     StartingCheckpoint,
     require_resumable,
     start_from,
-    warn_of_another_store,
 )
 from paracap.training.checkpoints import AtomicCheckpointIO, RunCheckpoints, Stopped
 from paracap.training.example_paragraphs import ExampleParagraphs
 from paracap.training.loggers import MetricsFile
+from paracap.training.messages import Announcement, next_steps
 from paracap.training.optimizers import optimizer_settings, set_optimizers
 from paracap.training.run_folder import RunFolder
 from paracap.training.run_loggers import RunLoggers, as_list
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
-from paracap.training.trainers import ValidateLastEpoch, is_first_process, make_trainer, refusals_explained
+from paracap.training.trainers import (
+    ValidateLastEpoch,
+    is_first_process,
+    make_trainer,
+    refusals_explained,
+    require_an_end,
+)
 from paracap.training.validation_summary import ValidationSummary
 
 
@@ -78,7 +84,9 @@ class Run:
         if restarted and restarted.last.exists():
             self.resumed = restarted.last
         phase = self._load_start(parts, bool(rewards))
-        self.examples = ExampleParagraphs(parts.wandb.images if self.is_rank_zero else None)
+        if phase == CrossEntropy.phase:
+            require_an_end(parts.trainer)
+        self.examples = ExampleParagraphs(parts.wandb if self.is_rank_zero else wandb_run.WandbOptions())
         self.folder = restarted or self._choose_folder(out, parent, parts.trainer.fast_dev_run)
         with self.held, self.job.listening(as_list(parts.trainer.plugins)), self._ending():
             if self.is_rank_zero and not parts.trainer.fast_dev_run:
@@ -91,7 +99,7 @@ class Run:
                 self._train(parts, SelfCritical.phase, None, first_step=steps)
             last_line = self._log_best()
         if last_line:
-            rank_zero_info(last_line)
+            rank_zero_info(f"{last_line}\n{next_steps(self.folder.best, parts.data.store)}")
         return self.trainer.strategy.broadcast(self.folder.path)
 
     @contextmanager
@@ -145,8 +153,9 @@ class Run:
             )
         rate = parts.model.objective.initial_rate(parts.model)
         rate = parts.self_critical.learning_rate if phase == SelfCritical.phase else rate
-        require_resumable(checkpoint, path, optimizer_settings(self.config, parts.model, rate))
-        warn_of_another_store(parts.data.store, checkpoint, path)
+        require_resumable(
+            checkpoint, path, parts.data.store, optimizer_settings(self.config, parts.model, rate)
+        )
         self.loggers.wandb_id = checkpoint.get(RUN_KEY, {}).get("wandb_id")
         return phase
 
@@ -187,6 +196,7 @@ class Run:
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
         callbacks += [ValidateLastEpoch(), ValidationSummary(), ReleaseFreedMemory()]
+        callbacks += [Announcement()] * (first_step == 0)
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None
             callbacks.append(
@@ -220,7 +230,7 @@ class Run:
             return None
         best = checkpoints.read(self.folder.best)
         saved = best[checkpoints.KEY]
-        self.loggers.log_best(self.folder.best, saved)
+        self.loggers.log_best(best)
         if (score := self.folder.best_score(self.monitor)) is None:
             return f"No validation chose among the epochs. The last weights are in {self.folder.best}"
         moment = f"{saved['phase'].replace('_', '-')} epoch {best['epoch']}"

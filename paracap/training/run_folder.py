@@ -13,6 +13,7 @@ from paracap.atomic import remove_partial_files, replacing, reporting_failure
 from paracap.errors import ParacapError
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
+from paracap.training.checkpoints import can_choose
 
 
 class RunFolder:
@@ -24,7 +25,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.metrics = path / "metrics.csv"
         self.paragraphs = path / "paragraphs.jsonl"
-        self.checkpoints = (self.last, self.best, self.best_cross_entropy)
+        self.checkpoints = (self.last, self.best, self.best_cross_entropy, path / "averaged.ckpt")
 
     @classmethod
     def numbered(cls, parent: Path) -> "RunFolder":
@@ -91,7 +92,8 @@ class RunFolder:
         if not self.best.exists():
             return None
         saved = checkpoints.read(self.best)[checkpoints.KEY]
-        return saved.get("val_scores", {"cider": saved["val_cider"]}).get(key)
+        scores = saved.get("val_scores", {"cider": saved["val_cider"]})
+        return scores.get(key) if can_choose(scores, key) else None
 
     def keep_cross_entropy_best(self) -> dict[str, Any]:
         """Set the first phase's best aside before the second writes over it, and return it."""

@@ -34,7 +34,8 @@ class RunLoggers:
                 settings = as_list(self.config["trainer"]["logger"])[self._loggers.index(own)]
                 self._own_arguments = settings.get("init_args", {})
             if is_default or own:
-                self._start_wandb(trainer, folder, self._loggers)
+                with wandb_run.reporting_full_disk():
+                    self._start_wandb(trainer, folder, self._loggers)
         return self._loggers
 
     def _start_wandb(self, trainer: Trainer, folder: Path, loggers: list[Logger]) -> None:
@@ -56,12 +57,11 @@ class RunLoggers:
                 f"W&B did not start ({first_line(error)}). Check `wandb login`, or set WANDB_MODE=offline."
             ) from error
 
-    def log_best(self, path: Path, saved: Mapping[str, Any]) -> None:
-        """`saved` is paracap's entry in that checkpoint."""
+    def log_best(self, best: Mapping[str, Any]) -> None:
         if logger := wandb_run.find_logger(self._loggers):
             # Lightning acts on a logger's own `log_model` only for its ModelCheckpoint.
             upload = self.config["wandb"]["log_model"] or self._own_arguments.get("log_model")
-            wandb_run.log_best(logger, path, saved, bool(upload))
+            wandb_run.log_best(logger, best, bool(upload))
 
     def finish(self) -> None:
         """Otherwise the next run of this process would log into this one."""

@@ -14,12 +14,13 @@ from paracap.models.base.gradients import from_every_process
 from paracap.training import wandb_run
 from paracap.training.loggers import set_logger_step
 from paracap.training.optimizers import optimizer_settings
+from paracap.training.sharing import public_settings
 
 RUN_KEY = "paracap_run"
 
 
 class RunMetadata(Callback):
-    """Writes `config.yaml`, hands it to the loggers, and saves what a resume must keep.
+    """Writes `config.yaml`, hands its public part to the loggers, and saves what a resume must keep.
 
     Args:
         path: Where the configuration goes.
@@ -37,7 +38,7 @@ class RunMetadata(Callback):
             with replacing(self.path) as file:
                 file.write(yaml.safe_dump(dict(self.config), sort_keys=False).encode())
         for logger in trainer.loggers:
-            logger.log_hyperparams(dict(self.config))
+            logger.log_hyperparams(public_settings(self.config))
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         if len(set(from_every_process(trainer, (pl_module.objective.phase, trainer.global_step)))) > 1:

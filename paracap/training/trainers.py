@@ -38,6 +38,15 @@ def make_trainer(options: Mapping[str, Any]) -> Trainer:
         return Trainer(**options)
 
 
+def require_an_end(options: Mapping[str, Any]) -> None:
+    """Lightning would take 1,000 epochs."""
+    is_limited = options["max_steps"] != -1 or options["max_time"] or options["fast_dev_run"]
+    if options["max_epochs"] is None and not is_limited:
+        raise ParacapError(
+            "Nothing says how long to train. Set --trainer.max_epochs, or name a recipe with -c."
+        )
+
+
 def is_first_process(options: Mapping[str, Any]) -> bool:
     """Only a Trainer knows every launcher's variables, and the run's own needs the first process's folder."""
     placement = deepcopy({name: options[name] for name in _PLACEMENT})  # a strategy serves one Trainer

@@ -31,6 +31,8 @@ class ValidationSummary(Callback):
         scores = validation_scores(trainer)  # a barebones Trainer logs none
         if trainer.sanity_checking or not (trainer.is_global_zero and scores):
             return
+        if scores["images"] < 2:  # It has neither a decoy nor a CIDEr.
+            return
         self.failures = failures(scores["grounding_gap"], paragraphs)
         store = store_of(trainer)
         if scores["images"] < len(store.split("val")):  # the signature would claim the whole split

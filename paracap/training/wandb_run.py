@@ -2,33 +2,46 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.strategies import ParallelStrategy
-from pytorch_lightning.utilities import rank_zero_warn
+from pytorch_lightning.utilities import rank_zero_info, rank_zero_warn
 
+from paracap.atomic import reporting_failure
 from paracap.errors import ParacapError
+from paracap.models.base import checkpoint as checkpoints
+from paracap.training.sharing import shareable
 
 _OFFLINE = ("offline", "dryrun")
+# W&B would otherwise send what is printed, the command line, the working folder and its git remote.
+_PRIVATE: dict[str, Any] = {"console": "off", "x_disable_meta": True, "disable_git": True, "save_code": False}
 
 
 @dataclass(frozen=True)
 class WandbOptions:
-    """What Weights & Biases gets besides the configuration, the curves and the paragraphs.
+    """What Weights & Biases gets besides the settings, without their paths, and the curves.
 
     Args:
-        images: The folder of the store's photos. Without it, the table of paragraphs shows the bare boxes.
-        log_model: Upload `best.ckpt` as an artifact when the run ends.
+        images: The folder of the store's photos, to send five of them beside the model's paragraphs.
+        log_model: Upload `best.ckpt`, as an export has it, when the run ends.
+        texts: Send five images' ids, paragraphs and references from each validation.
     """
 
     images: str | None = None
     log_model: bool = False
+    texts: bool = False
+
+
+def reporting_full_disk() -> AbstractContextManager[None]:
+    return reporting_failure("W&B's files, in the run's folder, $WANDB_DATA_DIR or the temporary folder,")
 
 
 def find_logger(loggers: Iterable[Logger] | None) -> WandbLogger | None:
@@ -61,14 +74,15 @@ def start_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
     # WandbLogger would start it with arguments that W&B warns of: `anonymous`, and in a sweep the project.
     if run is None and trainer.is_global_zero:
         in_sweep, is_offline = os.environ.get("WANDB_SWEEP_ID"), wandb.setup().settings.mode in _OFFLINE
-        run = wandb.init(
-            name=os.environ.get("WANDB_NAME", "/".join(folder.resolve().parts[-2:])),
-            project=None if in_sweep else project,
-            id=None if in_sweep else run_id or os.environ.get("WANDB_RUN_ID"),
-            dir=folder,
-            resume="allow",
-            settings=wandb.Settings(silent=is_offline, console="off"),
-        )
+        settings = wandb.Settings(silent=is_offline, **_PRIVATE)
+        start = partial(wandb.init, project=None if in_sweep else project, dir=folder, settings=settings)
+        try:
+            run = start(id=None if in_sweep else run_id, resume="allow")
+        except wandb.CommError:  # The client asks for a deleted run until it times out.
+            if not run_id:
+                raise
+            rank_zero_info(f"W&B does not resume its run {run_id}, which may be deleted. Starting a new one.")
+            run = start(id=uuid4().hex[:8])
         run.define_metric("trainer/global_step")
         run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
     return WandbLogger(experiment=run, project=project, save_dir=folder)
@@ -110,9 +124,9 @@ def dir_for_spawn(trainer: Trainer) -> Iterator[None]:
             os.environ["WANDB_DIR"] = before
 
 
-def log_best(logger: WandbLogger, best: Path, saved: Mapping[str, Any], upload: bool) -> None:
+def log_best(logger: WandbLogger, best: Mapping[str, Any], upload: bool) -> None:
     """Put the best checkpoint's score in the run's summary, which otherwise has only the last epoch's."""
-    run = logger.experiment
+    run, saved = logger.experiment, best[checkpoints.KEY]
     if saved["val_cider"] is not None:
         run.summary["val/best_cider"] = saved["val_cider"]
     if upload:
@@ -120,5 +134,7 @@ def log_best(logger: WandbLogger, best: Path, saved: Mapping[str, Any], upload: 
 
         metadata = {name: saved[name] for name in ("architecture", "phase", "val_cider")}
         artifact = wandb.Artifact(f"model-{run.id}", type="model", metadata=metadata)
-        artifact.add_file(str(best))
-        run.log_artifact(artifact, aliases=["best"])
+        with reporting_full_disk():
+            with artifact.new_file("best.ckpt", "wb") as file:
+                torch.save(shareable(best), file)
+            run.log_artifact(artifact, aliases=["best"])

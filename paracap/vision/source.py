@@ -12,9 +12,9 @@ from paracap.data.features.source import Wanted
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths
 from paracap.data.records import NamedRegions
 from paracap.errors import ParacapError
-from paracap.text.display import printable
+from paracap.text.display import counted, printable
 from paracap.vision import DEFAULT_EXTRACTOR
-from paracap.vision.photos import NamedPhoto, photos_in
+from paracap.vision.photos import NamedPhoto, open_photo, photos_in
 
 if TYPE_CHECKING:
     from paracap.vision.extractor import Extractor
@@ -66,6 +66,21 @@ def read_photos(photos: Sequence[NamedPhoto], extractor: "Extractor") -> Iterato
             log.warning("Skipped %s.", outcome)
         else:
             yield NamedRegions(name, outcome.regions, printable(path))
+
+
+def require_readable(paths: Sequence[Path]) -> None:
+    """Decoding takes a small share of the time that extraction does, which a mended photo starts again."""
+    faults = []
+    for path in paths:
+        try:
+            open_photo(path)
+        except ParacapError as error:
+            faults.append(str(error))
+    if faults:
+        raise ParacapError(
+            f"{counted(len(faults), 'photo')} cannot be read; mend that, or leave such images out with "
+            "--skip-missing:\n  " + "\n  ".join(faults[:20] + ["..."] * (len(faults) > 20))
+        )
 
 
 def find_photos(paths: list[Path]) -> list[NamedPhoto]:

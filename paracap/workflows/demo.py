@@ -59,7 +59,6 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
         "model.dropout": 0.0,  # every scene is new, so there is little to learn by heart
         "trainer.max_epochs": epochs,
         "trainer.devices": 1,
-        "trainer.enable_model_summary": False,
     }
     fit("bypass_xe", "small", data=store, out=run.path, settings=settings)
     paragraphs = load(run.best).caption_store(store, "test")

@@ -1,8 +1,10 @@
 import json
+import re
 import shutil
 
 import pytest
 import yaml
+from PIL import Image
 
 import paracap
 from paracap import ParacapError
@@ -89,10 +91,38 @@ def test_a_hub_id_opens_an_export(exported, scene_store, tmp_path, monkeypatch):
     )
 
 
-def test_an_adapter_writes_the_same_in_plain_peft(tuned, bases, tmp_path):
-    folder = paracap.export(tuned / "best.ckpt", tmp_path / "adapter")
+def test_a_second_export_keeps_what_the_user_wrote_in_the_card(exported, trained, scene_store, tmp_path):
+    card = shutil.copytree(exported, tmp_path / "copy") / "README.md"
+    edited = card.read_text(encoding="utf-8").replace("---\n", "---\nlicense: mit\n", 1) + "\nCafé notes.\n"
+    card.write_text(edited, encoding="utf-8-sig", newline="\r\n")
+    paracap.export(trained / "best.ckpt", card.parent, data=scene_store, metrics="cider")
+    text = card.read_text(encoding="utf-8")
+    assert (text.startswith("---\nlicense: mit\n"), text.endswith("\nCafé notes.\n")) == (True, True)
+    assert ("On the test split" in text, "On the val split" in text) == (True, False)
+
+    for mine in (text.replace("## Scores", "## Scores\nOn my ward."), "A card without marks."):
+        card.write_text(mine, encoding="utf-8")
+        with pytest.raises(ParacapError, match=r"README\.md may hold text of yours"):
+            paracap.export(trained / "best.ckpt", card.parent)
+        assert card.read_text(encoding="utf-8") == mine
+
+
+def test_an_adapter_names_no_folder_and_its_cards_snippets_run(tuned, bases, tmp_path, monkeypatch, capsys):
+    folder, base = paracap.export(tuned / "best.ckpt", tmp_path / "adapter"), bases["idefics3"]
     assert json.loads((folder / "paracap.json").read_text())["paracap"]["spec"]["vocabulary"] == []
     assert len({file.stat().st_mode for file in folder.iterdir()}) == 1
-    ours = paracap.load(folder).caption(photo(), **FREE, max_words=40).text
-    theirs = generated(bases["idefics3"], photo(), PROMPT, 30, adapter=folder)
-    assert ours[: len(theirs) - 1] == theirs[:-1] != generated(bases["idefics3"], photo(), PROMPT, 30)[:-1]
+    assert not [file for file in folder.iterdir() if base.parent.name.encode() in file.read_bytes()]
+    with pytest.raises(ParacapError, match="local folder; give their copy as --extractor"):
+        paracap.load(folder)
+
+    monkeypatch.chdir(tmp_path)
+    photo().save("photo.jpg")
+    card = (folder / "README.md").read_text(encoding="utf-8")
+    card = card.replace("path/to/this/folder", str(folder)).replace("path/to/the/base", str(base))
+    for snippet in re.findall(r"(?s)```python\n(.*?)```", card):
+        capsys.readouterr()
+        exec(snippet.replace("max_new_tokens=200", "max_new_tokens=30"), {})
+        theirs = " ".join(capsys.readouterr().out.split())
+        assert theirs
+    ours = paracap.load(folder, extractor=base).caption("photo.jpg", **FREE, max_words=40).text
+    assert ours[: len(theirs) - 1] == theirs[:-1] != generated(base, Image.open("photo.jpg"), PROMPT, 30)[:-1]

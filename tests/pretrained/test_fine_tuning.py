@@ -93,3 +93,33 @@ def test_a_base_that_has_moved_is_named_and_another_is_refused(tuned, bases, alb
     assert paracap.load(tuned / "best.ckpt", extractor=copy).caption(album / "1.png").text == expected
     with pytest.raises(ParacapError, match="other weights"):
         paracap.load(tuned / "best.ckpt", extractor=vision_language_model(tmp_path / "other", seed=1))
+
+
+def store_with(text, album, base, folder):
+    (folder / "texts.json").write_text(json.dumps([{"id": 0, "paragraph": text, "split": "train"}]))
+    options = {"images": album, "extractor": base, "tagger": "textblob", "progress": False}
+    return paracap.prepare(folder / "texts.json", out=folder / "store", words="characters", **options)
+
+
+@pytest.mark.parametrize(
+    "text", ["A dog. " * 25 + "The end.", "red " * 99 + "dog.", "猫が寝ている" * 40 + "。"]
+)
+def test_the_whole_text_is_trained_on_and_may_be_written(text, album, bases, tmp_path):
+    store = store_with(text, album, bases["idefics3"], tmp_path)
+    model = paracap.load(
+        fine_tune(store, tmp_path / "run", trainer__max_epochs=1, decoding__max_words=None) / "best.ckpt"
+    ).model
+    data = paracap.ParagraphDataModule(store.path, max_sentences=20, max_words=80)
+    data.tokenizer = model.tokenizer
+    (batch,) = data.train_dataloader()
+    assert " ".join(model.detokenize(batch.paragraphs)[0]) == text
+    (sentences,), limits = batch.paragraphs.sentences(), model.generator.constraints()
+    assert len(sentences) <= limits.max_sentences
+    assert max(map(len, sentences)) <= limits.max_tokens
+    assert max(len(one.split()) for one in model.tokenizer.decode(sentences)) <= limits.max_words
+
+
+def test_a_text_that_the_model_cannot_hold_is_refused(album, bases, tmp_path):
+    store = store_with("猫が寝ている。 " * 900, album, bases["idefics3"], tmp_path)
+    with pytest.raises(ParacapError, match=r"Image '0' .* takes [\d,]+ tokens, and .* holds 2,048"):
+        fine_tune(store, tmp_path / "run")

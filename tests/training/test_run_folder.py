@@ -77,7 +77,7 @@ def test_a_store_that_is_prepared_anew_is_not_taken_for_the_first(scene_store, t
     with pytest.raises(ParacapError, match="old was replaced by another store"):
         fit(old, tmp_path / "run", "bypass", *flags)
     assert not logged(tmp_path / "run", "train/reward")
-    with pytest.warns(UserWarning, match="old has other contents than the store"):
+    with pytest.raises(ParacapError, match=r"old has other contents than the store.*--init_from"):
         fit(old, tmp_path / "run", "bypass", f"--ckpt_path={tmp_path / 'run' / 'last.ckpt'}")
 
 

@@ -1,19 +1,19 @@
 """The real client, offline, and what it wrote."""
 
-import hashlib
-from base64 import b64encode
+import errno
 
 import numpy as np
 import pytest
 import wandb
 import yaml
 from PIL import Image
+from torch.testing import assert_close
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 import paracap
 from paracap.cli.main import main
 from paracap.training.recipes import FOLDER, shipped_recipes
-from tests.running import SHORT, arguments, command, environment, fit, logged
+from tests.running import SHORT, arguments, command, environment, fit, logged, weights
 from tests.training.wandb_files import OfflineRun
 
 ON = ["--trainer.logger=true", "--trainer.limit_train_batches=2"]
@@ -45,6 +45,7 @@ def photos(scene_store, tmp_path_factory):
 @pytest.fixture(scope="module")
 def two_phases(scene_store, photos, tmp_path_factory):
     flags = [*ON, "--trainer.max_epochs=2", "--wandb.log_model=true", f"--wandb.images={photos}"]
+    flags.append("--wandb.texts=true")
     with pytest.warns(UserWarning, match="without its photo") as warnings:
         folder = fit(scene_store, tmp_path_factory.mktemp("run"), "bypass", *flags)
     assert sum("without its photo" in str(one.message) for one in warnings) == 2
@@ -58,9 +59,10 @@ def is_red(picture):
     return red > 2 * green
 
 
-def test_the_run_has_the_whole_configuration(two_phases):
+def test_the_run_has_the_whole_configuration_but_its_paths(two_phases):
     folder, run = two_phases
     config = yaml.safe_load((folder / "config.yaml").read_text())
+    config["data"]["path"] = config["wandb"]["images"] = "(not sent)"
     assert {key: run.config[key] for key in config} == config
     assert run.config["reward"]["class_path"] == "paracap.rewards.ReplacementReward"
 
@@ -96,8 +98,8 @@ def test_the_best_checkpoint_is_one_artifact_and_its_score_is_in_the_summary(two
     folder, run = two_phases
     (model,) = run.models
     (entry,) = model.manifest.contents
-    digest = b64encode(hashlib.md5((folder / "best.ckpt").read_bytes()).digest()).decode()
-    assert (entry.path, entry.digest, model.name) == ("best.ckpt", digest, f"model-{run.run.run_id}")
+    assert (entry.path, model.name) == ("best.ckpt", f"model-{run.run.run_id}")
+    assert_close(weights(entry.local_path), weights(folder / "best.ckpt"))
     assert "best" in model.aliases
     assert run.summary["val/best_cider"] == pytest.approx(max(score for _, score in run.curve("val/cider")))
 
@@ -120,12 +122,13 @@ def test_a_store_without_boxes_shows_the_bare_photos_and_nothing_is_uploaded_una
     (table,) = run.tables()
     assert [row["image"] and is_red(row["image"]) for row in table] == [True, True, True, None, None]
     assert not run.models
+    assert not any(row["references"] for row in table)
 
 
 def test_a_logger_of_ones_own_gets_the_table_and_keeps_its_log_model(scene_store, tmp_path):
     options = {"save_dir": str(tmp_path), "project": "mine", "log_model": True}
     logger = yaml.safe_dump({"class_path": "WandbLogger", "init_args": options})
-    fit(scene_store, tmp_path / "run", "bypass_xe", *ON, f"--trainer.logger={logger}")
+    fit(scene_store, tmp_path / "run", "bypass_xe", *ON, f"--trainer.logger={logger}", "--wandb.texts=true")
     (run,) = OfflineRun.all_in(tmp_path)
     assert (run.run.project, len(run.models), len(list(run.tables()))) == ("mine", 1, 1)
 
@@ -133,11 +136,22 @@ def test_a_logger_of_ones_own_gets_the_table_and_keeps_its_log_model(scene_store
 def test_a_spawned_process_writes_its_table_into_the_runs_folder(scene_store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", environment()["GLOO_SOCKET_IFNAME"])
-    folder = fit(scene_store, tmp_path / "run", "bypass_xe", *ON, "--trainer.strategy=ddp_spawn")
+    folder = fit(
+        scene_store, tmp_path / "run", "bypass_xe", *ON, "--trainer.strategy=ddp_spawn", "--wandb.texts=true"
+    )
     (run,) = OfflineRun.all_in(folder)
     (row,) = (row for row in run.history if "val/paragraphs.path" in row)
     assert (run.files / row["val/paragraphs.path"]).is_file()
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_full_disk_under_wandb_is_named(scene_store, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("shutil.copyfile", full)  # as the client stages a table
+    with pytest.raises(paracap.ParacapError, match=r"W&B's files.*make room on the disk"):
+        fit(scene_store, tmp_path, "bypass_xe", *ON, "--wandb.texts=true")
 
 
 def test_a_missing_folder_of_photos_is_refused_before_training(scene_store, tmp_path):
@@ -155,7 +169,7 @@ def test_it_goes_offline_without_a_key_and_a_resume_continues_its_run(scene_stor
     # Should it try to go online, it reaches only a closed port of this machine.
     env |= {"WANDB_BASE_URL": "http://127.0.0.1:9", "WANDB_ERROR_REPORTING": "false"}
     folder = tmp_path / "run"
-    done = command(*arguments(scene_store, folder, "bypass", *ON), env=env)
+    done = command(*arguments(scene_store, folder, "bypass", *ON, "--wandb.texts=true"), env=env)
     assert done.stderr.count("wandb sync") == 1
     command("fit", f"--ckpt_path={folder / 'last.ckpt'}", "--self_critical.epochs=2", env=env)
 

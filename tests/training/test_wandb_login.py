@@ -13,7 +13,7 @@ import pytest
 import wandb
 
 from paracap import ParacapError
-from tests.running import arguments, command, fit
+from tests.running import arguments, checkpoint, command, fit, in_process
 from tests.training.wandb_files import OfflineRun
 
 KEY = "0123456789" * 4
@@ -28,6 +28,7 @@ ANSWER = {
     "upsertBucket": {"bucket": BUCKET},
     "createRunFiles": {"runID": "1", "uploadHeaders": [], "files": []},
 }
+DELETED = "run was previously created and deleted; try a new run id"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -37,10 +38,14 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         body = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
         self.server.received.append((self.headers["Authorization"], body))
-        self.send_response(self.server.status)
+        is_gone = (
+            self.server.deleted and f'"name":"{self.server.deleted}"'.encode() in body and b"upsert" in body
+        )
+        answer = {"errors": [{"message": DELETED}]} if is_gone else {"data": ANSWER}
+        self.send_response(409 if is_gone else self.server.status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps({"data": ANSWER}).encode())
+        self.wfile.write(json.dumps(answer).encode())
 
     def log_message(self, *_):
         pass
@@ -50,6 +55,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.received, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
+        server.deleted = None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         for name in [name for name in os.environ if name.startswith(("WANDB", "NETRC", "XDG"))]:
             monkeypatch.delenv(name)
@@ -84,6 +90,19 @@ def test_after_wandb_login_the_run_goes_to_that_host_unless_a_mode_says_otherwis
     server.received.clear()
     assert OfflineRun.all_in(fit(scene_store, tmp_path / "offline", "bypass_xe", *ON))
     assert not server.received
+
+
+def test_a_resume_goes_on_when_its_run_has_been_deleted(server, scene_store, tmp_path, monkeypatch):
+    monkeypatch.setenv("WANDB_BASE_URL", server.url)
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    monkeypatch.setenv("WANDB_INIT_TIMEOUT", "4")
+    last = fit(scene_store, tmp_path / "run", "bypass_xe", *ON) / "last.ckpt"
+    server.deleted = checkpoint(last)["paracap_run"]["wandb_id"]
+    monkeypatch.setitem(BUCKET, "name", "another")
+    server.received.clear()
+    in_process(["fit", f"--ckpt_path={last}", "--trainer.max_epochs=2"])
+    assert (checkpoint(last)["global_step"], checkpoint(last)["paracap_run"]["wandb_id"]) == (4, "another")
+    assert any(b"train/loss_per_word" in body for _, body in server.received)
 
 
 def test_without_a_key_only_that_run_is_offline(server, scene_store, tmp_path, monkeypatch):

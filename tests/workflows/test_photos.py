@@ -192,9 +192,19 @@ def test_a_checkpoint_of_imported_features_explains_itself(trained, scene_store,
     assert captioner.caption(scene_store.regions(scene_store.splits["test"][0]).features).text
 
 
-def test_prepare_names_an_unreadable_photo_and_goes_on(encoder, tmp_path, caplog):
+def test_unreadable_photos_stop_prepare_before_the_extractor_unless_they_may_be_skipped(
+    encoder, tmp_path, caplog
+):
     (write_album(tmp_path) / "photos/2.jpg").write_bytes(b"")
-    assert prepare(tmp_path, tmp_path / "store", extractor=encoder).splits["train"] == ["0", "1", "3"]
+    with pytest.raises(
+        ParacapError, match=r"(?s)1 photo cannot be read.*--skip-missing.*2\.jpg: this is no photo"
+    ):
+        prepare(tmp_path, tmp_path / "store", extractor=tmp_path / "no-model")
+    assert prepare(tmp_path, tmp_path / "store", extractor=encoder, skip_missing=True).splits["train"] == [
+        "0",
+        "1",
+        "3",
+    ]
     assert re.search(r"photos.2\.jpg: this is no photo", caplog.text)
 
 

@@ -53,7 +53,7 @@ class ServerBackend(Backend):
         self._pillow = Lock()
 
     @cached_property
-    def model(self) -> str:  # type: ignore[override]
+    def model(self) -> str:
         """The one that is named, or else the server's only one."""
         try:
             names = [self.name] if self.name else [one.id for one in self._client.models.list()]

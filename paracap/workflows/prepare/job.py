@@ -29,7 +29,7 @@ from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
 from paracap.text.word_rules import PTB, WordRules, word_rules
 from paracap.vision import DEFAULT_EXTRACTOR
-from paracap.vision.source import PhotoFiles
+from paracap.vision.source import PhotoFiles, require_readable
 from paracap.workflows.prepare.filling import TextTally, copy_regions
 from paracap.workflows.prepare.paragraphs import PARAGRAPH_CHOICES, make_paragraphs, with_words
 from paracap.workflows.prepare.phrases import RegionPhraseFiles
@@ -86,7 +86,7 @@ def prepare(
         paragraphs: Keep `all` of an image's texts, only the `first`, or `join` them into one.
         image_list: The images of a DenseCap HDF5 file, a line for each row.
         phrases: A text for each region, which `RttGan` attends to: an image's rows, in its regions' order.
-        skip_missing: Leave out images that have no photo or features, instead of stopping.
+        skip_missing: Leave out images that have no readable photo or no features, instead of stopping.
         skip_empty: Leave out texts that have no words, instead of stopping.
         float16: Store the features at half the size.
         words: `ptb`, `spaces` or `characters`. By default that of a `vocabulary` store, or else `ptb`.
@@ -133,9 +133,7 @@ def prepare(
         chosen_tagger = load_tagger(tagger)
         unneeded = copy_regions(source, writer, catalogue, needed, float16=float16, progress=progress)
         missing = [row for row in wanted if row.id not in writer.shapes]
-        # Absent photos were refused above, and unreadable ones stop nothing.
-        may_skip = bool(writer.shapes) and (skip_missing or isinstance(source, PhotoFiles))
-        _account_for(missing, unneeded, source, may_skip)
+        _account_for(missing, unneeded, source, skip_missing and bool(writer.shapes))
         ids = sorted(writer.shapes, key=natural_order)
         split_of = split_of or draw_splits(ids, seed, val_fraction, test_fraction)
 
@@ -252,7 +250,7 @@ def _check_has_training(splits: Iterable[str]) -> None:
 def _check_has_photos(
     source: PhotoFiles, wanted: Sequence[Annotation], catalogue: Catalogue, skip_missing: bool
 ) -> None:
-    """Each image needs one photo. That shows from the names, before any is extracted."""
+    """Each image needs one photo that can be read. That shows before any is extracted."""
     photos_of = defaultdict(list)
     for photo in source.photos:
         photos_of[catalogue.find(photo.name)].append(photo)
@@ -267,6 +265,8 @@ def _check_has_photos(
                     f"{row.place}: the image {quoted(row.name)} could be {printable(one.path)} or "
                     f"{printable(other.path)}; remove one, or name only the other's folder with --images"
                 )
+    if not skip_missing:
+        require_readable([photo.path for row in wanted for photo in photos_of[row.id]])
 
 
 def _resume_key(source: RegionSource, needed: Collection[str], float16: bool) -> str | None:
