@@ -38,7 +38,7 @@ class Generator:
         tokenizer: The policy's.
         caps: Those of training, which hold where the settings name none.
         decoding: The settings to use where a call gives none.
-        frequencies: The training split's document frequencies, for MBR.
+        frequencies: Weigh the n-grams in MBR. Without them, all weigh the same.
         sentence_limit: The most sentences that the policy can write.
         max_batch_size: Images are taken in groups whose samples or beams stay under this number.
         context: Entered for the length of one decoding, in which no weight may change.

@@ -11,7 +11,7 @@ from paracap import ParacapError
 from paracap.cli.main import main
 from paracap.models.pretrained import PROMPT
 from tests.pretrained.runs import FREE, generated
-from tests.running import checkpoint, in_process
+from tests.running import ROOT, checkpoint, in_process
 from tests.vision.samples import photo
 
 
@@ -36,8 +36,10 @@ def test_an_export_opens_wherever_a_checkpoint_does(exported, trained, scene_sto
     paracap.fit(data=scene_store, out=tmp_path / "run", init_from=exported, settings=settings)
 
 
-def test_it_holds_no_n_grams_and_no_optimiser(exported, trained):
-    assert checkpoint(trained / "best.ckpt")["paracap"]["frequencies"]["keys"][3].numel()
+def test_it_holds_no_optimiser_and_not_an_earlier_checkpoints_n_grams(tmp_path):
+    earlier = ROOT / "tests/release/frozen/cross_entropy/last.ckpt"
+    assert checkpoint(earlier)["paracap"]["frequencies"]["keys"][3].numel()
+    exported = paracap.export(earlier, tmp_path)
     assert sorted(path.name for path in exported.iterdir()) == [
         "README.md",
         "paracap.json",

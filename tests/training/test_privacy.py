@@ -9,7 +9,7 @@ import wandb
 
 import paracap
 from paracap.data.scenes import write_scenes
-from tests.running import fit
+from tests.running import checkpoint, fit
 from tests.training.wandb_files import OfflineRun
 
 NAME = "quillfeather"
@@ -66,6 +66,7 @@ def test_an_uploaded_model_and_an_export_hold_single_words_and_no_path(home):
     uploaded = torch.load(entry.local_path, weights_only=True)
     export = paracap.export(folder / "best.ckpt", home / "export")
     settings = json.loads((export / "paracap.json").read_text())
+    assert checkpoint(folder / "last.ckpt")["paracap"]["frequencies"] is None
     for saved in (uploaded, settings):
         vocabulary = saved["paracap"]["spec"].pop("vocabulary")
         assert NAME in vocabulary

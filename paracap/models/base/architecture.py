@@ -69,7 +69,7 @@ class Architecture(LightningModule, ABC):
         self.tokenizer = WordTokenizer(spec.vocabulary, spec.word_rules)
         self.decoding = decoding or Decoding()
         self.loss_weights = {"words": 1.0, "stop": 1.0}  # an architecture adds those of its own losses
-        self.frequencies: DocumentFrequencies | None = None  # of the training split, for MBR
+        self.frequencies: DocumentFrequencies | None = None  # for MBR, where the checkpoint has them
 
     @property
     def tokenizer(self) -> Tokenizer:

@@ -144,16 +144,6 @@ def require_base(saved: dict[str, Any] | None, given: BaseWeights | None) -> Non
         )
 
 
-def frequencies_to_dict(frequencies: DocumentFrequencies) -> dict[str, Any]:
-    """Values that `torch.load(weights_only=True)` accepts."""
-    return {
-        "words": list(frequencies.table.words),
-        "keys": [torch.from_numpy(keys) for keys in frequencies.table.keys],
-        "counts": [torch.from_numpy(counts).int() for counts in frequencies.counts],
-        "images": frequencies.images,
-    }
-
-
 def frequencies_from_dict(saved: dict[str, Any]) -> DocumentFrequencies:
     words = {word: number for number, word in enumerate(saved["words"])}
     table = NgramTable(words, [keys.cpu().numpy() for keys in saved["keys"]])

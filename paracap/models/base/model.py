@@ -14,7 +14,7 @@ from torch.optim.lr_scheduler import LRScheduler, StepLR
 from paracap.bounds import Count, Natural, Positive, Share, Weight, Width, check_bounds, require
 from paracap.data.batch import Batch
 from paracap.data.datamodule import run_seed, store_of
-from paracap.data.frequencies import training_frequencies, training_length
+from paracap.data.frequencies import training_length
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.spec import DataSpec
 from paracap.decoding import Decoding
@@ -96,8 +96,6 @@ class ParagraphModel(Architecture):
         self.generator.constraints()  # refuse impossible settings now, not after an epoch
         if stage != "predict":
             self.evaluation.prepare(store, "test" if stage == "test" else "val")
-        if stage == "fit" and store.splits.get("train"):
-            self.frequencies = training_frequencies(store)
 
     def configure_optimizers(self) -> Any:
         names = self._own_weights()
@@ -178,7 +176,7 @@ class ParagraphModel(Architecture):
             "architecture": checkpoints.class_path(type(self)),
             "spec": self.spec.to_dict(),
             "decoding": asdict(self.decoding),
-            "frequencies": self.frequencies and checkpoints.frequencies_to_dict(self.frequencies),
+            "frequencies": None,  # Earlier checkpoints have the training n-grams here.
             "phase": self.objective.phase,
             "val_cider": scores.get("cider"),
             "val_scores": scores,
