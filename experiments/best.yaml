@@ -1,4 +1,4 @@
-# What measured best on the validation split of stanford-boxes, under small.yaml: Up-Down, rewarded for
+# What measured best on the validation split of the Stanford paragraphs, under small.yaml: Up-Down, rewarded for
 # CIDEr-D and against invented objects, with a beam at the commonest length of the training paragraphs.
 model:
   class_path: paracap.models.UpDown

@@ -20,7 +20,6 @@ from paracap.models.base.objective import CrossEntropy
 from paracap.rewards import SelfCritical
 from paracap.text.display import counted
 from paracap.training import wandb_run
-from paracap.training.allocator import ReleaseFreedMemory, keep_freed_memory
 from paracap.training.checkpoint_loading import (
     StartingCheckpoint,
     require_resumable,
@@ -70,7 +69,6 @@ class Run:
 
     def fit(self) -> Path:
         """Train, and return the run's folder, on every process."""
-        keep_freed_memory()
         parts = self._instantiate()
         self.is_rank_zero = is_first_process(parts.trainer)
         rewards = as_list(parts.reward)
@@ -195,7 +193,7 @@ class Run:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
-        callbacks += [ValidateLastEpoch(), ValidationSummary(), ReleaseFreedMemory()]
+        callbacks += [ValidateLastEpoch(), ValidationSummary()]
         callbacks += [Announcement()] * (first_step == 0)
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None

@@ -57,6 +57,8 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
     _mark(folder, prepared.fingerprint)
     settings = {
         "model.dropout": 0.0,  # every scene is new, so there is little to learn by heart
+        "model.lr_decay": 0.8,  # slower than small's, since an epoch is short
+        "model.lr_decay_epochs": 6,
         "trainer.max_epochs": epochs,
         "trainer.devices": 1,
     }

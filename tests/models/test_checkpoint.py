@@ -40,7 +40,7 @@ def test_a_pickled_object_is_never_run(tmp_path):
     ("entry", "message"),
     [
         ({"format": 3}, "format 3.*Upgrade"),
-        ({"architecture": "gone.Model"}, "gone.Model.*cannot be imported"),
+        ({"architecture": "gone.Model"}, "gone.Model.*is not imported unasked"),
     ],
 )
 def test_a_checkpoint_that_cannot_be_opened_says_why(trained, tmp_path, entry, message):

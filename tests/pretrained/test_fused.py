@@ -85,7 +85,7 @@ def test_the_tuned_tower_gives_the_tokens_of_the_plain_one(bases, family, by_hea
 def test_bfloat16_is_chosen_where_the_device_has_it_but_a_checkpoint_must_be_asked(bases, tuned, monkeypatch):
     def precision(captioner):
         assert captioner.caption(photo(), max_words=3).text
-        return captioner.model.language.head.weight.dtype
+        return next(captioner.model.parameters()).dtype
 
     monkeypatch.setattr(paracap.vision.devices, "cpu_has_bfloat16", lambda: True)
     assert precision(paracap.pretrained(bases["llava"], device="cpu")) == torch.bfloat16

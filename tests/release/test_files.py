@@ -94,6 +94,8 @@ def test_a_stopped_first_phase_ends_as_it_does_in_the_release(frozen):
     rows, released_rows = logged(f"{phase}/metrics.csv"), logged(f"{phase}_resumed.csv")
     for row, released in zip(rows, released_rows, strict=True):
         assert row["phase"] == released.pop("phase")
+        for name in ("train/reward", "train/baseline"):  # the release logged a sentence's, not a paragraph's
+            assert (released.pop(name, None) is None) == (name not in row)
         for name, cell in released.items():
             assert float(row[name]) == pytest.approx(float(cell), rel=1e-4, abs=1e-5), (name, row["step"])
 

@@ -212,7 +212,7 @@ def test_image_text_scores_are_kept_until_a_photo_changes(folder, scene_store):
     first = clip_score()
     assert clip_score() == first
     samples.photo(9).save(photo)
-    assert clip_score()[0] != first[0]
+    assert clip_score()[1] != first[1]
 
 
 def test_a_csv_of_the_users_is_not_replaced(folder, scene_store):

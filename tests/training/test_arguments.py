@@ -66,7 +66,7 @@ def test_the_bypass_recipe_is_the_papers(settings):
         ),
         ("a: &a [*a]", "inside its own anchor"),
         ("out: 2024-13-45", "mine.yaml is not YAML: month must be"),
-        ("out: \x07", "mine.yaml is not YAML: unacceptable character"),
+        ("out: \x07", "mine.yaml does not look like text"),
         (RECIPE.replace("max_epochs: 70", "max_epochs: many"), "mine.yaml.*max_epochs"),
         (RECIPE + "trainr:\n  devices: 1\n", "mine.yaml.*trainr"),
         (find_recipe("small").read_text(), "before any overlay"),
