@@ -74,6 +74,11 @@ def remove_partial_files(folder: Path) -> None:
             partial.unlink()
 
 
+def cache_folder() -> Path:
+    """For what can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paracap"
+
+
 def is_stream(path: Path) -> bool:
     """Such as /dev/stdout or a pipe, which holds nothing and must not be replaced."""
     return path.is_char_device() or path.is_fifo()

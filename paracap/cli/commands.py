@@ -17,7 +17,7 @@ import paracap
 from paracap.cli.keywords import add_decoding_flags, add_flags, pop_keywords
 from paracap.cli.paragraphs import add_output_arguments, deliver
 from paracap.errors import ParacapError
-from paracap.evaluation.tables import STYLES, TableReport
+from paracap.evaluation.tables import FORMATS, TableReport
 from paracap.outputs import IMAGE_SCORES, PREDICTIONS
 from paracap.text.display import counted, listed, printable, quoted, show
 
@@ -171,7 +171,7 @@ def compare(parser: ArgumentParser, argv: list[str]) -> None:
 
 
 def rating(parser: ArgumentParser, argv: list[str]) -> None:
-    from paracap.evaluation.pairing import Layout
+    from paracap.evaluation.layout import Layout
 
     steps = parser.add_subparsers(dest="step", required=True, metavar="STEP")
     summary = "write shuffled human and generated paragraphs, one sheet for each rater, and their key"
@@ -196,11 +196,13 @@ def rating(parser: ArgumentParser, argv: list[str]) -> None:
 
 
 def report(parser: ArgumentParser, argv: list[str]) -> None:
-    add_flags(parser, paracap.report, positional="checkpoints")
+    from paracap.evaluation.score import Layout, ScoringOptions
+
+    add_flags(parser, ScoringOptions, Layout, paracap.report, positional="runs", skip=["official"])
     _add_names(parser)
     add_decoding_flags(parser)
     options = vars(parser.parse_args(argv))
-    show(f"The report is {printable(paracap.report(_pop_named(options, 'checkpoints'), **options))}")
+    show(f"The report is {printable(paracap.report(_pop_named(options, 'runs'), **options))}")
 
 
 def reproduce(parser: ArgumentParser, argv: list[str]) -> None:
@@ -236,7 +238,7 @@ def _pop_named(options: dict[str, Any], key: str) -> list[str] | dict[str, str]:
 
 def _add_format(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--format", choices=STYLES, default="text", help="How to write the tables. (default: text)")
+    add("--format", choices=FORMATS, default="text", help="How to write the tables. (default: text)")
     add("--json", action="store_const", const="json", dest="format", help="Print one JSON object instead.")
 
 

@@ -11,10 +11,10 @@ from paracap.bounds import Limit, Natural, require
 from paracap.data.readers.annotations.columns import Columns
 from paracap.data.store import Store
 from paracap.errors import ParacapError
-from paracap.evaluation.labels import DIAGNOSTICS
-from paracap.evaluation.pairing import Texts, name_of
+from paracap.evaluation.labels import DIAGNOSTICS, best_of
+from paracap.evaluation.layout import Texts, name_of
 from paracap.evaluation.score import Scores, ScoringOptions, score_runs
-from paracap.evaluation.score_tables import comparison_tables
+from paracap.evaluation.score_tables import comparison_tables, score_record
 from paracap.evaluation.tables import Table, TableReport
 from paracap.metrics.bootstrap import RESAMPLES, Estimate, resample
 from paracap.metrics.selection import Metrics
@@ -27,12 +27,19 @@ class Comparison(TableReport):
     """What `paracap compare --json` prints, as a dict. It shows itself as tables.
 
     `["runs"][name][key]` holds `score` and `interval`, and for every run but the baseline also `difference`,
-    `difference_interval` and `p`. The counts of distinct n-grams and sentences have only a `score`.
+    `difference_interval` and `p`. The best run has `best`. The distinct counts have only a `score`.
     With several seeds, `score` is the mean of `by_seed`, and the intervals and `p` cover the seeds.
     """
 
     def tables(self) -> list[Table]:
         return comparison_tables(self)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [
+            {"run": printable(name), **score_record(key, result), "best": "best" in result}
+            for name, run in self["runs"].items()
+            for key, result in run.items()
+        ]
 
 
 def compare(
@@ -99,6 +106,11 @@ def compare_scores(
                     result |= {"difference": test["difference"], "difference_interval": test["interval"]}
                     result |= {"difference_image_interval": test["image_interval"]} if has_seeds else {}
                     result["p"] = test["p"]
+    for key in first.labels:
+        for name in best_of(
+            {name: run[key]["score"] for name, run in results.items()}, key, first.lower_is_better
+        ):
+            results[name][key]["best"] = True
     return Comparison(
         runs=results,
         baseline=baseline,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from paracap.data.readers.formats.paths import PathLike
@@ -31,16 +31,13 @@ DIAGNOSTICS = {
     **{f"distinct{order}": f"Distinct {order}-grams (%)" for order in range(1, 5)},
     "distinct_first_sentences": "Distinct first sentences",
 }
-IMAGE_LEVEL = {
-    "chair_s": "CHAIRs",
-    "chair_i": "CHAIRi",
-    "chair_recall": "CHAIR recall",
-    "clip_score": "CLIPScore",
-    "retrieval_at_1": "Retrieval at 1",
-}
+CHAIR = {"chair_s": "CHAIRs", "chair_i": "CHAIRi", "chair_recall": "CHAIR recall"}
+CHAIR |= {f"{key}_no_negations": f"{label}, no negations" for key, label in CHAIR.items()}
+IMAGE_LEVEL = CHAIR | {"clip_score": "CLIPScore", "retrieval_at_1": "Retrieval at 1"}
 LABELS = PARAGRAPH_LEVEL | IMAGE_LEVEL
 LABELS |= {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 
+_NO_BEST = re.compile(r"words|sentences|distinct(\d|_first_sentences)|grounding_gap")  # more is not better
 # Every run has a best.ckpt, and many are number 0 or seed0.
 _GENERIC_NAME = re.compile(r"(seed)?\d+|.*\.ckpt")
 
@@ -48,6 +45,15 @@ _GENERIC_NAME = re.compile(r"(seed)?\d+|.*\.ckpt")
 def label_of(key: str) -> str:
     """A user's own metric goes by its key."""
     return LABELS.get(key, key)
+
+
+def best_of(scores: Mapping[str, float], key: str, lower_is_better: Collection[str]) -> set[str]:
+    """The runs whose score is the best as a table shows it. There is none where all tie."""
+    shown = {name: round(score, 2) for name, score in scores.items()}
+    if _NO_BEST.fullmatch(key) or len(set(shown.values())) < 2:
+        return set()
+    best = (min if key in lower_is_better else max)(shown.values())
+    return {name for name, score in shown.items() if score == best}
 
 
 def name_runs(paths: Sequence[PathLike]) -> dict[str, Path]:

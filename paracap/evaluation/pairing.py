@@ -1,69 +1,25 @@
 """Finding each prediction's references, and refusing predictions that are not those of one whole split."""
 
 import logging
-import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
-from paracap.data.readers.annotations import Annotation, parse_annotations, read_annotations, texts_by_id
+from paracap.data.readers.annotations import Annotation, texts_by_id
 from paracap.data.readers.annotations.columns import plain_name
-from paracap.data.readers.formats.paths import PathLike
+from paracap.data.readers.annotations.entries import row_name
 from paracap.data.readers.ids import IdIndex
 from paracap.data.readers.split_names import split_named
 from paracap.data.store import Store
 from paracap.errors import ParacapError, located
+from paracap.evaluation.layout import Layout, Texts, as_store, is_same, name_of
 from paracap.text.display import counted, listed, printable, quoted
-
-Texts = PathLike | Store | Mapping[Any, Any] | Iterable[Any]
-"""A file or folder, a store, or the lists and dicts that a JSON file would hold."""
 
 EVERY_SPLIT = "all"
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """How to read files whose layout cannot be detected.
-
-    Args:
-        id_column: The predictions' column of image ids, where it cannot be detected.
-        text_column: The predictions' column of text.
-        reference_id_column: The references' column of image ids.
-        reference_text_column: The references' column of text.
-        encoding: The files' encoding, such as cp1252.
-    """
-
-    id_column: str | None = None
-    text_column: str | None = None
-    reference_id_column: str | None = None
-    reference_text_column: str | None = None
-    encoding: str | None = None
-
-    def read_predictions(self, source: Texts, name: str) -> list[Annotation]:
-        if store := as_store(source):
-            texts = {image: store.texts(image)[0] for ids in store.splits.values() for image in ids}
-            return parse_annotations(texts, name, role="predictions", allow_empty=True)
-        columns = {"id_column": self.id_column, "text_column": self.text_column}
-        return self._read(source, name, role="predictions", allow_empty=True, **columns)
-
-    def read_references(self, source: Texts, name: str) -> list[Annotation]:
-        columns = {"id_column": self.reference_id_column, "text_column": self.reference_text_column}
-        try:
-            return self._read(source, name, role="references", **columns)
-        except ParacapError as error:
-            # The reader names the flags that here belong to the predictions.
-            raise ParacapError(re.sub("--(id|text)-column", r"--reference-\1-column", str(error))) from None
-
-    def _read(self, source: Texts, name: str, **options: Any) -> list[Annotation]:
-        if isinstance(source, str | os.PathLike):
-            return read_annotations(source, encoding=self.encoding, **options)
-        return parse_annotations(source, name, **options)
 
 
 class References:
@@ -73,6 +29,7 @@ class References:
 
     def __init__(self, name: str, contents: Store | Sequence[Annotation]) -> None:
         self.name, self.store = name, contents if isinstance(contents, Store) else None
+        self.rows = [] if isinstance(contents, Store) else contents
         self._id_of_file: dict[str, str] = {}
         if isinstance(contents, Store):
             images = [image for ids in contents.splits.values() for image in ids]
@@ -87,9 +44,14 @@ class References:
         self._ids = frozenset(self.splits[EVERY_SPLIT])
 
     @classmethod
-    def read(cls, source: Texts, layout: Layout) -> "References":
+    def read(cls, source: Texts, layout: Layout, by_row: bool = False) -> "References":
         name = name_of(source, "the references")
-        return cls(name, as_store(source) or layout.read_references(source, name))
+        return cls(name, as_store(source) or layout.read_references(source, name, by_row))
+
+    @property
+    def is_by_row(self) -> bool:
+        """Whether they have no ids, and so belong only to the predictions that stand beside them."""
+        return bool(self.rows) and self.rows[0].name == row_name(1)
 
     def find(self, spelling: str) -> str | None:
         """Return the id that a number or a file name stands for, or None."""
@@ -152,14 +114,21 @@ def pair(
     runs: Mapping[str, Texts], source: Texts | None, layout: Layout, split: str | None, subset: bool
 ) -> Pairing:
     """Match named runs with one split of the references. `subset` keeps the images that all of them have."""
-    references = None if source is None else References.read(source, layout)
+    references = None
+    if source is not None:
+        references = References.read(
+            source, layout, by_row=any(is_same(run, source) for run in runs.values())
+        )
     predicted = {}
     for name, run in runs.items():
         shown = name_of(run, name)
-        rows = layout.read_predictions(run, shown)
+        by_row = references is not None and references.is_by_row
+        rows = layout.read_predictions(run, shown, by_row)
+        if references and by_row:
+            _check_rows(layout.read_references(run, shown, by_row), shown, references)
         if references is None:  # the first run says which images there are
             references = References(shown, as_store(run) or rows)
-            references.texts_of = lambda image: []
+            references.texts_of, references.rows = lambda image: [], []
         predicted[name] = _predictions(rows, shown, references)
     assert references is not None
     split = references.choose_split(split, (image for image, _ in next(iter(predicted.values()))))
@@ -172,16 +141,12 @@ def pair(
     return Pairing(references, split, ids, [[run[image] for image in ids] for run in texts])
 
 
-def name_of(source: Texts, otherwise: str) -> str:
-    """A source's path for messages, or `otherwise` if it has none."""
-    path = source.path if isinstance(source, Store) else source
-    return printable(os.fspath(path)) if isinstance(path, str | os.PathLike) else otherwise
-
-
-def as_store(source: Texts) -> Store | None:
-    if isinstance(source, str | os.PathLike) and Store.is_store(source):
-        return Store(source)
-    return source if isinstance(source, Store) else None
+def _check_rows(rows: Sequence[Annotation], name: str, references: References) -> None:
+    if texts_by_id(rows) != texts_by_id(references.rows):
+        raise ParacapError(
+            f"{name} has no ids, and its rows' references are not those of {references.name}; "
+            "give both files a column image_id"
+        )
 
 
 def _predictions(annotations: list[Annotation], name: str, references: References) -> list[tuple[str, str]]:
@@ -214,8 +179,9 @@ def _check_id_column(rows: Sequence[Annotation], ids: Sequence[str | None], refe
 
 def _check_text_column(rows: Sequence[Annotation], ids: Sequence[str | None], references: References) -> None:
     """A table of results often holds the references too, and a name such as `caption` may be either."""
-    rival = next((row.rival_column for row in rows if row.rival_column is not None), None)
-    if rival is None:
+    sides = {"--text-column": rows, "--reference-text-column": references.rows}
+    doubts = [(flag, row) for flag, side in sides.items() for row in side if row.rival_column is not None]
+    if not doubts:
         return
     copies = [
         plain_name(row.text) in map(plain_name, references.texts_of(image))
@@ -223,9 +189,10 @@ def _check_text_column(rows: Sequence[Annotation], ids: Sequence[str | None], re
         if image
     ]
     if 2 * sum(copies) > len(copies):
+        flag, row = doubts[0]
         raise ParacapError(
-            f"the column that was read repeats the references, and {quoted(rival)} holds text too; "
-            "name the predictions' column with --text-column"
+            f"the predictions repeat the references, and {quoted(row.text_column)} may be the wrong column: "
+            f"{quoted(row.rival_column)} holds text too; name the right one with {flag}"
         )
 
 

@@ -2,11 +2,11 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,18 +15,21 @@ from paracap.data.readers.formats.paths import PathLike, Paths, existing
 from paracap.data.readers.formats.text_files import read_contents
 from paracap.data.store import Store
 from paracap.errors import ParacapError
+from paracap.evaluation.chair import Chair
 from paracap.evaluation.labels import LABELS, label_of
-from paracap.evaluation.pairing import EVERY_SPLIT, Layout, Pairing, References, Texts, name_of, pair
-from paracap.evaluation.score_tables import score_tables
+from paracap.evaluation.layout import Layout, Texts, name_of
+from paracap.evaluation.pairing import EVERY_SPLIT, Pairing, References, pair
+from paracap.evaluation.score_tables import score_record, score_tables
 from paracap.evaluation.tables import Table, TableReport, as_csv
 from paracap.metrics.base import Metric, MissingImagesError, ScoredImages, digest
+from paracap.metrics.bootstrap import RESAMPLES, interval, resample
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.coverage import frequent_nouns
-from paracap.metrics.evaluation import Evaluation, Evaluator, available_metrics
-from paracap.metrics.meteor import Meteor
+from paracap.metrics.evaluation import Evaluation, Evaluator
+from paracap.metrics.language import is_english
 from paracap.metrics.selection import METRICS, TOOLKIT_METRICS, Metrics, Selection, select_metrics
 from paracap.outputs import IMAGE_SCORES
-from paracap.text.suitability import warn_if_unsuited
+from paracap.text.suitability import check_suited
 from paracap.text.tagging import load_tagger
 from paracap.text.word_rules import PTB, WordRules, word_rules
 from paracap.version import __version__
@@ -71,9 +74,14 @@ class ScoringOptions(Layout):
     encoder: PathLike | None = None
     device: Any = None
 
-    def select(self, has_references: bool = True, progress: bool = True) -> Selection:
-        """The metrics, made. Passed as `metrics` again, they need not read files or encode photos anew."""
-        usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else []
+    def select(
+        self, has_references: bool = True, progress: bool = True, always: Sequence[str] = ()
+    ) -> Selection:
+        """The metrics, made. Passed as `metrics` again, they need not read files or encode photos anew.
+
+        `always` are among the default ones even without references.
+        """
+        usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else [*always]
         usual += ["chair"] if (self.true_objects, self.synonyms) != (None, None) else []
         usual += ["image_text"] if (self.images, self.encoder) != (None, None) else []
         chair = {"true_objects": self.true_objects, "synonyms": self.synonyms}
@@ -82,7 +90,7 @@ class ScoringOptions(Layout):
         selection = select_metrics((usual or METRICS) if self.metrics is None else self.metrics, options)
         if selection.needs_references and not has_references:
             raise ParacapError(
-                "there are no references, which only the metrics chair and image_text do without; "
+                "there are no references, which only chair, image_text and diagnostics do without; "
                 "pass --references"
             )
         return selection
@@ -97,12 +105,17 @@ class Scores(TableReport):
     """
 
     def __init__(
-        self, evaluation: Evaluation, ids: list[str], predictions: list[str], signature: str
+        self,
+        evaluation: Evaluation,
+        images: ScoredImages,
+        predictions: list[str],
+        signature: str,
+        rules: WordRules,
     ) -> None:
-        super().__init__(evaluation.corpus, images=len(ids), signature=signature)
+        super().__init__(evaluation.corpus, images=len(images.ids), signature=signature)
         if evaluation.by_position:
             self["by_position"] = evaluation.by_position
-        self.ids = ids
+        self.ids, self.scored_images, self.word_rules = list(images.ids), images, rules
         self.predictions = predictions
         self.per_image: dict[str, np.ndarray] = evaluation.per_image
         self.measures = evaluation.measures
@@ -111,7 +124,18 @@ class Scores(TableReport):
         self.lower_is_better = evaluation.lower_is_better
 
     def tables(self) -> list[Table]:
-        return score_tables(self, self.labels)
+        return score_tables(self, self.with_intervals())
+
+    def records(self) -> list[dict[str, Any]]:
+        return [score_record(key, result) for key, result in self.with_intervals().items()]
+
+    def with_intervals(self) -> dict[str, dict[str, Any]]:
+        """Each key's `score` and its 95% `interval` over the images, as `compare` gives them by default."""
+        resampled = resample([self.measures], RESAMPLES, 0)[0] if self.measures and self.ids[1:] else {}
+        return {
+            key: {"score": self[key]} | ({"interval": interval(resampled[key])} if key in resampled else {})
+            for key in self.labels
+        }
 
     def write_csv(self, path: PathLike) -> None:
         """Write a row of scores for each image."""
@@ -139,17 +163,19 @@ def score(
 
 
 def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: ScoringOptions) -> list[Scores]:
-    """Score each run on the same images, with one JVM and one encoding of the photos for all."""
+    """Score each run on the same images, with one encoding of the photos for all."""
     metrics, instances = options.select(references is not None)
-    if not options.official:
-        metrics = available_metrics(metrics, len(instances))
     pairing = pair(runs, references, options, options.split, options.subset)
     for metric in instances:
         pairing = _checked(metric, pairing, options)
+        if isinstance(metric, Chair):
+            metric.truth.check_language(text for own in zip(*pairing.runs, strict=True) for text in own)
+    if "cider" in metrics and options.idf is None and len(pairing.ids) == 1:
+        metrics = _without_cider(metrics, is_alone=len(metrics) + len(instances) == 1)
     known, images = pairing.references, _images_of(pairing, options)
     texts = list(map(list, images.references))
-    named = dict(zip(runs, pairing.runs, strict=True))
-    rules = _word_rules(options.tokenizer, known, texts, named) if metrics else PTB
+    sample = list(chain.from_iterable(texts)) or pairing.runs[0]  # of the language that is meant
+    rules = _word_rules(options.tokenizer, known, sample) if metrics else PTB
     evaluator = Evaluator(
         texts,
         metrics,
@@ -160,25 +186,34 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
     signature = _describe_corpus(pairing, texts) | ({"tok": rules.signature} if metrics else {})
     signature |= {"scale": "100", "scorer": "pycocoevalcap" if options.official else "paracap"}
     if "cider" in metrics:
-        evaluator.frequencies, signature["idf"] = _frequencies(options, len(texts), rules)
+        evaluator.frequencies, signature["idf"] = _frequencies(options, rules)
     if "sentence_level" in metrics:
         signature["absent-sentences"] = "skipped" if options.skip_absent_positions else "zero"
-    with closing(Meteor()) as meteor:
-        if "meteor" in metrics:
-            meteor.start()  # it loads its tables while Python works
-            evaluator.meteor, signature["meteor"] = meteor, "1.5"
-        if "diagnostics" in metrics:
+    if "meteor" in metrics:
+        signature["meteor"] = "1.5"
+    if "diagnostics" in metrics:
+        evaluator.is_english = is_english(sample)
+        if references is not None and (evaluator.is_english or options.objects is not None):
             objects, origin = _objects(options.objects, known.store, texts, rules)
             evaluator.objects, signature["objects"] = frozenset(objects), f"{origin}-{digest(objects)}"
-        fields = chain(signature.items(), *(metric.signature(images).items() for metric in instances))
-        signed = "|".join(f"{key}:{value}" for key, value in fields)
-        evaluations = list(map(evaluator.evaluate, pairing.runs))
+    fields = chain(signature.items(), *(metric.signature(images).items() for metric in instances))
+    signed = "|".join(f"{key}:{value}" for key, value in fields)
     scores = []
-    for evaluation, run in zip(evaluations, pairing.runs, strict=True):
+    for run in pairing.runs:
+        evaluation = evaluator.evaluate(run)
         for metric in instances:
             evaluation.add_metric(metric, run, images)
-        scores.append(Scores(evaluation, pairing.ids, run, signed))
+        scores.append(Scores(evaluation, images, run, signed, rules))
     return scores
+
+
+def _without_cider(metrics: tuple[str, ...], is_alone: bool) -> tuple[str, ...]:
+    fault = "one image has no CIDEr, which weighs an n-gram by how few images have it; "
+    fault += "pass --idf with more references, or with a store"
+    if is_alone:
+        raise ParacapError(fault)
+    log.warning("Left out CIDEr: %s.", fault)
+    return tuple(name for name in metrics if name != "cider")
 
 
 def _images_of(pairing: Pairing, options: ScoringOptions) -> ScoredImages:
@@ -201,15 +236,12 @@ def _checked(metric: Metric, pairing: Pairing, options: ScoringOptions) -> Pairi
     return pairing
 
 
-def _word_rules(
-    asked: str | None, known: References, references: list[list[str]], runs: Mapping[str, list[str]]
-) -> WordRules:
+def _word_rules(asked: str | None, known: References, texts: list[str]) -> WordRules:
     if asked is not None:
         return word_rules(asked)
-    if known.store is not None and known.store.word_rules != PTB:
+    if known.store is not None:  # `prepare` has checked its texts
         return known.store.word_rules
-    for name, texts in [(known.name, list(chain.from_iterable(references))), *runs.items()]:
-        warn_if_unsuited(texts, PTB.tokens, name, "--tokenizer")
+    check_suited(texts, PTB.tokens, known.name, "--tokenizer")
     return PTB
 
 
@@ -225,16 +257,9 @@ def _describe_corpus(pairing: Pairing, texts: list[list[str]]) -> dict[str, str]
     }
 
 
-def _frequencies(
-    options: ScoringOptions, images: int, rules: WordRules
-) -> tuple[DocumentFrequencies | None, str]:
+def _frequencies(options: ScoringOptions, rules: WordRules) -> tuple[DocumentFrequencies | None, str]:
     """Return CIDEr's document frequencies, None for those of the scored references, and their name."""
     if options.idf is None:
-        if images == 1:
-            log.warning(
-                "CIDEr of a single image is 0: it weighs an n-gram by how few images have it. "
-                "Pass --idf with more references, or with a store."
-            )
         return None, "references"
     if options.official:
         raise ParacapError("the toolkit takes its IDF from the scored references; drop --idf or --official")
@@ -254,7 +279,7 @@ def _objects(
     """Return the words that count for coverage, and where they came from."""
     if given is not None:
         lines = [read_contents(existing(given)).text] if isinstance(given, str | os.PathLike) else given
-        objects = {word for line in lines for word in rules.words(line.replace(",", " "))}
+        objects = {word for line in lines for word in rules.words(normalize("NFC", line).replace(",", " "))}
         if not objects:
             raise ParacapError(
                 f"{name_of(given, 'the list of objects')} holds no words; give one on each line"

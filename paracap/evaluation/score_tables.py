@@ -12,17 +12,20 @@ from paracap.text.display import counted
 OVER_IMAGES, OVER_SEEDS = "95%, images", "95%, images and seeds"
 
 
-def score_tables(scores: Mapping[str, Any], labels: Mapping[str, str]) -> list[Table]:
+def score_tables(scores: Mapping[str, Any], results: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+    """`results` has each key's `score` and, where there is one, its `interval`."""
+    people = ["References"] if "reference_words" in scores else []
     diagnostics = [
-        [label, _number(scores[key]), _number(scores[f"reference_{key}"])]
+        [label, _with_interval(results[key]), *(_number(scores[f"reference_{key}"]) for _ in people)]
         for key, label in DIAGNOSTICS.items()
-        if f"reference_{key}" in scores
+        if key in results and "distinct1" in results
     ]
-    others = {key for key in labels if f"reference_{key}" not in scores} - {*scores.get("by_position", ())}
+    others = results.keys() - {*scores.get("by_position", ()), *(DIAGNOSTICS if diagnostics else ())}
+    heading = "Score [95% interval]" if any("interval" in one for one in results.values()) else "Score"
 
     def listing(title: str, keys: Collection[str]) -> Table:
-        rows = [[label, _number(scores[key])] for key, label in labels.items() if key in keys]
-        return Table(title, ["Metric", "Score"], rows)
+        rows = [[label_of(key), _with_interval(result)] for key, result in results.items() if key in keys]
+        return Table(title, ["Metric", heading], rows)
 
     images = counted(scores["images"], "image")
     tables = [
@@ -30,9 +33,7 @@ def score_tables(scores: Mapping[str, Any], labels: Mapping[str, str]) -> list[T
         listing(f"Against the image, {images} (×100)", IMAGE_LEVEL),
         listing(f"Your own metrics, {images}", others - {*PARAGRAPH_LEVEL, *IMAGE_LEVEL}),
         _sentence_table(scores),
-        Table(
-            "Repetition, variety, objects and length", ["Measure", "Predictions", "References"], diagnostics
-        ),
+        Table("Repetition, variety, objects and length", ["Measure", heading, *people], diagnostics),
     ]
     return [table for table in tables if table.rows]
 
@@ -73,6 +74,12 @@ def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
             f"Scores on {counted(comparison['images'], 'image')}, with 95% intervals{over}",
             ["Metric", *names, *(["References"] if references else [])],
             side_by_side,
+            best={
+                (row, column)
+                for row, key in enumerate(labels)
+                for column, run in enumerate(runs.values(), start=1)
+                if "best" in run[key]
+            },
         ),
         Table(
             f"Differences from {baseline}, by paired bootstrap",
@@ -81,6 +88,20 @@ def comparison_tables(comparison: Mapping[str, Any]) -> list[Table]:
             label_columns=2,
         ),
     ]
+
+
+def score_record(key: str, result: Mapping[str, Any]) -> dict[str, Any]:
+    """For a CSV, with each interval in two columns."""
+    record = {"metric": key}
+    for name, value in result.items():
+        if name.endswith("interval"):
+            record |= {
+                name.replace("interval", end): bound
+                for end, bound in zip(("low", "high"), value, strict=True)
+            }
+        elif name not in ("by_seed", "best"):
+            record[name] = value
+    return record
 
 
 def signed(difference: float) -> str:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +19,16 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     label_columns: int = 1
+    best: Collection[tuple[int, int]] = ()  # the row and column of each figure that is set in bold
 
-    def draw(self, table_format: str, escape: Callable[[str], str] = str) -> str:
+    def draw(self, table_format: str, escape: Callable[[str], str] = str, bold: str = "%s") -> str:
         """The header and the rows, escaped, in one of tabulate's formats."""
         from tabulate import tabulate  # Slow to import, and `--json` does without it.
 
         header, *rows = [[escape(printable(cell)) for cell in row] for row in (self.header, *self.rows)]
+        for row, column in self.best:
+            figure, space, rest = rows[row][column].partition(" ")
+            rows[row][column] = bold % figure + space + rest
         alignment = ["left" if column < self.label_columns else "right" for column in range(len(header))]
         return tabulate(rows, header, table_format, colalign=alignment, disable_numparse=True)
 
@@ -35,10 +39,23 @@ class TableReport(dict[str, Any]):
     def tables(self) -> list[Table]:
         raise NotImplementedError
 
+    def records(self) -> list[dict[str, Any]]:
+        """The lines of its CSV, without the signature."""
+        table = self.tables()[0]
+        return [dict(zip(table.header, row, strict=True)) for row in table.rows]
+
+    def csv(self) -> bytes:
+        records = self.records()
+        keys = dict.fromkeys(key for record in records for key in record)
+        columns = {key: [record.get(key) for record in records] for key in keys}
+        return as_csv(columns | {"signature": [self["signature"]] * len(records)})
+
     def render(self, style: str = "text") -> str:
-        """Return the tables as `text`, `markdown` or `latex`."""
-        if style not in STYLES:
-            raise ParacapError(f"there is no format {quoted(style)}; choose among {', '.join(STYLES)}")
+        """Return the tables as `text`, `markdown`, `latex` or `csv`."""
+        if style not in FORMATS:
+            raise ParacapError(f"there is no format {quoted(style)}; choose among {', '.join(FORMATS)}")
+        if style == "csv":
+            return "\n".join(self.csv().decode().splitlines())
         draw, sign = STYLES[style]
         return "\n\n".join([*map(draw, self.tables()), sign(printable(self["signature"]))])
 
@@ -54,12 +71,15 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    return f"**{escape_markdown(printable(table.title))}**\n\n{table.draw('pipe', escape_markdown)}"
+    return f"**{escape_markdown(printable(table.title))}**\n\n{table.draw('pipe', escape_markdown, '**%s**')}"
 
 
 def as_latex(table: Table) -> str:
     # tabulate's own escaping passes `|`, `[` and `--`, which LaTeX does not print as typed.
-    return f"% {printable(table.title)}\n{table.draw('latex_raw', escape_latex)}"
+    drawn = table.draw("latex_raw", escape_latex, r"\textbf{%s}")
+    for rule in ("toprule", "midrule", "bottomrule"):
+        drawn = drawn.replace("\n\\hline", f"\n\\{rule}", 1)
+    return f"% {printable(table.title)}\n{drawn}"
 
 
 def escape_markdown(text: str) -> str:
@@ -85,6 +105,7 @@ STYLES: dict[str, tuple[Callable[[Table], str], Callable[[str], str]]] = {
     "markdown": (as_markdown, escape_markdown),
     "latex": (as_latex, "% {}".format),
 }
+FORMATS = (*STYLES, "csv")
 
 
 # Spreadsheets in East Asian locales take the full-width signs too.

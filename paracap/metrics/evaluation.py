@@ -1,6 +1,5 @@
 """From texts to scores. `paracap score` and the torchmetrics classes both come here."""
 
-import logging
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,9 +13,8 @@ from paracap.metrics.base import Marks, Metric, ScoredImages
 from paracap.metrics.bleu import bleu_of
 from paracap.metrics.cider import DocumentFrequencies, cider_d_of
 from paracap.metrics.diagnostics import diagnose, variety
-from paracap.metrics.java import JavaError
 from paracap.metrics.measure import Measure
-from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.metrics.meteor import meteor
 from paracap.metrics.ngrams import Overlap
 from paracap.metrics.rouge import rouge_l
 from paracap.metrics.selection import TOOLKIT_METRICS
@@ -31,19 +29,6 @@ LOWER_IS_BETTER = frozenset(
 # What stands beside the scores in JSON, in the table of images and in a run's log.
 _RESERVED_KEYS = {"images", "signature", "by_position", "image_id", "prediction"}
 _RESERVED_KEYS |= {"loss", "loss_words", "loss_stop", "loss_tags", "loss_per_word", "grounding_gap", "reward"}
-
-log = logging.getLogger(__name__)
-
-
-def available_metrics(metrics: tuple[str, ...], others: int = 0) -> tuple[str, ...]:
-    """Where Java does not work, leave METEOR out with a warning, unless nothing else is asked for."""
-    if "meteor" in metrics and len(metrics) + others > 1:
-        try:
-            check_meteor()
-        except JavaError as error:
-            log.warning("Going on without METEOR. %s", error)
-            return tuple(name for name in metrics if name != "meteor")
-    return metrics
 
 
 @dataclass
@@ -93,19 +78,16 @@ def _as_measure(values: Any, count: int, name: str) -> Measure:
 
 @dataclass
 class Evaluator:
-    """Scores any number of runs against one list of references, given as texts for each image.
-
-    `meteor` must be given if `metrics` names it, and then serves the sentence level too.
-    """
+    """Scores any number of runs against one list of references, given as texts for each image."""
 
     references: Sequence[Sequence[str]]
     metrics: Sequence[str]
-    meteor: Meteor | None = None
     objects: Set[str] | None = None
     frequencies: DocumentFrequencies | None = None
     skip_absent_positions: bool = False
     official: bool = False
     rules: WordRules = PTB
+    is_english: bool = True
 
     def evaluate(self, predictions: Sequence[str]) -> Evaluation:
         """Score one text for each image, in the order of the references."""
@@ -119,7 +101,7 @@ class Evaluator:
             if "sentence_level" in self.metrics:
                 self._add_sentence_level(evaluation, paragraphs)
             if "diagnostics" in self.metrics:
-                evaluation.add(diagnose(paragraphs, self._reference_sentences, self.objects))
+                evaluation.add(self._diagnose(paragraphs))
                 evaluation.corpus |= variety(paragraphs) | self._references_own_diagnostics
         return evaluation
 
@@ -137,26 +119,32 @@ class Evaluator:
         if "cider" in self.metrics:
             both = cider_d_of(overlap, self.frequencies)
             measures["cider"], measures["cider_no_length_penalty"] = map(Measure.mean, both)
-        if self.meteor is not None:
-            measures["meteor"] = self.meteor.measure(predicted, referenced)
+        if "meteor" in self.metrics:
+            measures["meteor"] = meteor(predicted, referenced)
         return measures
 
     def _add_official(self, evaluation: Evaluation, predictions: Sequence[str]) -> None:
         from paracap.metrics.official import official_scores  # the toolkit is slow to import
 
         for key, (corpus, images) in official_scores(
-            predictions, self.references, self.metrics, self.meteor, self.rules
+            predictions, self.references, self.metrics, self.rules
         ).items():
             evaluation.corpus[key], evaluation.per_image[key] = 100 * corpus, 100 * images
 
     def _add_sentence_level(self, evaluation: Evaluation, paragraphs: list[Sentences]) -> None:
         results = sentence_level_scores(
-            paragraphs, self._reference_sentences, self.meteor, self.skip_absent_positions
+            paragraphs, self._reference_sentences, "meteor" in self.metrics, self.skip_absent_positions
         )
         for key, scores in results.items():
             evaluation.add({key: Measure.mean(scores.per_image(), scale=1)})
             evaluation.corpus[f"{key}_margin"] = margin_of_error(scores.per_image())
             evaluation.by_position[key] = scores.by_position()
+
+    def _diagnose(self, paragraphs: list[Sentences]) -> dict[str, Measure]:
+        measures = diagnose(paragraphs, self._reference_sentences, self.objects)
+        if not self.is_english:  # it looks for English words, and would give a perfect 0
+            del measures["bad_endings"]
+        return measures
 
     @cached_property
     def _reference_tokens(self) -> list[list[list[str]]]:
@@ -170,9 +158,10 @@ class Evaluator:
     @cached_property
     def _references_own_diagnostics(self) -> dict[str, float]:
         """Each image's first reference stands in for a prediction, so that both corpora have one size."""
+        if not all(self.references):
+            return {}
         firsts = [own[0] for own in self._reference_sentences]
-        measures = diagnose(firsts, self._reference_sentences, self.objects)
-        scores = {key: measure.corpus() for key, measure in measures.items()} | variety(firsts)
+        scores = {key: measure.corpus() for key, measure in self._diagnose(firsts).items()} | variety(firsts)
         return {f"reference_{key}": value for key, value in scores.items()}
 
     def _tokenized_sentences(self, text: str) -> Sentences:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from itertools import chain, islice
+from subprocess import Popen
 from threading import Lock
 
 import numpy as np
@@ -12,18 +13,19 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
 from paracap.errors import ParacapError
-from paracap.metrics.java import JavaError, Jvm, toolkit_jar
-from paracap.metrics.meteor import Meteor, without_separators
+from paracap.metrics.java import jvm
+from paracap.metrics.meteor.english import JAR, toolkit_file
 from paracap.text.word_rules import PTB, WordRules
 
 Scored = tuple[float, np.ndarray]
+
+TIMEOUT = 300.0  # in seconds; METEOR gets one more for each image
 
 
 def official_scores(
     predictions: Sequence[str],
     references: Sequence[Sequence[str]],
     metrics: Collection[str],
-    meteor: Meteor | None,
     rules: WordRules = PTB,
 ) -> dict[str, Scored]:
     """Return the corpus score and the images' scores under each key, on the toolkit's scale."""
@@ -45,15 +47,12 @@ def official_scores(
         scores["rouge_l"] = Rouge().compute_score(referenced, predicted)
     if "cider" in metrics:
         scores["cider"] = Cider().compute_score(referenced, predicted)
-    if meteor is not None:
-        jvm = meteor.start()
-        scorer = _MeteorOn(jvm)
-        cleaned = {image: list(map(without_separators, texts)) for image, texts in referenced.items()}
-        asked = {image: list(map(without_separators, texts)) for image, texts in predicted.items()}
-        timeout = meteor.timeout + len(predictions)
-        (scores["meteor"],) = jvm.converse(
-            lambda lines: scorer.compute_score(cleaned, lines), [asked], timeout
-        )
+    if "meteor" in metrics:
+        arguments = ["-Xmx2G", "-jar", toolkit_file(JAR), "-", "-", "-stdio", "-l", "en", "-norm"]
+        with jvm(arguments, TIMEOUT + len(predictions)) as process:
+            scores["meteor"] = _MeteorOn(process).compute_score(
+                *map(_without_separators, (referenced, predicted))
+            )
     return {key: (float(corpus), np.asarray(images)) for key, (corpus, images) in scores.items()}
 
 
@@ -63,23 +62,26 @@ def official_lines(texts: Sequence[str]) -> list[str]:
     Its own wrapper is bypassed: that writes a file inside the installed package, and lets an unusual line
     break shift every later caption to the wrong image.
     """
-    jar = toolkit_jar(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")
-    jvm = Jvm(
-        "--official", ["-cp", jar, "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
-    )
-    lines = jvm.run_to_end("".join(" ".join(text.splitlines()) + "\n" for text in texts)).splitlines()
-    if len(lines) != len(texts):
-        raise JavaError(
-            f"The toolkit's tokenizer made {len(lines)} lines of {len(texts)}. Score without --official."
-        )
+    jar = toolkit_file(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")
+    arguments = ["-cp", jar, "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
+    with jvm(arguments, TIMEOUT) as process:
+        typed = "".join(" ".join(text.splitlines()) + "\n" for text in texts)
+        lines = process.communicate(typed.encode(errors="replace"))[0].decode(errors="replace").splitlines()
+        if process.returncode or len(lines) != len(texts):
+            raise ValueError(f"the toolkit's tokenizer made {len(lines)} lines of {len(texts)}")
     return [" ".join(word for word in line.rstrip().split(" ") if word not in PUNCTUATIONS) for line in lines]
+
+
+def _without_separators(texts: dict[int, list[str]]) -> dict[int, list[str]]:
+    """The jar takes one request on a line, with bars between its texts."""
+    return {image: [text.replace("|||", " ") for text in own] for image, own in texts.items()}
 
 
 class _MeteorOn(ToolkitMeteor):
     """The toolkit's scorer, on a JVM that we start, watch and end."""
 
-    def __init__(self, jvm: Jvm) -> None:
-        self.meteor_p = jvm.process
+    def __init__(self, process: Popen[bytes]) -> None:
+        self.meteor_p = process
         self.lock = Lock()
 
     def __del__(self) -> None:

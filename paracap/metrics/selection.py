@@ -27,7 +27,9 @@ class Selection(NamedTuple):
 
     @property
     def needs_references(self) -> bool:
-        return bool(self.names) or any(metric.needs_references for metric in self.instances)
+        return bool({*self.names} - {"diagnostics"}) or any(
+            metric.needs_references for metric in self.instances
+        )
 
 
 def select_metrics(metrics: Metrics, options: Mapping[str, Mapping[str, Any]] | None = None) -> Selection:

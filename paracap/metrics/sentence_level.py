@@ -8,7 +8,7 @@ import numpy as np
 from paracap.metrics.bleu import bleu_of
 from paracap.metrics.cider import cider_star_of
 from paracap.metrics.measure import Measure, divide
-from paracap.metrics.meteor import Meteor
+from paracap.metrics.meteor import meteor
 from paracap.metrics.ngrams import Overlap
 
 POSITIONS = 6
@@ -44,10 +44,10 @@ def margin_of_error(values: np.ndarray) -> float:
 def sentence_level_scores(
     predictions: Sequence[Sentences],
     references: Sequence[Sequence[Sentences]],
-    meteor: Meteor | None = None,
+    with_meteor: bool = False,
     skip_absent: bool = False,
 ) -> dict[str, PositionScores]:
-    """Score paragraphs given as tokenised sentences by BLEU, CIDEr* and, with a scorer, METEOR.
+    """Score paragraphs given as tokenised sentences by BLEU, CIDEr* and, if asked, METEOR.
 
     A position that either side lacks scores 0. `skip_absent` leaves out those that the references lack.
     """
@@ -66,8 +66,8 @@ def sentence_level_scores(
 
     overlap = Overlap(predicted, referenced)
     measures = bleu_of(overlap) | {"cider": Measure.mean(cider_star_of(overlap))}
-    if meteor is not None:
-        measures["meteor"] = meteor.measure(predicted, referenced)
+    if with_meteor:
+        measures["meteor"] = meteor(predicted, referenced)
 
     results = {}
     for key, measure in measures.items():

@@ -8,7 +8,6 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 from torchmetrics import Metric
-from torchmetrics.utilities import rank_zero_warn
 from torchmetrics.utilities.data import dim_zero_cat
 from torchmetrics.utilities.distributed import gather_all_tensors
 
@@ -16,18 +15,15 @@ from paracap.errors import ParacapError
 from paracap.metrics.base import ScoredImages
 from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.evaluation import Evaluator
-from paracap.metrics.java import JavaError
-from paracap.metrics.meteor import Meteor, check_meteor
+from paracap.metrics.meteor.paraphrases import paraphrases
 from paracap.metrics.selection import Metrics, select_metrics
+from paracap.text.suitability import check_suited
 from paracap.text.word_rules import PTB, word_rules
-
-# Validation and test share one JVM. Keeping it out of the metrics lets them be copied and pickled.
-_METEOR = Meteor()
 
 
 def close_meteor() -> None:
-    """End the JVM of this process's metrics now, rather than when Python exits."""
-    _METEOR.close()
+    """Free METEOR's paraphrases, which the metrics of a process share."""
+    paraphrases.cache_clear()
 
 
 class ParagraphScores(Metric):
@@ -37,7 +33,7 @@ class ParagraphScores(Metric):
     repeated counts once, the first rank scores them, and every rank returns its result.
 
     Args:
-        metrics: Names, class paths or `Metric` instances. Without Java, METEOR is left out with a warning.
+        metrics: Names, class paths or `Metric` instances.
         objects: The words that count for object coverage; without them it is left out.
         frequencies: CIDEr's document frequencies; without them they come from the collected references.
         tokenizer: As for `paracap score --tokenizer`.
@@ -52,7 +48,7 @@ class ParagraphScores(Metric):
         metrics: Metrics = ("cider",),
         objects: Sequence[str] | None = None,
         frequencies: DocumentFrequencies | None = None,
-        tokenizer: str = PTB.name,
+        tokenizer: str | None = None,
         **options: Any,
     ) -> None:
         # With a cached result, a rank that got no new data would leave the others waiting in the gather.
@@ -63,12 +59,7 @@ class ParagraphScores(Metric):
         self.lower_is_better: set[str] = set()  # among the keys of the last `compute`
         self.objects = None if objects is None else frozenset(objects)
         self.frequencies = frequencies
-        self.rules = word_rules(tokenizer)
-        if "meteor" in self.metrics:
-            try:
-                check_meteor()
-            except JavaError as error:
-                self._go_on_without_meteor(error)
+        self.tokenizer, self.rules = tokenizer, word_rules(tokenizer or PTB.name)
         # Only tensors can be states, so the texts are kept as the bytes of JSON lines.
         self.add_state("rows", default=[], dist_reduce_fx="cat")
 
@@ -111,22 +102,15 @@ class ParagraphScores(Metric):
             return {"images": 0}, set()
         ids = sorted(images)
         predictions, references = zip(*map(images.__getitem__, ids), strict=True)
-        meteor = _METEOR if "meteor" in self.metrics else None
-        evaluator = Evaluator(
-            references, self.metrics, meteor, self.objects, self.frequencies, rules=self.rules
-        )
-        try:
-            evaluation = evaluator.evaluate(predictions)
-        except JavaError as error:  # a JVM's death should not cost a run its epoch
-            self._go_on_without_meteor(error)
-            return self._score()
+        if self.metrics and self.tokenizer is None:
+            check_suited(
+                [text for own in references for text in own], PTB.tokens, "the references", "tokenizer"
+            )
+        evaluator = Evaluator(references, self.metrics, self.objects, self.frequencies, rules=self.rules)
+        evaluation = evaluator.evaluate(predictions)
         for metric in self.instances:
             evaluation.add_metric(metric, predictions, ScoredImages(ids, references))
         return evaluation.corpus | {"images": len(ids)}, evaluation.lower_is_better
-
-    def _go_on_without_meteor(self, error: JavaError) -> None:
-        rank_zero_warn(f"Going on without METEOR. {error}")
-        self.metrics = tuple(name for name in self.metrics if name != "meteor")
 
 
 def _gather_bytes(rows: Tensor, group: Any = None) -> list[Tensor]:
@@ -138,7 +122,7 @@ def _gather_bytes(rows: Tensor, group: Any = None) -> list[Tensor]:
 class _OneScore(ParagraphScores):
     """`compute` returns one scalar tensor, so the metric can be passed to Lightning's `log`.
 
-    It is NaN where there is no score: with no image, or for METEOR without Java.
+    With no image it is NaN.
     """
 
     higher_is_better = True

@@ -33,24 +33,37 @@ from paracap.reporting.regions import draw_regions
 from paracap.reporting.scores import plot_by_position, plot_gains
 from paracap.reporting.topics import has_topics, plot_topics
 from paracap.text.display import counted
+from paracap.text.sentences import sentence_spans
 from paracap.text.word_rules import WordRules
 from paracap.vision.photos import data_uri, photo_uri
 
 _DPI, _CSS_PIXELS_PER_INCH = 144, 100
+_DIFFERING = 8  # images
 
 
 @dataclass(frozen=True)
 class Run:
-    """A checkpoint's results, with a caption for each scored image."""
+    """A system's results, with a caption for each scored image."""
 
     name: str
     settings: str  # the architecture and how it decoded
     captions: Sequence[Caption]
     scores: Scores
-    grounding_gap: float
+    grounding_gap: float | None = None  # only a checkpoint has one
+
+    @classmethod
+    def of_predictions(cls, name: str, scores: Scores) -> "Run":
+        sentences = ([text[start:end] for start, end in sentence_spans(text)] for text in scores.predictions)
+        captions = [
+            Caption(own or text.split(), separator=scores.word_rules.separator)
+            for own, text in zip(sentences, scores.predictions, strict=True)
+        ]
+        return cls(name, "", captions, scores)
 
     @property
     def failures(self) -> list[str]:
+        if self.grounding_gap is None:
+            return []
         return failures(self.grounding_gap, [caption.text for caption in self.captions])
 
 
@@ -63,6 +76,11 @@ class Images:
     references: Sequence[Sequence[str]]
     photos: Mapping[str, Path]  # by id, of those that have one
     word_rules: WordRules
+
+    def showable(self) -> np.ndarray:
+        """The places of those with a photo, or of all if none has one."""
+        with_photos = [place for place, image in enumerate(self.ids) if image in self.photos]
+        return np.array(with_photos or range(len(self.ids)))
 
 
 def render_page(
@@ -78,6 +96,7 @@ def render_page(
     shown = evenly_ranked(ranking_scores(runs[0].scores), gallery)
     headline = [key for key in keys[:3] if key in PARAGRAPH_LEVEL]
     headline += [key for key in ("chair_i", "chair_recall", "retrieval_at_1") if key in runs[0].scores]
+    differing = _differing(runs, images, headline[0] if headline else None)
     cards = [_card(runs, images, place) for place in shown]
     source, style, script = (
         files(__package__).joinpath("templates", f"report.{ending}").read_text(encoding="utf-8")
@@ -94,6 +113,7 @@ def render_page(
         headline={key: LABELS[key] for key in headline},
         marks=runs[0].scores.marks,
         examples=[_opening_example(runs, images, place) for place in _typical(runs[0], images)],
+        differing=[_opening_example(runs, images, place) for place in differing],
         images=images,
         image_count=counted(len(images.ids), "image"),
         tables=summary.tables(),
@@ -109,19 +129,34 @@ def render_page(
 
 
 def _typical(run: Run, images: Images) -> list[int]:
-    """Images at the quartiles of the run's scores, among those with a photo if any has one."""
-    with_photos = [place for place, image in enumerate(images.ids) if image in images.photos]
-    places = np.array(with_photos or range(len(images.ids)))
+    """Images at the quartiles of the run's scores."""
+    places = images.showable()
     spread = places[evenly_ranked(ranking_scores(run.scores)[places], 5)].tolist()
     return spread[1:-1] if len(spread) == 5 else spread[:3]
 
 
-def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[str, str | None, list[str]]:
-    """The image's id, its picture as an `src`, and each run's paragraph."""
+def _differing(runs: Sequence[Run], images: Images, key: str | None) -> list[int]:
+    """The images on which the runs' scores under `key` lie furthest apart, or else share the fewest words."""
+
+    def difference(place: int) -> float:
+        if key:
+            return np.ptp([run.scores.per_image[key][place] for run in runs])
+        words = [set(images.word_rules.tokens(run.scores.predictions[place])) for run in runs]
+        every = set.union(*words)
+        return len(every - set.intersection(*words)) / max(1, len(every))
+
+    differences = {place: difference(place) for place in images.showable().tolist()}
+    return sorted(filter(differences.get, differences), key=differences.__getitem__, reverse=True)[
+        :_DIFFERING
+    ]
+
+
+def _opening_example(runs: Sequence[Run], images: Images, place: int) -> tuple[int, str | None]:
+    """The image's place, and its picture as an `src`."""
     image_id, first = images.ids[place], runs[0].captions[place]
     photo = readable_photo(images.photos.get(image_id))
     picture = draw_regions(first.boxes, first.size, photo) if photo or first.boxes is not None else None
-    return image_id, photo_uri(picture) if picture else None, [run.captions[place].text for run in runs]
+    return place, photo_uri(picture) if picture else None
 
 
 def _card(runs: Sequence[Run], images: Images, place: int) -> Card:

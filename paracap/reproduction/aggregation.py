@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from paracap.evaluation.labels import best_of
 from paracap.metrics.bootstrap import Estimate
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
 from paracap.reproduction.table_spec import Claim, TableSpec
@@ -15,16 +16,22 @@ ScoresByRow = Mapping[str, Sequence[RunScores]]
 
 
 def summarise_rows(
-    table: TableSpec, scored: ScoresByRow, keys: Sequence[str], with_published: bool
+    table: TableSpec,
+    scored: ScoresByRow,
+    keys: Sequence[str],
+    with_published: bool,
+    lower_is_better: Collection[str] = (),
 ) -> dict[str, dict[str, Any]]:
     """Each row's scores over the seeds, with its note and, if asked, its published scores."""
     rows: dict[str, dict[str, Any]] = {}
     for label, annotations in table.annotations.items():
         summary: dict[str, Any] = {}
-        if row := table.rows.get(label):
-            seeds = scored[label]
+        if seeds := scored.get(label):
             scores = {key: _over_seeds(seeds, key) for key in keys if key in seeds[0].scores}
-            summary = {"recipe": row.training.recipe, "run": row.training.name, "scores": scores}
+            if row := table.rows.get(label):
+                summary = {"recipe": row.training.recipe, "run": row.training.name, "scores": scores}
+            else:
+                summary = {"predictions": table.files[label].name, "scores": scores}
             if table.figure == "by_position":
                 drawn = [key for key in table.columns if key in seeds[0].scores["by_position"]]
                 summary["by_position"] = {key: _mean_curve(seeds, key) for key in drawn}
@@ -32,6 +39,12 @@ def summarise_rows(
             summary["published"] = annotations["published"]
         if summary:
             rows[label] = summary | ({"note": annotations["note"]} if annotations["note"] else {})
+    for key in keys:
+        means = {
+            label: row["scores"][key]["mean"] for label, row in rows.items() if key in row.get("scores", ())
+        }
+        for label in best_of(means, key, lower_is_better):
+            rows[label]["scores"][key]["best"] = True
     return rows
 
 
@@ -43,7 +56,7 @@ def evaluate_claims(
         | _evaluate(claim, metric, scored, metric in lower_is_better)
         for claim in table.claims
         for metric in claim.metrics
-        if metric in scored[claim.row][0].scores  # METEOR is not, without Java
+        if metric in scored[claim.row][0].scores  # some diagnostics are only for English
     ]
 
 

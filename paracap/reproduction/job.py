@@ -15,8 +15,7 @@ from paracap.data.readers.true_objects import Synonyms
 from paracap.data.store import Store
 from paracap.errors import ParacapError, located
 from paracap.metrics.bootstrap import RESAMPLES
-from paracap.metrics.evaluation import available_metrics
-from paracap.metrics.selection import METRICS, Metrics
+from paracap.metrics.selection import Metrics
 from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
@@ -88,17 +87,17 @@ def reproduce(
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    usual_metrics = available_metrics(METRICS)
     report(f"{counted(len(runs), 'run')}, {len(runs) - len(pending)} of them finished")
     finish_runs(runs, report)
     for run in runs:
         run.check()  # other processes made some of them
+    study.out.mkdir(parents=True, exist_ok=True)
     # The first process to come scores, and the others find its scores.
     with FileLock(study.out / ".lock"):
         report("Scoring")
         results = {}
         for name, table in chosen.items():
-            scored = scorings[name].score(table, seeds, usual_metrics)
+            scored = scorings[name].score(table, seeds)
             results[name] = _result(table, scorings[name], scored, seeds)
             write_table(results[name], table.figure, stems[name])
     report(f"The tables are in {study.out}")
@@ -182,13 +181,11 @@ def _result(
     if study.overlays:
         owner = "paper's" if table.benchmark else "table's"
         notes.append(f"The {owner} settings are changed by: {', '.join(study.overlays)}.")
-    if "meteor" not in first:
-        notes.append("METEOR and the claims on it are left out, since it needs a working Java.")
     with_published = official if table.benchmark else study.split == "test"
     return ReproducedTable(
         title=table.title,
         metrics=[key for key in scoring.columns(table) if key in first],
-        rows=summarise_rows(table, scored, scoring.keys, with_published),
+        rows=summarise_rows(table, scored, scoring.keys, with_published, scoring.lower_is_better),
         claims=evaluate_claims(table, scored, scoring.lower_is_better),
         seeds=seeds,
         overlays=list(study.overlays),

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from paracap.data.readers.formats.paths import walk
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, located
 from paracap.evaluation.image_text import ImageText
 from paracap.evaluation.labels import IMAGE_LEVEL, LABELS, label_of
+from paracap.evaluation.pairing import pair
 from paracap.evaluation.score import ScoringOptions
 from paracap.metrics.base import Metric, MissingImagesError, ScoredImages, digest
 from paracap.metrics.evaluation import LOWER_IS_BETTER, Evaluation
 from paracap.metrics.selection import METRICS, metric_list
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.runs import GAP, RowRun, Study
-from paracap.reproduction.score_cache import RunScores, score_files
+from paracap.reproduction.score_cache import RunScores, score_files, score_texts
 from paracap.reproduction.table_spec import TableSpec
-from paracap.text.display import printable, quoted
+from paracap.text.display import listed, printable, quoted
 
 _OPTIONS_OF = {"chair": {"true_objects", "synonyms"}, "image_text": {"images", "encoder"}}
 
@@ -38,6 +39,7 @@ class Scoring:
     def __init__(self, study: Study, of_table: Mapping[str, Any], of_command: Mapping[str, Any]) -> None:
         self.study, self.ids, self.notes = study, study.store.split(study.split), list[str]()
         self.options = ScoringOptions(split=study.split, first_reference=is_official(study.store.splits))
+        self._given: dict[Path, dict[str, str]] = {}  # the texts of the rows that are files
         options = {**of_table, **of_command}
         named = [one for given in (of_table, of_command) for one in metric_list(given.get("metrics", []))]
         implied = [name for name, own in _OPTIONS_OF.items() if options.keys() & own]
@@ -73,7 +75,10 @@ class Scoring:
         return ScoredImages(ids, [self.study.store.texts(image)[:most] for image in ids])
 
     def check(self, table: TableSpec) -> None:
-        """Refuse a table that names a score which it would not get."""
+        """Refuse a table that names a score which it would not get, or whose files lack an image."""
+        for label, path in table.files.items():
+            with located(f"{printable(table.path)}: row {quoted(label)}"):
+                self._given[path] = self._read(path)
         named = {"columns": table.columns}
         named |= {f"row {quoted(label)}": one["published"] for label, one in table.annotations.items()}
         claimed = {f"claim {number}": one.metrics for number, one in enumerate(table.claims, start=1)}
@@ -91,27 +96,42 @@ class Scoring:
             if place in claimed and (key == GAP or (key in LABELS and key.startswith("distinct"))):
                 raise ParacapError(f"{where}: {key} has no interval. Give the claim other metrics.")
 
+    def _read(self, path: Path) -> dict[str, str]:
+        """It may have more images, as a published run has beside a store of part of its test split."""
+        pairing = pair({str(path): path}, self.study.store, self.options, self.study.split, subset=True)
+        if missing := sorted({*self.ids} - {*pairing.ids}):
+            raise ParacapError(
+                f"{printable(path)} lacks {listed(missing)}. A row needs every image of the split."
+            )
+        return dict(zip(pairing.ids, pairing.runs[0], strict=True))
+
     def columns(self, table: TableSpec) -> list[str]:
         """A further metric that has no column gets one for each of its keys."""
         unshown = [key for one in self.further if not {*one.keys} & {*table.columns} for key in one.keys]
         return [*table.columns, *unshown]
 
-    def score(self, table: TableSpec, seeds: list[int], usual: Sequence[str]) -> dict[str, list[RunScores]]:
-        """Each row's scores by seed, on the `usual` metrics and the further ones."""
-        store, files = self.study.store, {}
+    def score(self, table: TableSpec, seeds: list[int]) -> dict[str, list[RunScores]]:
+        """Each row's scores by seed, on the usual metrics and the further ones. A file counts as one seed."""
+        store, files = self.study.store, {label: [path] for label, path in table.files.items()}
+        given = {path: self._given[path] for path in table.files.values()}
         gaps: dict[Path, float | None] = {}
         for label, (training, captioning) in table.rows.items():
             runs = [RowRun(self.study, training, seed) for seed in seeds]
             files[label] = [run.predictions(captioning) for run in runs]
             gaps |= {run.predictions(captioning): run.gap(captioning) for run in runs}
-        scored = score_files(gaps, store, replace(self.options, metrics=usual), "scores", ",".join(usual))
+
+        def score_all(options: ScoringOptions, *cache: str) -> dict[Path, RunScores]:
+            """No cache is written beside a user's own file."""
+            return score_files(gaps, store, options, *cache) | score_texts(given, store, options)
+
+        scored = score_all(replace(self.options, metrics=METRICS), "scores", ",".join(METRICS))
         for path, gap in gaps.items():
             scored[path].scores[GAP] = gap
         for metric, keys, signature in self.further:
             # Nothing tells when a user's code or what it reads has changed, and CHAIR is quick.
             is_cached = type(metric) is ImageText
             cache = ("image_text", f"{signature} {_photos_digest(metric)}") if is_cached else ()
-            further = score_files(gaps, store, replace(self.options, metrics=[metric], subset=True), *cache)
+            further = score_all(replace(self.options, metrics=[metric], subset=True), *cache)
             for path, (scores, resampled) in scored.items():
                 scores |= {key: further[path].scores[key] for key in keys}
                 scores["signature"] += signature

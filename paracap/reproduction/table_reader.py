@@ -8,6 +8,7 @@ from typing import Any
 
 from jsonargparse import ArgumentError, ArgumentParser
 
+from paracap.data.readers.formats.paths import existing
 from paracap.decoding import Decoding
 from paracap.errors import ParacapError, located
 from paracap.reproduction.settings import Layer, check_layer
@@ -25,7 +26,17 @@ _TABLE_KEYS = (
     *("title", "columns", "overlays", "settings", "scoring"),
     *("rows", "claims", "notes", "benchmark", "figure"),
 )
-_ROW_KEYS = ("recipe", "start", "overlays", "settings", "decoding", "checkpoint", "published", "note")
+_ROW_KEYS = (
+    "recipe",
+    "start",
+    "overlays",
+    "settings",
+    "decoding",
+    "checkpoint",
+    "predictions",
+    "published",
+    "note",
+)
 
 
 def read_table(path: Path) -> TableSpec:
@@ -34,29 +45,34 @@ def read_table(path: Path) -> TableSpec:
         if not (isinstance(contents, dict) and contents.get("rows")):
             raise ParacapError('There are no rows. A table has lines such as "rows: {Bypass: bypass_xe}".')
         table = _section(contents, "A table", _TABLE_KEYS)
-        entries, annotations = {}, {}
+        entries, annotations, files = {}, {}, {}
         for given, entry in _section(table["rows"], "rows").items():
             with located(f"row {quoted(label := _text(given, 'The label'))}"):
                 entry = {"recipe": entry} if isinstance(entry, str) else entry or {}
                 entries[label] = _section(entry, "A row", _ROW_KEYS)
                 annotations[label] = _annotations(entries[label])
+                if "predictions" in entries[label]:
+                    files[label] = _predictions(entries.pop(label), folder)
         trained = {label: entry for label, entry in entries.items() if entry.keys() - {"published", "note"}}
         rows = _plan_rows(trained, _layers(table, folder), folder)
         columns = _names(table.get("columns", COLUMNS), "columns")
         figure = _choice(table, "figure", ("by_position", "gains"))
-        if len(rows) < (2 if figure == "gains" else 1):
-            raise ParacapError("Too few rows have a recipe. A table needs one, and a figure of gains two.")
+        if len(rows) + len(files) < (2 if figure == "gains" else 1):
+            raise ParacapError(
+                "Too few rows have a recipe or predictions. A table needs one, and a figure of gains two."
+            )
         if figure == "by_position" and not any(key.startswith("sentence_") for key in columns):
             raise ParacapError("The figure by_position needs a column such as sentence_cider. Add one.")
         claims = []
         for number, claim in enumerate(as_list(table.get("claims")), start=1):
             with located(f"claim {number}"):
-                claims.append(_claim(claim, rows, columns))
+                claims.append(_claim(claim, [*rows, *files], columns))
         return TableSpec(
             path=path,
             title=_text(table.get("title", path.stem), "The title"),
             columns=columns,
             rows=rows,
+            files=files,
             annotations=annotations,
             claims=claims,
             notes=[_text(note, "The note") for note in as_list(table.get("notes"))],
@@ -92,6 +108,14 @@ def _plan_rows(entries: Mapping[str, Any], layers: list[Layer], folder: Path) ->
                 raise ParacapError("It has no recipe. Give one, or a row as its start and what changes.")
             rows[label] = Row(training, _captioning(entry))
     return {label: rows[label] for label in entries}
+
+
+def _predictions(entry: Mapping[str, Any], folder: Path) -> Path:
+    if others := entry.keys() - {"predictions", "published", "note"}:
+        raise ParacapError(
+            f"It has predictions, so nothing is trained or decoded. Leave out {listed(others)}."
+        )
+    return existing(_beside(entry["predictions"], folder))
 
 
 def _start_file(start: Any, labels: Collection[str], folder: Path) -> str:
@@ -130,7 +154,7 @@ def _captioning(entry: Mapping[str, Any]) -> Captioning:
 def _annotations(entry: Mapping[str, Any]) -> dict[str, Any]:
     published = _section(entry.get("published") or {}, "published")
     if not (published or entry.keys() - {"published", "note"}):
-        raise ParacapError("It names nothing to train. Give it a recipe, or published scores.")
+        raise ParacapError("It names nothing to train. Give it a recipe, predictions or published scores.")
     for key, value in published.items():
         if type(value) not in (int, float) or not math.isfinite(value):
             raise ParacapError(f"The published {printable(key)} is {quoted(value)}. Give a number, as 26.04.")
@@ -145,7 +169,9 @@ def _claim(entry: Any, rows: Collection[str], columns: Sequence[str]) -> Claim:
     labels = [_text(claim[key], "The label") for key in ("row", *verbs)]
     for label in labels:
         if label not in rows:
-            raise ParacapError(f"{quoted(label)} is no row with a recipe. Those are {listed(rows, 12)}.")
+            raise ParacapError(
+                f"{quoted(label)} is no row with a recipe or predictions. Those are {listed(rows, 12)}."
+            )
     if labels[0] == labels[1]:
         raise ParacapError(f"It compares {quoted(labels[0])} with itself. Name another row.")
     metrics = _names(claim.get("metrics", columns), "metrics")

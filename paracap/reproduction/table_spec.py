@@ -44,7 +44,8 @@ class TableSpec:
     path: Path
     title: str
     columns: Sequence[str]
-    rows: Mapping[str, Row]  # by label, without those that only quote published scores
+    rows: Mapping[str, Row]  # by label, those that are trained
+    files: Mapping[str, Path]  # by label, the predictions of those that were trained elsewhere
     annotations: Mapping[str, Mapping[str, Any]]  # every row's `published` and `note`, in the file's order
     claims: Sequence[Claim]
     notes: Sequence[str]

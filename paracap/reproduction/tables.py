@@ -7,7 +7,7 @@ from typing import Any
 
 from paracap.evaluation.labels import LABELS, PARAGRAPH_LEVEL, SENTENCE_LEVEL
 from paracap.evaluation.score_tables import OVER_IMAGES, OVER_SEEDS, format_interval, signed
-from paracap.evaluation.tables import STYLES, Table, TableReport, as_csv, escape_latex
+from paracap.evaluation.tables import STYLES, Table, TableReport, escape_latex
 from paracap.outputs import SEED_SCORES, reproduced_table
 from paracap.reproduction.aggregation import NO_LENGTH_PENALTY
 from paracap.reproduction.runs import GAP
@@ -18,27 +18,55 @@ class ReproducedTable(TableReport):
     """What `TABLE.json` holds, as a dict. It shows itself as the table, its claims and its notes."""
 
     def tables(self) -> list[Table]:
-        return [self._scores(), self._claims()] if self["claims"] else [self._scores()]
+        return [self._scores(), self._intervals(), *([self._claims()] if self["claims"] else [])]
 
     def render(self, style: str = "text") -> str:
+        if style == "csv":
+            return super().render(style)
         tables, as_note = super().render(style), STYLES[style][1]
         # The rows' marks are printed, so their notes must not be LaTeX comments.
         as_footnote = escape_latex if style == "latex" else as_note
         footnotes = [as_footnote(_on_one_line(f"{mark} {note}")) for note, mark in self._marks().items()]
         return "\n\n".join([tables, *footnotes, *(as_note(_on_one_line(note)) for note in self["notes"])])
 
-    def trained_rows(self) -> dict[str, dict[str, Any]]:
+    def records(self) -> list[dict[str, Any]]:
+        """A line for each row and seed. The means, intervals and `best` are the whole row's."""
+        lines = []
+        for label, row in self.scored_rows().items():
+            shown = {key: score for key in self._keys() if (score := row["scores"].get(key))}
+            summary = {"best": " ".join(key for key, score in shown.items() if "best" in score)}
+            for key, score in shown.items():
+                figures = [score["mean"], *score.get("interval", ())]
+                summary |= dict(zip([f"{key}_mean", f"{key}_low", f"{key}_high"], figures, strict=False))
+            for place, seed in enumerate(self["seeds"] if "run" in row else [None]):
+                scores = {key: score["by_seed"][place] for key, score in row["scores"].items()}
+                lines.append(
+                    {"row": printable(label), "run": row.get("run"), "seed": seed} | scores | summary
+                )
+        return lines
+
+    def scored_rows(self) -> dict[str, dict[str, Any]]:
         return {label: row for label, row in self["rows"].items() if "scores" in row}
 
-    def _scores(self) -> Table:
+    def _keys(self) -> list[str]:
         twins = {"cider": ["cider", NO_LENGTH_PENALTY]}
-        columns = [one for key in self["metrics"] for one in twins.get(key, [key])]
-        keys, seeds = list(dict.fromkeys([*columns, "words", GAP])), len(self["seeds"])
-        lines, marks = [], self._marks()
+        return list(
+            dict.fromkeys([*(one for key in self["metrics"] for one in twins.get(key, [key])), "words", GAP])
+        )
+
+    def _scores(self) -> Table:
+        keys, seeds, marks = self._keys(), len(self["seeds"]), self._marks()
+        lines: list[list[str]] = []
+        best = []
         for label, row in self["rows"].items():
             own = []
             if scores := row.get("scores"):
-                own.append([label, *(_with_deviation(scores[key], key) for key in keys)])
+                own.append(
+                    [label, *(_with_deviation(scores[key], key) if key in scores else "" for key in keys)]
+                )
+                best += [
+                    (len(lines), at) for at, key in enumerate(keys, start=1) if "best" in scores.get(key, ())
+                ]
             if published := row.get("published"):
                 cells = (f"{published[key]:.2f}" if key in published else "" for key in keys)
                 own.append([f"{label}, published", *cells])
@@ -47,7 +75,23 @@ class ReproducedTable(TableReport):
             lines += own
         over = f"mean ± SD of {seeds} seeds" if seeds > 1 else "one seed"
         images = counted(self["images"], "test image" if self["split"] == "test" else "validation image")
-        return Table(f"{self['title']} ({images}, {over})", ["Model", *map(self._heading, keys)], lines)
+        return Table(
+            f"{self['title']} ({images}, {over})", ["Model", *map(self._heading, keys)], lines, best=best
+        )
+
+    def _intervals(self) -> Table:
+        rows = self.scored_rows()
+        keys = [
+            key
+            for key in self._keys()
+            if all("interval" in row["scores"].get(key, ()) for row in rows.values())
+        ]
+        lines = [
+            [label, *("[{:.2f}, {:.2f}]".format(*row["scores"][key]["interval"]) for key in keys)]
+            for label, row in rows.items()
+        ]
+        over = "images and seeds" if self["seeds"][1:] else "images"
+        return Table(f"95% intervals over {over}", ["Model", *map(self._heading, keys)], lines)
 
     def _claims(self) -> Table:
         intervals = {"interval": OVER_IMAGES}
@@ -87,30 +131,20 @@ def write_table(result: ReproducedTable, figure: str | None, stem: Path) -> None
     with reproduced_table(stem.name).writing(stem.parent) as partial:
         for ending, text in (texts | {".json": json.dumps(result, indent=2)}).items():
             (partial / f"{stem.name}{ending}").write_bytes(f"{text}\n".encode())
-        (partial / f"{stem.name}.csv").write_bytes(_by_seed(result))
+        (partial / f"{stem.name}.csv").write_bytes(result.csv())
         if figure:
             _draw(result, figure).savefig(partial / f"{stem.name}.png", dpi=150)
-
-
-def _by_seed(result: ReproducedTable) -> bytes:
-    lines = [
-        {"row": printable(label), "run": row["run"], "seed": seed}
-        | {key: score["by_seed"][place] for key, score in row["scores"].items()}
-        | {"signature": result["signature"]}
-        for label, row in result.trained_rows().items()
-        for place, seed in enumerate(result["seeds"])
-    ]
-    return as_csv({key: [line[key] for line in lines] for key in lines[0]})
 
 
 def _draw(result: ReproducedTable, figure: str) -> Any:
     from paracap.reporting import plot_by_position, plot_gains  # matplotlib is slow to import
 
-    rows = result.trained_rows()
+    rows = result.scored_rows()
     if figure == "by_position":
         return plot_by_position(rows)
     means = {
-        label: {key: row["scores"][key]["mean"] for key in result["metrics"]} for label, row in rows.items()
+        label: {key: row["scores"][key]["mean"] for key in result["metrics"] if key in row["scores"]}
+        for label, row in rows.items()
     }
     return plot_gains(means, next(iter(means)))
 

@@ -6,7 +6,7 @@ from paracap.rewards.image_text import ImageTextReward
 from paracap.rewards.incremental import IncrementalReward
 from paracap.rewards.objects import ObjectReward
 from paracap.rewards.paragraph import ParagraphReward
-from paracap.rewards.phi import CiderD, Phi, RougeL
+from paracap.rewards.phi import CiderD, Meteor, Phi, RougeL
 from paracap.rewards.policy_gradient import Credit
 from paracap.rewards.prefix_cider import PrefixCider
 from paracap.rewards.repetition import NoveltyReward, RepetitionPenalty
@@ -21,6 +21,7 @@ __all__ = [
     "Credit",
     "ImageTextReward",
     "IncrementalReward",
+    "Meteor",
     "NoveltyReward",
     "ObjectReward",
     "ParagraphReward",

@@ -14,7 +14,7 @@ from paracap.rewards.sentence import SentenceReward
 
 
 class ObjectReward(SentenceReward):
-    """A sentence loses 1 for each mention of an object that its image lacks.
+    """A sentence loses 1 for each mention of an object that its image lacks. "No people" is no mention.
 
     Args:
         true_objects: As for `paracap score --true-objects`, of the training and validation images.
@@ -39,11 +39,13 @@ class ObjectReward(SentenceReward):
 
     def prepare(self, store: Store) -> None:
         ids = [*store.split("train"), *store.splits.get("val", ())]
-        truths = self.truth.of(ids) if self.truth else [self._named(store, image) for image in ids]
+        truths = (
+            self.truth.of(ids, with_negated=False) if self.truth else [self._named(store, one) for one in ids]
+        )
         self._truths = dict(zip(ids, truths, strict=True))
 
     def _named(self, store: Store, image: str) -> set[str]:
-        return {found.name for one in store.paragraphs(image) for found in self.matcher.mentions(one.text)}
+        return {found.name for one in store.paragraphs(image) for found in self.matcher.affirmed(one.text)}
 
     def sentence_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> list[np.ndarray]:
         return [
@@ -53,7 +55,7 @@ class ObjectReward(SentenceReward):
     def _values(self, paragraph: Sentences, truth: set[str]) -> np.ndarray:
         values, unnamed = [], set(truth)
         for sentence in paragraph:
-            names = [mention.name for mention in self.matcher.mentions(" ".join(sentence))]
+            names = [mention.name for mention in self.matcher.affirmed(" ".join(sentence))]
             values.append(self.recall * len(unnamed & {*names}) - sum(name not in truth for name in names))
             unnamed -= {*names}
         return np.array(values, float)

@@ -7,6 +7,7 @@ import numpy as np
 from paracap.data.frequencies import Sentences, training_frequencies
 from paracap.data.store import Store
 from paracap.metrics.cider import cider_d
+from paracap.metrics.meteor import meteor
 from paracap.metrics.rouge import rouge_l
 from paracap.text.words import flatten_words
 
@@ -62,3 +63,11 @@ class RougeL(Phi):
 
     def __call__(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
         return rouge_l(list(map(with_ends, paragraphs)), [list(map(with_ends, own)) for own in references])
+
+
+class Meteor(Phi):
+    """METEOR 1.5 from 0 to 1, as `paracap score` gives it for each image."""
+
+    def __call__(self, paragraphs: list[Sentences], references: list[list[Sentences]]) -> np.ndarray:
+        referenced = [list(map(flatten_words, own)) for own in references]
+        return meteor(list(map(flatten_words, paragraphs)), referenced).per_image() / 100

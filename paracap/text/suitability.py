@@ -1,13 +1,14 @@
-"""Warnings for texts that the Penn Treebank's rules were not made for."""
+"""Refusing texts that the Penn Treebank's rules were not made for."""
 
-import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
+from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, quoted
 
 MAX_DROPPED = 0.05  # of a text's characters
+MAX_SPOILED = 0.05  # of the texts; any corpus has a few with a price list or an emoji
 
 # Scripts that are written without spaces, each with a length that its words stay under on average.
 _UNSPACED = (
@@ -21,10 +22,8 @@ _PUNCTUATION = (
 _UNUSUAL = re.compile(rf"[^A-Za-z0-9{_PUNCTUATION}]")
 _LATIN = re.compile("[A-Za-z0-9]")
 
-log = logging.getLogger(__name__)
 
-
-def warn_if_unsuited(texts: Iterable[str], split: Callable[[str], list[str]], name: str, flag: str) -> None:
+def check_suited(texts: Sequence[str], split: Callable[[str], list[str]], name: str, flag: str) -> None:
     """`split` gives the words by those rules, `name` says whose texts they are, and `flag` chooses others."""
     unspaced, wordless, damaged = [], [], []
     dropped: Counter[str] = Counter()
@@ -41,17 +40,18 @@ def warn_if_unsuited(texts: Iterable[str], split: Callable[[str], list[str]], na
             damaged.append(text)
             dropped += lost
 
-    def warn(found: list[str], fault: str, choice: str) -> None:
-        if found:
-            count, example = counted(len(found), "text"), quoted(found[0])
-            log.warning(
-                "%s: ptb %s of %s, such as %s. Pass %s %s.", name, fault, count, example, flag, choice
-            )
-
     commonest = listed([character for character, _ in dropped.most_common()])
-    warn(unspaced, "finds no spaces between the words", "characters")
-    warn(wordless, "finds no words in the whole", "spaces to keep texts as typed")
-    warn(damaged, f"drops much ({commonest})", "spaces to keep texts as typed")
+    faults = [
+        (unspaced, "finds no spaces between the words", "characters"),
+        (wordless, "finds no words in the whole", "spaces"),
+        (damaged, f"drops much ({commonest})", "spaces"),
+    ]
+    if len(unspaced + wordless + damaged) > MAX_SPOILED * len(texts):
+        found, fault, choice = max(faults, key=lambda one: len(one[0]))
+        raise ParacapError(
+            f"{name}: ptb {fault} of {counted(len(found), 'text')}, such as {quoted(found[0])}; "
+            f"pass {flag} {choice}, or {flag} ptb for the COCO toolkit's words all the same"
+        )
 
 
 def _is_unspaced(text: str, length: int) -> bool:

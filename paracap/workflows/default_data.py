@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytorch_lightning.utilities import rank_zero_only
 
+from paracap.atomic import cache_folder
 from paracap.data.scenes import write_scenes
 from paracap.data.store import Store
 from paracap.version import __version__
@@ -16,8 +17,7 @@ def default_store() -> Path:
     """$PARACAP_DATA, or else the demo scenes, which are drawn once and kept in the user's cache."""
     if named := os.environ.get("PARACAP_DATA"):
         return Path(named)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    path = cache / "paracap" / f"scenes-{__version__}"
+    path = cache_folder() / f"scenes-{__version__}"
     rank_zero_only(print)(
         f"No --data.path and no $PARACAP_DATA: using the demo scenes, in {path}", flush=True
     )

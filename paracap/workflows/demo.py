@@ -65,8 +65,8 @@ def demo(out: str | Path | None = None, scenes: int = 2000, epochs: int = 14) ->
     paragraphs = load(run.best).caption_store(store, "test")
     write_predictions(paragraphs, folder / "predictions.json")
     result = DemoResult(folder, files, paragraphs)
-    without_java = [name for name in METRICS if name != "meteor"]
-    report(run.best, store, result.report, images=files.pictures, metrics=without_java, progress=False)
+    quick = [name for name in METRICS if name != "meteor"]  # its first use builds a cache
+    report(run.best, store, result.report, images=files.pictures, metrics=quick, progress=False)
     return result
 
 

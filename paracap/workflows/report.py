@@ -1,150 +1,137 @@
-"""From checkpoints and a store to one HTML page."""
+"""From anyone's predictions, or from checkpoints, to one HTML page."""
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from paracap.bounds import Count, require
-from paracap.captioning.caption import Caption
-from paracap.captioning.captioner import Captioner
-from paracap.captioning.loading import load
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
-from paracap.data.readers.true_objects import Synonyms
 from paracap.data.store import Store
-from paracap.decoding import Decoding
 from paracap.errors import ParacapError
+from paracap.evaluation.compare import named_runs
 from paracap.evaluation.labels import name_runs
+from paracap.evaluation.layout import Texts, as_store
+from paracap.evaluation.pairing import pair
 from paracap.evaluation.score import ScoringOptions, score_runs
 from paracap.metrics.base import ScoredImages
-from paracap.metrics.meteor import check_meteor
-from paracap.metrics.selection import Metrics
-from paracap.models.base.validation import gap_on_split
-from paracap.outputs import REPORT
-from paracap.progress import progress_bar
-from paracap.reporting import GALLERY_IMAGES, history
-from paracap.reporting.curves import COLUMNS
+from paracap.outputs import CHECKPOINT, EXPORT, REPORT
+from paracap.reporting import GALLERY_IMAGES
 from paracap.reporting.page import Images, Run, render_page
-from paracap.text.display import counted, printable, quoted
+from paracap.text.display import counted, listed, printable, quoted
 from paracap.vision.album import Album
-from paracap.vision.devices import Device
 from paracap.workflows.nearest import nearest_neighbour
 
 log = logging.getLogger(__name__)
 
 
 def report(
-    checkpoints: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
-    data: Store | PathLike,
+    runs: PathLike | Sequence[PathLike] | Mapping[str, Texts],
+    data: Store | PathLike | None = None,
     out: PathLike = "report.html",
     *,
-    split: str = "test",
-    images: PathLike | Iterable[PathLike] | None = None,
+    references: Texts | None = None,
+    images: Paths | None = None,
     gallery: int = GALLERY_IMAGES,
-    metrics: Metrics | None = None,
-    true_objects: Paths | Mapping[Any, Any] | None = None,
-    synonyms: Synonyms | None = None,
-    encoder: PathLike | None = None,
-    device: Device = None,
     progress: bool = True,
-    **decoding: Any,
+    **options: Any,
 ) -> Path:
-    """Caption a split, and write its scores, plots and gallery as one self-contained page. Return its path.
+    """Write the runs' scores, plots and gallery as one self-contained page. Return its path.
 
     Args:
-        checkpoints: One, or several to compare with the first, as a list or under names.
-        data: The store whose images are captioned.
+        runs: Files of predictions, or checkpoints, as a list or under names. The first is the baseline.
+        data: For checkpoints: the store whose test split, or `split`, they caption. It has the references.
         out: The HTML file.
-        split: The store's split.
-        images: The photos' folders. Without them the gallery shows bare boxes.
-        gallery: The most images in the gallery. The scores are always of the whole split.
-        metrics, true_objects, synonyms, encoder: As for `score`, but `images` alone do not add `image_text`.
-        device: Such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+        references: A file or store with one or more paragraphs for each image.
+        images: The photos' folders. Unlike in `score`, they do not add the metric `image_text`.
+        gallery: The most images in the gallery. The scores are always of all images.
         progress: Show progress on standard error.
-        decoding: Options of `Decoding`, which replace those of every checkpoint.
+        options: Those of `ScoringOptions`, and those of `Decoding`, which replace every checkpoint's own.
     """
     out = Path(out).expanduser()
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise ParacapError(f"{printable(out)} is no place for a page; name a file such as report.html")
     REPORT.check(out)
     require(Count, gallery=gallery)
+    if data is not None and references is not None:
+        raise ParacapError("the store of --data has the references; drop it or --references")
+    source = references if data is None else Store.of(data)
     folders = all_existing(images) if images else None
-    names, instances = ScoringOptions(
-        metrics,
-        true_objects=true_objects,
-        synonyms=synonyms,
-        images=folders if metrics or encoder else None,
-        encoder=encoder,
-        device=device,
-    ).select(progress=progress)
-    if names == ("meteor",) and not instances:
-        check_meteor()  # among other metrics, a missing Java is only a warning
-    store = Store.of(data)
-    ids = store.split(split)
-    references = [store.texts(image) for image in ids]
-    for metric in instances:
-        metric.check(ScoredImages(ids, references))
-    photos = _photos_of(ids, Album(folders, store)) if folders else {}
-    paths = _named(checkpoints)
-    captioners = {name: _ready(path, store, device, decoding) for name, path in paths.items()}
+    own = {field.name: options.pop(field.name) for field in fields(ScoringOptions) if field.name in options}
+    scoring = ScoringOptions(**own, images=folders if own.get("metrics") or own.get("encoder") else None)
+    names, instances = scoring.select(source is not None, progress, always=["diagnostics"])
+    scoring = replace(scoring, metrics=[*names, *instances])
+    named = _named(runs)
+    paths = {name: path for name, run in named.items() if (path := _as_checkpoint(run))}
+    texts: dict[str, Texts] = {name: run for name, run in named.items() if name not in paths}
+    store, models, baseline, photos = None if source is None else as_store(source), None, {}, None
+    if paths:
+        from paracap.workflows.report_checkpoints import Checkpoints  # predictions do without torch
 
-    captions = {name: _caption(one, store, ids, progress) for name, one in captioners.items()}
-    texts = {name: dict(zip(ids, map(str, own), strict=True)) for name, own in captions.items()}
-    # In the same call, so that one JVM scores all.
-    baseline = {}
-    if len(store.splits["train"]) > 1:
-        baseline[f"the baseline of {', '.join(texts)}"] = nearest_neighbour(store, split)
-    scores = score_runs(texts | baseline, store, ScoringOptions([*names, *instances], split))
-    runs = [
-        Run(name, _describe(one), captions[name], own, gap_on_split(one.model, store, split))
-        for (name, one), own in zip(captioners.items(), scores, strict=False)
+        if store is None:
+            raise ParacapError(
+                f"{quoted(next(iter(paths)))} is a checkpoint; name a store to caption with --data"
+            )
+        split = scoring.split or "test"
+        scoring = replace(scoring, split=split)
+        # Whatever can be refused is refused before the captioning.
+        wanted = ScoredImages(store.split(split), list(map(store.texts, store.split(split))))
+        if texts:
+            pair(texts, store, scoring, split, scoring.subset)
+        for metric in () if scoring.subset else instances:
+            metric.check(wanted)
+        photos = _photos_of(wanted, folders, store)
+        models = Checkpoints(paths, store, split, scoring.device, options)
+        texts |= {name: models.caption(name, progress) for name in paths}
+        if len(store.splits["train"]) > 1:
+            baseline = {f"the baseline of {', '.join(named)}": nearest_neighbour(store, split)}
+    elif options:
+        raise ParacapError(f"predictions are not decoded again; drop {listed(options)}")
+
+    scores = score_runs({name: texts[name] for name in named} | baseline, source, scoring)
+    shown = [
+        models.run(name, result) if models and name in paths else Run.of_predictions(name, result)
+        for name, result in zip(named, scores, strict=False)
     ]
-    scored = Images(
-        f"the {split} split of {store.path.resolve().name}", ids, references, photos, store.word_rules
+    scored = scores[0].scored_images
+    title = counted(len(scored.ids), "image")
+    if store and scoring.split:
+        title = f"the {scoring.split} split of {store.path.resolve().name}"
+    photos = _photos_of(scored, folders, store) if photos is None else photos
+    page = render_page(
+        shown,
+        Images(title, scored.ids, scored.references, photos, scores[0].word_rules),
+        models.histories() if models else {},
+        gallery,
+        scores[-1] if baseline else None,
     )
-    page = render_page(runs, scored, _histories(paths), gallery, scores[-1] if baseline else None)
     with REPORT.writing(out) as file:
         file.write(page.encode(errors="replace"))
     return out
 
 
-def _named(checkpoints: PathLike | Sequence[PathLike] | Mapping[str, PathLike]) -> dict[str, Path]:
-    if not checkpoints:
-        raise ParacapError("no checkpoint is named; give one, such as run/best.ckpt")
-    if isinstance(checkpoints, Mapping):
-        return {str(name): Path(path).expanduser().absolute() for name, path in checkpoints.items()}
-    return name_runs([checkpoints] if isinstance(checkpoints, str | os.PathLike) else checkpoints)
+def _named(runs: PathLike | Sequence[PathLike] | Mapping[str, Texts]) -> Mapping[str, Texts]:
+    if not runs:
+        raise ParacapError("no checkpoint or predictions are named; give some, such as run/best.ckpt")
+    if isinstance(runs, Mapping):
+        return {str(name): run for name, run in runs.items()}
+    several = [runs] if isinstance(runs, str | os.PathLike) else runs
+    return name_runs(several) if any(map(_as_checkpoint, several)) else named_runs(several)
 
 
-def _ready(path: Path, store: Store, device: Device, decoding: Mapping[str, Any]) -> Captioner:
-    """A captioner that is known to fit the store and the options, before any other has begun."""
-    captioner = load(path, device)
-    model = captioner.model
-    model.spec.check_extractor(store)
-    model.decoding = model.decoding.changed(**decoding)
-    model.generator.constraints()
-    return captioner
+def _as_checkpoint(run: Texts) -> Path | None:
+    path = Path(run).expanduser().absolute() if isinstance(run, str | os.PathLike) else None
+    return (
+        path if path and (path.suffix == ".ckpt" or CHECKPOINT.is_own(path) or EXPORT.is_own(path)) else None
+    )
 
 
-def _caption(captioner: Captioner, store: Store, ids: Sequence[str], progress: bool) -> list[Caption]:
-    captions = []
-    with progress_bar("Captions", len(ids), shown=progress) as advance:
-        for caption in captioner.backend.write_stored(store, ids, True):
-            captions.append(caption)
-            advance()
-    return captions
-
-
-def _describe(captioner: Captioner) -> str:
-    settings, usual = asdict(captioner.model.decoding), asdict(Decoding())
-    method = settings.pop("method")
-    changed = [f"{name} {value}" for name, value in settings.items() if value != usual[name]]
-    return ", ".join([type(captioner.model).__name__, f"{method} decoding", *changed])
-
-
-def _photos_of(ids: Sequence[str], album: Album) -> dict[str, Path]:
+def _photos_of(images: ScoredImages, folders: Paths | None, store: Store | None) -> dict[str, Path]:
+    if not folders:
+        return {}
+    ids, album = images.ids, Album(folders, store or images.ids, images.files)
     named = [image for image in ids if image in album]
     if not named:
         raise ParacapError(
@@ -162,16 +149,3 @@ def _photos_of(ids: Sequence[str], album: Album) -> dict[str, Path]:
         except ParacapError as error:
             log.warning("The image %s is shown without its photo: %s.", quoted(image), error)
     return found
-
-
-def _histories(checkpoints: Mapping[str, Path]) -> dict[str, history.History]:
-    """Of each folder once, under the names of its checkpoints. A copied checkpoint has none."""
-    histories = {}
-    for folder in dict.fromkeys(path.parent for path in checkpoints.values()):
-        names = " and ".join(name for name, path in checkpoints.items() if path.parent == folder)
-        if (folder / history.FILE).exists():
-            try:
-                histories[names] = history.read_history(folder, COLUMNS)
-            except ParacapError as error:
-                log.warning("Going on without the training curves: %s.", error)
-    return histories

@@ -1,5 +1,6 @@
 import csv
 import json
+from unicodedata import normalize
 
 import pytest
 
@@ -92,6 +93,10 @@ def test_runs_are_compared():
         "".join(json.dumps({"image_id": image, "objects": names}) + "\n" for image, names in TRUTH.items()),
         "image_id;objects\n1;dog, bed\n2;['person', 'couch']\n3;\n",
         instances(TRUTH),
+        [{"id": image, "truth": names, "hallu": ["cup"]} for image, names in TRUTH.items()]
+        + [{"id": 9, "truth": "no"}],
+        {image: {"gt_objects": names} for image, names in TRUTH.items()},
+        "image,labels\n1.jpg,dog|bed\n2.jpg,person|couch\n3.jpg,\n",
     ],
 )
 def test_the_forms_of_true_objects(contents, tmp_path):
@@ -108,7 +113,10 @@ def test_a_cell_may_list_many_objects_of_one_word(tmp_path):
 
 def test_a_table_without_its_column_is_told_the_names(tmp_path):
     (tmp_path / "truth.csv").write_text("image_id,things,more\n1,dog,x\n")
-    with pytest.raises(ParacapError, match=r"no 'objects' among .*; name the columns image_id and objects"):
+    with pytest.raises(
+        ParacapError,
+        match=r"no text column such as 'objects' among .*; name the columns image_id and objects",
+    ):
         paracap.score({1: "A dog."}, true_objects=tmp_path / "truth.csv")
 
 
@@ -154,6 +162,10 @@ def test_missing_images_are_counted_or_left_out():
     [
         ({"metrics": "chair"}, "needs --true-objects"),
         ({"true_objects": {9: []}, "subset": True}, "3 of the 3 images"),
+        (
+            {"true_objects": {1: {"things": ["dog"]}}},
+            "'things' lists the objects; rename that key to objects",
+        ),
         ({"true_objects": {1: [18, 65]}}, "image 1: .* is no list of names"),
         ({"true_objects": {1: "There are two dogs and a cat on a bed."}}, "no list of names"),
         ({"true_objects": {"annotations": [{"image_id": 1, "category_id": 7}]}}, "no COCO file"),
@@ -164,3 +176,66 @@ def test_missing_images_are_counted_or_left_out():
 def test_a_mistake_is_named(options, message):
     with pytest.raises(ParacapError, match=message):
         chair(**options)
+
+
+@pytest.mark.parametrize(
+    ("text", "affirmed"),
+    [
+        ("There are no people or cars near the bus.", ["bus"]),
+        ("No other dogs, cats, or birds. A cow.", ["cow"]),
+        ("The man isn't wearing a tie", ["person"]),
+        ("the man is n't wearing a tie", ["person"]),
+        ("A girl without an umbrella rides a horse", ["person", "horse"]),
+        ("The street is devoid of cars, and trucks wait", ["truck"]),
+        ("The skier is not visible, but the dog is", ["dog"]),
+        ("The cat is not on the bed. No one is riding the bike.", ["cat", "bed", "bicycle"]),
+        ("Not only a dog, and no people walking horses", ["dog", "horse"]),
+        ("With no cars, buses are quick. The No. 5 train", ["bus", "train"]),
+    ],
+)
+def test_how_far_a_negation_reaches(text, affirmed):
+    assert [mention.name for mention in ObjectMatcher(COCO_CLASSES).affirmed(text)] == affirmed
+
+
+def test_a_negated_mention_counts_only_in_the_published_form():
+    captions = {"annotations": [{"image_id": 2, "caption": "A bus with no people."}]}
+    denial = paracap.score({1: "A dog. There are no people and no bed."}, true_objects=TRUTH)
+    assert [denial[f"chair_{key}"] for key in ("s", "recall", "s_no_negations", "recall_no_negations")] == [
+        100,
+        100,
+        0,
+        50,
+    ]
+    assert denial.marks["invented"] == [[]]
+    claim = paracap.score({2: "A man."}, true_objects=captions)
+    assert (claim["chair_s"], claim["chair_s_no_negations"]) == (0, 100)
+
+
+def test_small_words_are_no_objects():
+    truth = {1: ["sky"], 2: ["toes", "doe", "shorts", "tomato"]}
+    scores = paracap.score({1: "It does go to a short man.", 2: "A toe and tomatoes."}, true_objects=truth)
+    assert scores.marks["invented"] == [[(22, 25)], []]
+    assert scores.per_image["chair_recall"].tolist() == [0, 50]
+
+
+@pytest.mark.parametrize(
+    ("text", "dog", "cat"),
+    [
+        ("Ein Hund läuft neben einer Katze zum Bus.", "Hund", "Katze"),
+        ("一只狗和一只猫在草地上。", "狗", "猫"),
+        ("ねこがいぬのそばにいる。", "いぬ", "ねこ"),
+    ],
+)
+def test_another_language_needs_its_own_names(text, dog, cat):
+    with pytest.raises(ParacapError, match=r"not in English.*--synonyms"):
+        chair({1: text}, true_objects={1: ["dog"]})
+    assert chair({1: text}, true_objects={1: ["dog"]}, synonyms={"dog": [dog], "cat": [cat]}) == [
+        100,
+        50,
+        100,
+    ]
+
+
+def test_decomposed_names_are_the_composed_ones():
+    truth = {1: [normalize("NFD", "うさぎ")]}
+    assert chair({1: "うさぎがいる。"}, true_objects=truth) == [0, 0, 100]

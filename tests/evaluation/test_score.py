@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -157,7 +158,9 @@ def test_an_empty_prediction_scores_zero_and_is_pointed_out(caplog):
 
 def test_one_image_is_explained_or_takes_other_frequencies(store, caplog):
     predictions, references = {1: PREDICTIONS[1]}, {1: REFERENCES[1]}
-    assert paracap.score(predictions, references, "cider")["cider"] == 0
+    with pytest.raises(ParacapError, match=r"one image has no CIDEr.*--idf"):
+        paracap.score(predictions, references, "cider")
+    assert {"rouge_l", "cider"} & paracap.score(predictions, references, FAST).keys() == {"rouge_l"}
     assert "--idf" in caplog.text
     in_corpus = paracap.score(PREDICTIONS, TEST_REFERENCES, "cider").per_image["cider"][0]
     assert paracap.score(predictions, references, "cider", idf=TEST_REFERENCES)["cider"] == pytest.approx(
@@ -193,9 +196,10 @@ def test_whatever_changes_a_score_changes_the_signature():
 
 
 def test_the_command_prints_one_json_object_and_imports_neither_torch_nor_nltk(command):
-    program = [sys.executable, "-X", "importtime", "-m", "paracap", *command, "--metrics", FAST, "--json"]
-    done = subprocess.run(program, capture_output=True, text=True, check=True, env={"PATH": ""})
-    assert json.loads(done.stdout) == paracap.score(PREDICTIONS, TEST_REFERENCES, FAST)
+    metrics = f"{FAST},meteor"
+    program = [sys.executable, "-X", "importtime", "-m", "paracap", *command, "--metrics", metrics, "--json"]
+    done = subprocess.run(program, capture_output=True, text=True, check=True, env=os.environ | {"PATH": ""})
+    assert json.loads(done.stdout) == paracap.score(PREDICTIONS, TEST_REFERENCES, metrics)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"torch", "nltk"}
@@ -203,27 +207,22 @@ def test_the_command_prints_one_json_object_and_imports_neither_torch_nor_nltk(c
 
 def test_a_terminal_that_knows_only_ascii_gets_the_tables(command):
     program = [sys.executable, "-m", "paracap", *command, "--metrics", "cider,sentence_level"]
-    shown = subprocess.run(program, capture_output=True, check=True, env={"PYTHONIOENCODING": "ascii"}).stdout
+    shown = subprocess.run(
+        program, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    ).stdout
     assert b"(x100)" in shown
     assert b"0.00+/-0.00" in shown
 
 
-def test_without_java_everything_but_meteor_is_shown(command, monkeypatch, tmp_path, capsys, caplog):
+def test_only_official_needs_java(command, monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     main(command)
     shown = capsys.readouterr().out
     assert all(
-        label in shown for label in ("ROUGE-L", "CIDEr*", "Delayed repetition", "References", "scale:100")
+        label in shown for label in ("METEOR", "CIDEr*", "Delayed repetition", "References", "scale:100")
     )
-    assert "METEOR" not in shown
-    assert "Going on without METEOR" in caplog.text
-
-
-@pytest.mark.parametrize("flags", [["--metrics", "meteor"], ["--official"]])
-def test_what_needs_java_alone_fails_without_it(command, flags, monkeypatch, tmp_path, capsys):
-    monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SystemExit):
-        main([*command, *flags])
+        main([*command, "--official"])
     assert "needs Java" in capsys.readouterr().err
 
 
@@ -284,3 +283,11 @@ def test_no_command_writes_over_the_store_that_it_reads(destination, command, st
 def test_bad_options(options, message):
     with pytest.raises(ParacapError, match=message):
         paracap.score(PREDICTIONS, TEST_REFERENCES, **options)
+
+
+def test_measures_that_know_only_english_are_left_out_for_german():
+    texts = {1: "Ein Hund läuft über die Wiese mit einem", 2: "Zwei Männer sitzen im Bus."}
+    scores = paracap.score(texts, texts, "diagnostics")
+    assert scores["words"] == 6.5
+    assert not {"bad_endings", "coverage"} & scores.keys()
+    assert paracap.score(texts, texts, "diagnostics", objects=["Hund"])["coverage"] == 50

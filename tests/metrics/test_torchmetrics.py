@@ -13,6 +13,7 @@ from paracap.metrics.cider import DocumentFrequencies
 from paracap.metrics.torchmetrics import (
     BleuScore,
     CiderScore,
+    MeteorScore,
     ParagraphScores,
     RougeLScore,
 )
@@ -80,18 +81,16 @@ def test_half_precision_leaves_the_texts_alone():
     assert metric.set_dtype(torch.bfloat16).compute().item() == pytest.approx(100)
 
 
-def test_without_java_it_says_so_when_made_and_goes_on(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.warns(UserWarning, match="Going on without METEOR.*Java"):
-        metric = ParagraphScores(["rouge_l", "meteor"])
-    assert numbers(metric(*DOG)) == {"rouge_l": 100, "images": 1}
+def test_meteor_needs_no_java(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert MeteorScore()(["1"], ["The dogs."], [["The dog."]]).item() == pytest.approx(25 + 0.6 * 75)
 
 
-def test_a_jvm_that_dies_does_not_end_the_training(monkeypatch):
-    metric = ParagraphScores(["rouge_l", "meteor"])
-    monkeypatch.setenv("_JAVA_OPTIONS", "-Xmx16m")
-    with pytest.warns(UserWarning, match="Going on without METEOR.*OutOfMemoryError"):
-        assert numbers(metric(*DOG)) == {"rouge_l": 100, "images": 1}
+def test_chinese_needs_its_tokenizer():
+    batch = ["1"], ["一只猫睡在桌子上"], [["一只狗睡在桌子上"]]
+    with pytest.raises(ParacapError, match="pass tokenizer characters"):
+        BleuScore(1)(*batch)
+    assert BleuScore(1, tokenizer="characters")(*batch).item() == pytest.approx(100 * 7 / 8)
 
 
 def test_mistakes_are_refused():

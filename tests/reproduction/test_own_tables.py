@@ -58,15 +58,8 @@ class Letters(Metric):
         return {"letters": [text.count(self.letter) + self.bonus for text in paragraphs]}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def without_java():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", "")
-        yield
-
-
 @pytest.fixture(scope="module")
-def made(scene_store, tmp_path_factory, without_java):
+def made(scene_store, tmp_path_factory):
     """The runs are trained in this process, which saves starting four others."""
     folder = tmp_path_factory.mktemp("own")
     (folder / "short.yaml").write_text(yaml.safe_dump(SHORT))
@@ -149,6 +142,35 @@ def test_beating_goes_by_the_metrics_direction(folder, scene_store):
         "held",
         "reversed",
     ]
+
+
+def test_a_file_of_predictions_is_a_row(folder, scene_store):
+    write_better_predictions(folder, scene_store)
+    ids = [*scene_store.split("test"), *scene_store.split("val")]
+    theirs = {image: scene_store.texts(image)[0] for image in ids}
+    (folder / "theirs.json").write_text(json.dumps(theirs))
+    edit(
+        folder / "mine.yaml",
+        "claims:",
+        "  Theirs: {predictions: theirs.json}\nclaims:\n  - {row: Theirs, beats: Start}",
+    )
+    before = set(folder.iterdir())
+    table = reproduce(folder, scene_store)
+    cider = table["rows"]["Theirs"]["scores"]["cider"]
+    assert cider["by_seed"] == [
+        paracap.score(theirs, scene_store, "cider", split="test", subset=True)["cider"]
+    ]
+    assert (
+        table["claims"][0]["difference"] == cider["mean"] - table["rows"]["Start"]["scores"]["cider"]["mean"]
+    )
+    assert re.search(rf"Theirs +& +\\textbf\{{{cider['mean']:.2f}\}}", (folder / "out/mine.tex").read_text())
+    line = list(csv.DictReader((folder / "out/mine.csv").read_text().splitlines()))[-1]
+    assert [float(line["cider_low"]), float(line["cider_high"])] == cider["interval"]
+    assert (line["seed"], line["best"].split()[0]) == ("", "cider")
+    assert set(folder.iterdir()) == before
+    (folder / "theirs.json").write_text(json.dumps({image: theirs[image] for image in ids[1:]}))
+    with pytest.raises(paracap.ParacapError, match=f"row 'Theirs': .*lacks '{ids[0]}'"):
+        reproduce(folder, scene_store, dry_run=True)
 
 
 def test_labels_and_notes_stay_text(made):

@@ -38,15 +38,14 @@ for descriptor in range(3, 1024):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def without_java():
+def importable():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", "")
         patch.setenv("PYTHONPATH", str(ROOT))
         yield
 
 
 @pytest.fixture(scope="module")
-def made(scene_store, tmp_path_factory, without_java):
+def made(scene_store, tmp_path_factory, importable):
     """Made once, also where several of xdist's workers take tests from this file."""
     own = tmp_path_factory.getbasetemp()
     kept = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "reproduced.pickle"
@@ -150,7 +149,7 @@ def test_the_files_hold_the_table_and_say_what_it_is_not(made):
         text = (study.out / f"{TABLE}.{ending}").read_text()
         assert "Bypass + replacement beats TDC" in text
         assert "not the Stanford benchmark's figures" in text
-        assert "needs a working Java" in text
+        assert "METEOR" in text
         assert "published" not in text
 
 
@@ -173,7 +172,6 @@ def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
 
 
 def test_cached_scores_are_not_used_for_other_metrics(study):
-    """So METEOR is added once Java works."""
     path = run_of(study, "bypass", 3).predictions(Captioning())
     for metrics in ("cider", "cider,rouge_l"):
         scored = score_files([path], study.store, ScoringOptions(metrics), "scores", metrics)

@@ -13,6 +13,7 @@ from paracap.rewards import (
     CiderD,
     CoverageReward,
     IncrementalReward,
+    Meteor,
     ParagraphReward,
     Phi,
     PrefixCider,
@@ -176,3 +177,10 @@ def test_without_the_length_penalty_an_early_sentence_still_counts(scene_store):
 
 def test_rouge_l_can_stand_for_phi():
     assert RougeL()([text("a b"), text("x y")], [[text("a b")]] * 2).tolist() == pytest.approx([1, 1 / 3])
+
+
+def test_meteor_can_stand_for_phi():
+    values = Meteor()(
+        [text("a dog"), text("the. dogs"), []], [[text("a dog")], [text("the dog")], [text("dog")]]
+    )
+    assert values.tolist() == pytest.approx([1, 0.25 + 0.6 * 0.75, 0])

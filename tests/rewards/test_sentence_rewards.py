@@ -61,3 +61,12 @@ def test_the_image_text_reward_is_the_clip_score(tmp_path):
     assert expected.any()
     values = reward.paragraph_values(list(map(words, texts.values())), list(map(image, texts)))
     assert 100 * values == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_negated_object_neither_costs_nor_pays():
+    reward = ObjectReward({"1": ["dog"], "2": []})
+    reward.prepare(STORE)
+    [values] = reward.sentence_values(
+        [words("there are no people or dogs. it is n't a cat. a dog")], [image("1")]
+    )
+    assert values.tolist() == [0, 0, 1]

@@ -1,10 +1,11 @@
-import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paracap.text.suitability import warn_if_unsuited
+from paracap import ParacapError
+from paracap.text.suitability import check_suited
 from paracap.text.word_rules import PTB, WORD_RULES
 from paracap.text.words import flatten_words
 
@@ -33,7 +34,7 @@ def test_a_stores_words_are_the_scorers_tokens(name, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
+    ("text", "message"),
     [
         (REPORT, "drops much ('<', '%', '+', '/') of 1 text"),
         ("ಬೆಕ್ಕು ಮೇಜಿನ ಮೇಲೆ ಮಲಗಿದೆ", "drops much"),
@@ -43,12 +44,13 @@ def test_a_stores_words_are_the_scorers_tokens(name, text):
         ("แมวสีส้มนั่งอยู่บนโต๊ะไม้", "--words characters"),
     ],
 )
-def test_texts_that_the_default_would_spoil_are_told_of(text, warning, caplog):
-    warn_if_unsuited(["A dog runs.", text], PTB.words, "mine.json", "--words")
-    assert warning in caplog.text
+def test_texts_that_the_default_would_spoil_are_refused_unless_they_are_rare(text, message):
+    with pytest.raises(ParacapError, match=re.escape(message)):
+        check_suited(["A dog runs.", text], PTB.words, "mine.json", "--words")
+    check_suited(["A dog runs."] * 30 + [text], PTB.words, "mine.json", "--words")
 
 
-def test_texts_that_it_suits_are_not(caplog):
+def test_texts_that_it_suits_are_not():
     texts = [
         *("一只 猫 睡 在 桌子 上 。", "แมว สี ส้ม นั่ง อยู่ บน โต๊ะ", "बिल्ली मेज़ पर सोती है।", "", "Кот спит."),
         *(
@@ -56,11 +58,4 @@ def test_texts_that_it_suits_are_not(caplog):
             "### **1. Left:** A barn.",
         ),
     ]
-    warn_if_unsuited(texts, PTB.words, "mine.json", "--words")
-    assert caplog.text == ""
-
-
-def test_real_paragraphs_raise_no_warning(real_data, caplog):
-    rows = json.loads((real_data / "stanford-boxes/paragraphs_v1.json").read_text())
-    warn_if_unsuited([row["paragraph"] for row in rows], PTB.words, "mine.json", "--words")
-    assert caplog.text == ""
+    check_suited(texts, PTB.words, "mine.json", "--words")

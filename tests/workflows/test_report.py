@@ -42,9 +42,11 @@ def test_the_command_reports_on_a_store_without_boxes(trained, scene_store, tmp_
     [
         (lambda run: {"out": run / "best.ckpt"}, "no place for a page"),
         (lambda run: {"out": run / "best.ckpt" / "page.html"}, "cannot be written"),
-        (lambda run: {"checkpoints": [run / "best.ckpt", run / "best.ckpt"]}, "named twice"),
-        (lambda run: {"checkpoints": [run / "best.ckpt", run / "gone.ckpt"]}, "gone.ckpt"),
-        (lambda run: {"checkpoints": []}, "no checkpoint"),
+        (lambda run: {"runs": [run / "best.ckpt", run / "best.ckpt"]}, "named twice"),
+        (lambda run: {"runs": [run / "best.ckpt", run / "gone.ckpt"]}, "gone.ckpt"),
+        (lambda run: {"runs": []}, "no checkpoint"),
+        (lambda run: {"data": None}, "is a checkpoint; name a store"),
+        (lambda run: {"runs": {"mine": {1: "A dog."}}, "method": "beam"}, "not decoded again"),
         (lambda run: {"images": run}, "holds no photos"),
         (lambda run: {"split": "tset"}, "choose from"),
         (lambda run: {"metrics": "spice"}, "no metric"),
@@ -53,7 +55,7 @@ def test_the_command_reports_on_a_store_without_boxes(trained, scene_store, tmp_
     ],
 )
 def test_a_mistake_is_refused_before_any_captioning(trained, scene_store, tmp_path, capsys, change, message):
-    usual = {"checkpoints": trained / "best.ckpt", "data": scene_store, "out": tmp_path / "report.html"}
+    usual = {"runs": trained / "best.ckpt", "data": scene_store, "out": tmp_path / "report.html"}
     with pytest.raises(ParacapError, match=message):
         paracap.report(**usual | change(trained))
     assert "Captions" not in capsys.readouterr().err
@@ -98,3 +100,13 @@ def test_a_caption_has_a_topic_for_each_sentence(trained, scene_store):
     caption = paracap.load(trained / "best.ckpt").caption(scene_store.regions(1), min_sentences=3)
     assert caption.topics.shape == (len(caption.sentences), 16)
     assert len(np.unique(caption.topics, axis=0)) == len(caption.sentences)
+
+
+def test_predictions_stand_beside_a_checkpoint(trained, scene_store, tmp_path):
+    people = {image: scene_store.texts(image)[0] for image in scene_store.split("test")}
+    runs = {"people": people, "model": trained / "best.ckpt"}
+    page = paracap.report(runs, scene_store, tmp_path / "page.html", metrics="rouge_l").read_text(
+        encoding="utf-8"
+    )
+    assert "Differences from people" in page
+    assert "Topics of model" in page

@@ -1,4 +1,4 @@
-"""A report of two checkpoints, as a browser shows it."""
+"""A report of two checkpoints, or of two files of predictions, as a browser shows it."""
 
 import io
 import json
@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import paracap
+from paracap.cli.main import main
 from paracap.data.scenes import write_scenes
 from paracap.metrics.repetition import find_repeats
 from paracap.text.tokenizer import tokenize
@@ -66,18 +67,21 @@ class Shown:
 
 
 @pytest.fixture(scope="module")
-def shown(trained, scene_store, tmp_path_factory):
+def browser():
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def shown(browser, trained, scene_store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     # It has neither attention nor topics, and trains until it ranks the scenes in an order of its own.
     longer = ["--trainer.max_epochs=12", "--trainer.limit_val_batches=0"]
     flat = fit(scene_store, folder / "flat", "image_flat", *longer)
     shown = Shown(folder, {MARKUP: trained / "best.ckpt", "flat": flat / "best.ckpt"})
-    with sync_playwright() as playwright:
-        shown.open(
-            playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-        )
-        yield shown
+    shown.open(browser)
+    return shown
 
 
 def test_the_page_needs_nothing_else_and_shows_the_scores_and_plots(shown):
@@ -87,7 +91,9 @@ def test_the_page_needs_nothing_else_and_shows_the_scores_and_plots(shown):
     cells = page.locator("tr", has_text="ROUGE-L").first.locator("td").all_text_contents()
     assert [cell.split()[0] for cell in cells[1:3]] == [f"{own['rouge_l']:.2f}" for own in shown.scores]
     assert page.text_content("#signature").startswith(shown.scores[0]["signature"])
-    drawn = page.eval_on_selector_all("img", "all => all.filter(one => one.naturalWidth).map(one => one.alt)")
+    drawn = page.eval_on_selector_all(
+        "#verdict img, #plots img", "all => all.filter(one => one.naturalWidth).map(one => one.alt)"
+    )
     assert sorted(drawn[:3]) == ["Image 37", "Image 38", "Image 39"]  # the verdict's examples
     assert drawn[3:] == ["Gains", "Training", f"Attention of {MARKUP}", f"Topics of {MARKUP}"]
     assert (page.locator("svg.photo").count(), page.locator("svg.boxes").count()) == (2, 2)
@@ -188,3 +194,48 @@ def test_invented_objects_and_least_supported_sentences_are_marked(shown, traine
         value_of = dict(zip(ids, scores.per_image[key].round(3), strict=True))
         order = page.locator("article .id").all_text_contents()
         assert [value_of[image] for image in order] == sorted(value_of.values(), reverse=True)
+
+
+@pytest.mark.parametrize("has_references", [True, False])
+def test_two_files_of_predictions_need_no_checkpoint_or_store(browser, tmp_path, has_references):
+    references = {
+        "bus": "A red bus waits at a stop.",
+        "cat": "Two cats sleep on a sofa.",
+        "dog": "A dog runs.",
+    }
+    texts = [references | {"bus": "A red bus waits.", "cat": f"{MARKUP}.\nIt is dark."}, references]
+    (tmp_path / "photos").mkdir()
+    for image in references:
+        Image.new("RGB", (40, 30), "red").save(tmp_path / "photos" / f"{image}.jpg")
+    files = [tmp_path / "a.json", tmp_path / "b.json"]
+    for file, own in zip(files, texts, strict=True):
+        file.write_text(json.dumps([{"file_name": f"{image}.jpg", "caption": own[image]} for image in own]))
+    flags = [f"--references={files[1]}", "--metrics=cider"] if has_references else []
+    main(
+        [
+            "report",
+            *map(str, files),
+            "--images",
+            str(tmp_path / "photos"),
+            f"--out={tmp_path}/page.html",
+            *flags,
+        ]
+    )
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "page.html").as_uri())
+
+    assert page.locator("#differences h4").all_text_contents() == ["cat", "bus"]
+    assert page.locator("#differences img").evaluate_all("all => all.map(one => one.naturalWidth)") == [
+        40,
+        40,
+    ]
+    assert (page.locator("svg.photo").count(), page.locator(".reference").count()) == (3, 3 * has_references)
+    written = page.locator("article:has(.id:text-is('cat')) .written > p:first-of-type").all_inner_texts()
+    assert [text.split() for text in written] == [own["cat"].split() for own in texts]
+    key, label = ("cider", "CIDEr") if has_references else ("words", "Words")
+    result = paracap.compare(texts, references, "cider,diagnostics", objects=["bus"])["runs"]["run 1"][key]
+    cells = page.locator("tr", has_text=label).first.locator("td")
+    assert cells.nth(1).text_content() == "{:.2f} [{:.2f}, {:.2f}]".format(
+        result["score"], *result["interval"]
+    )
+    assert (cells.nth(2).get_attribute("class") == "best") == has_references

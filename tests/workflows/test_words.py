@@ -46,7 +46,7 @@ def test_the_choice_holds_in_validation_rewards_captions_and_scores(name, tmp_pa
     assert scores["bleu1"] > 0
 
     with pytest.raises(ParacapError, match=f"Prepare it with --words {name}"):
-        model.spec.check_store(prepare_sample(tmp_path / "other", rows(name)), model.tokenizer)
+        model.spec.check_store(prepare_sample(tmp_path / "other", rows(name), words="ptb"), model.tokenizer)
 
 
 def test_a_subword_model_is_rewarded_on_the_stores_kind_of_word(tmp_path):
@@ -72,14 +72,13 @@ def test_joined_captions_get_no_stop_or_space(tmp_path):
     assert store.paragraphs(17)[0].text == "狗在跑天很蓝。"
 
 
-def test_the_default_warns_and_a_choice_does_not(tmp_path, caplog):
+def test_the_default_refuses_what_it_would_spoil_and_a_choice_does_not(tmp_path):
     texts = {1: "一只猫睡在桌子上。", 2: "两只狗在草地上跑。"}
-    paracap.score(texts, texts, "bleu", tokenizer="ptb")
-    assert caplog.text == ""
-    paracap.score(texts, texts, "bleu")
-    assert "--tokenizer characters" in caplog.text
-    prepare_sample(tmp_path, rows("spaces"))
-    assert "--words spaces" in caplog.text
+    assert paracap.score(texts, texts, "bleu", tokenizer="ptb")["bleu1"] == pytest.approx(100)
+    with pytest.raises(ParacapError, match="--tokenizer characters"):
+        paracap.score(texts, texts, "bleu")
+    with pytest.raises(ParacapError, match="--words spaces"):
+        prepare_sample(tmp_path, rows("spaces"))
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ _COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?([0-9]{12})")
 _WHOLE_DECIMAL = re.compile(r"([0-9]+)[.,]0{1,2}")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}(?:(?:[,\s'][0-9]{3})+|(?:\.[0-9]{3}){2,}))(?:\.0+)?")
 _SCIENTIFIC = re.compile(r"([0-9])[.,]([0-9]+)E\+([0-9]{1,3})", re.IGNORECASE)
-_MISSING = re.compile(r"#?n/a|#(?:ref|value|div/0|num|null)!|#name\?", re.IGNORECASE)
+# Excel's #N/A and #VALUE!, in its many languages; LibreOffice's Err:502; and pandas' empty cell as text.
+SPREADSHEET_ERROR = re.compile(r"#(?:N/[ABD]|NV|Н/Д|[¡¿]?[A-ZÀ-ÝА-Я/0]{3,10}[!?])|Err:\d{3}|nan|NaN")
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
@@ -56,7 +57,11 @@ def id_as_text(raw: object) -> str:
     if isinstance(raw, bool) or not isinstance(raw, str | numbers.Integral | PurePath):
         raise ParacapError(f"{quoted(raw)} is no image id; use a whole number, a name or a path")
     text = unicodedata.normalize("NFC", str(raw)).replace("\ufeff", "").replace("\u200b", "").strip()
-    if not text or _MISSING.fullmatch(text):
+    if (
+        not text
+        or text.lower() in ("n/a", "#n/a")
+        or (text[0] == "#" and SPREADSHEET_ERROR.fullmatch(text.upper()))
+    ):
         raise ParacapError(f"the image id is {quoted(text) if text else 'empty'}; fill it in")
     if len(text.encode(errors="surrogatepass")) > limits.ID_BYTES:
         raise ParacapError(f"the id {quoted(text)} is over {limits.ID_BYTES} bytes; is that column the id?")

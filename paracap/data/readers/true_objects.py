@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from paracap.data.readers.annotations import read_annotations
 from paracap.data.readers.annotations.columns import Columns
@@ -18,12 +19,14 @@ from paracap.errors import ParacapError, located
 from paracap.metrics.base import MissingImagesError
 from paracap.metrics.chair import ObjectMatcher, stems_of
 from paracap.metrics.coco_classes import COCO_CLASSES
+from paracap.metrics.language import is_english
 from paracap.text.display import counted, listed, printable, quoted
 
 Synonyms = PathLike | Mapping[str, Iterable[str]]
 
 _COCO_FILE = re.compile(r"(instances|captions)_.*\.json(\.gz)?")
 _SEPARATOR = re.compile(r"[,;|\t\n]")
+_COLUMNS = Columns(role="objects")
 _MAX_NAME_WORDS = 6  # A longer one is a caption
 
 log = logging.getLogger(__name__)
@@ -58,6 +61,7 @@ class TrueObjects:
         self._ids, self._files = IdIndex(self._spellings), IdIndex(self._id_of_file)
         names = self._categories.union(*self._names.values())
         self.matcher = self._built_in(names) if synonyms is None else matcher_of(synonyms)
+        self._own_names = sorted(names) if synonyms is None else self.matcher.names
         self._class_of = {name: self.matcher.class_of(name) for name in names}
         if unknown := sorted(name for name in names if not self._class_of[name]):
             fault = f"the synonyms lack {counted(len(unknown), 'name')} of {self.name} ({listed(unknown)})"
@@ -65,7 +69,15 @@ class TrueObjects:
                 raise ParacapError(f"{fault}; give a line to each class, or leave out --synonyms")
             log.warning("Skipped some true objects, since %s.", fault)
 
-    def of(self, ids: Sequence[str]) -> list[set[str]]:
+    def check_language(self, texts: Iterable[str]) -> None:
+        """English names find nothing in another language, which would make a perfect score."""
+        if not is_english(texts) and is_english(self._own_names):
+            raise ParacapError(
+                "the texts are not in English, and CHAIR's names of objects are; "
+                "pass --synonyms with each class's names in the texts' language"
+            )
+
+    def of(self, ids: Sequence[str], with_negated: bool = True) -> list[set[str]]:
         """The classes in each image: those that are labelled, and those that a caption names."""
         by_id = list(map(self._ids.find, ids))
         by_file = by_id if all(by_id) else list(map(self._by_file, ids))
@@ -76,14 +88,16 @@ class TrueObjects:
                 f"({listed(missing, 3)}); add them",
                 missing,
             )
-        return [set().union(*map(self._classes, self._spellings[image or ""])) for image in found]
+        spellings = (self._spellings[image or ""] for image in found)
+        return [{name for one in own for name in self._classes(one, with_negated)} for own in spellings]
 
     def _by_file(self, image: str) -> str | None:
         file = self._files.find(image)
         return file and self._ids.find(self._id_of_file[file])
 
-    def _classes(self, spelling: str) -> set[str]:
-        named = {one.name for text in self._captions.get(spelling, ()) for one in self.matcher.mentions(text)}
+    def _classes(self, spelling: str, with_negated: bool) -> set[str]:
+        find = self.matcher.mentions if with_negated else self.matcher.affirmed
+        named = {one.name for text in self._captions.get(spelling, ()) for one in find(text)}
         return named.union(filter(None, map(self._class_of.get, self._names[spelling])))
 
     def _built_in(self, names: set[str]) -> ObjectMatcher:
@@ -102,10 +116,10 @@ class TrueObjects:
             document = read_json(contents, without=("segmentation", "bbox"))  # most of a COCO file
         else:
             try:
-                rows = read_annotations(path, text_column="objects", allow_empty=True, labels=True)
+                rows = read_annotations(path, role="objects", allow_empty=True, labels=True)
             except ParacapError as error:  # The reader names flags that belong to the predictions.
                 fix = "name the columns image_id and objects"
-                raise ParacapError(re.sub(r"name one with --\w+-column", fix, str(error))) from None
+                raise ParacapError(re.sub(r"\w+ one with --\w+-column", fix, str(error))) from None
             document = [{"image_id": row.name, "objects": row.text} for row in rows]
         with located(contents.name):
             self._add(document)
@@ -120,15 +134,27 @@ class TrueObjects:
                     "image_id, and a caption or a category_id that is among the categories"
                 ) from None
             return
-        is_mapping = isinstance(document, Mapping) and "objects" not in document
+        is_mapping = isinstance(document, Mapping) and _COLUMNS.find(list(document)) is None
         records = document if isinstance(document, list) else [document]
-        for image, names in document.items() if is_mapping else map(_id_and_names, records):
+        for image, names in document.items() if is_mapping else map(_id_and_record, records):
             with located(f"image {quoted(image)}"):
-                listing = names.get("objects", names) if isinstance(names, Mapping) else names
-                self._names.setdefault(id_as_text(image), set()).update(_names_in(listing))
+                listings = [names]
+                if isinstance(names, Mapping) and not (
+                    listings := [names[key] for key in _objects_keys(names)]
+                ):
+                    raise ParacapError(
+                        f"none of {listed(names, 12)} lists the objects; rename that key to objects"
+                    )
+                if listings not in (
+                    ["yes"],
+                    ["no"],
+                ):  # AMBER keeps the answers to its questions in the same file
+                    self._names.setdefault(id_as_text(image), set()).update(*map(_names_in, listings))
 
     def _add_coco(self, document: Mapping[str, Any]) -> None:
-        categories = {one["id"]: one["name"].strip() for one in document.get("categories") or ()}
+        categories = {
+            one["id"]: normalize("NFC", one["name"]).strip() for one in document.get("categories") or ()
+        }
         for image in document.get("images") or ():
             self._names.setdefault(id_as_text(image["id"]), set())  # some images hold no class
             if image.get("file_name"):
@@ -150,11 +176,15 @@ def _coco_files(path: Path) -> list[Path]:
     return files
 
 
-def _id_and_names(record: Any) -> tuple[Any, Any]:
-    key = Columns().id_key(list(record)) if isinstance(record, Mapping) and "objects" in record else None
+def _id_and_record(record: Any) -> tuple[Any, Any]:
+    key = _COLUMNS.id_key(list(record)) if isinstance(record, Mapping) else None
     if key is None:
-        raise ParacapError(f'{quoted(record)} lists no objects; write {{"image_id": 1, "objects": ["dog"]}}')
-    return record[key], record["objects"]
+        raise ParacapError(f'{quoted(record)} has no id; write {{"image_id": 1, "objects": ["dog"]}}')
+    return record[key], record
+
+
+def _objects_keys(record: Mapping[Any, Any]) -> list[Any]:
+    return _COLUMNS.text_keys(list(record))
 
 
 def _names_in(listing: Any) -> list[str]:
@@ -165,7 +195,7 @@ def _names_in(listing: Any) -> list[str]:
         for name in names
     ):
         raise ParacapError(f'{quoted(listing)} is no list of names; write one such as ["dog", "sports ball"]')
-    return list(filter(None, (name.strip().strip("[]{}'\" ") for name in names)))
+    return list(filter(None, (normalize("NFC", name).strip().strip("[]{}'\" ") for name in names)))
 
 
 def matcher_of(synonyms: Synonyms) -> ObjectMatcher:

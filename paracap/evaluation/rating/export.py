@@ -16,7 +16,8 @@ from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.evaluation.compare import named_runs
-from paracap.evaluation.pairing import Layout, Texts, pair
+from paracap.evaluation.layout import Layout, Texts
+from paracap.evaluation.pairing import pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
 from paracap.evaluation.rating.uniform_style import in_one_style
 from paracap.evaluation.tables import as_csv

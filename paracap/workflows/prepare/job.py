@@ -24,7 +24,7 @@ from paracap.data.store.writer import StoreWriter
 from paracap.errors import ParacapError
 from paracap.progress import progress_bar
 from paracap.text.display import counted, listed, printable, quoted
-from paracap.text.suitability import warn_if_unsuited
+from paracap.text.suitability import check_suited
 from paracap.text.tagging import TAGS, load_tagger
 from paracap.text.vocabulary import Vocabulary
 from paracap.text.word_rules import PTB, WordRules, word_rules
@@ -113,7 +113,7 @@ def prepare(
     )
     rows = with_words(rows, rules, skip_empty)
     if words is None and rules == PTB:
-        warn_if_unsuited((row.text for row in rows), PTB.words, "The annotations", "--words")
+        check_suited([row.text for row in rows], PTB.words, "the annotations", "--words")
     rows_of = _by_image(rows)
     catalogue = Catalogue(rows)
     split_of = _given_splits(rows, catalogue, splits, encoding)

@@ -6,8 +6,10 @@ import pickle
 import re
 import subprocess
 import sys
+import tarfile
 import zipfile
 from contextlib import suppress
+from unicodedata import normalize
 
 import openpyxl
 import pyarrow
@@ -18,6 +20,7 @@ from hypothesis import strategies as st
 
 from paracap import limits
 from paracap.data.readers.annotations import parse_annotations, read_annotations, texts_by_id
+from paracap.data.readers.catalogue import Catalogue
 from paracap.errors import ParacapError
 from tests.data.samples import ROWS, SPLIT_OF, TEXTS, write
 
@@ -59,6 +62,14 @@ def lines(records):
 def parquet(records):
     data = io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), data)
+    return data.getvalue()
+
+
+def tar_shard():
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w") as archive:
+        for name in ("000000000.jpg", "000000000.txt"):
+            archive.addfile(tarfile.TarInfo(name), io.BytesIO())
     return data.getvalue()
 
 
@@ -139,6 +150,23 @@ FORMS = {
     "unnamed-photos.parquet": parquet(
         [{"image": {"bytes": b"\xff", "path": None}, "id": image, "text": text} for image, text in CELLS]
     ),
+    "bytes.parquet": parquet(
+        [
+            {"image": b"\xff\xd8\0", "id": image.encode(), "text": [text.encode()]}
+            for image, text in TEXTS.items()
+        ]
+    ),
+    "decomposed.json": {image: normalize("NFD", text) for image, text in TEXTS.items()},
+    "label-studio.json": [
+        {"captioning": f"/data/upload/4/9f3a01bc-{image}.jpg", "id": task, "caption": text}
+        for task, (image, text) in enumerate(CELLS, start=1)
+    ],
+    "label-studio.csv": table(
+        [
+            ["image", "id", "caption"],
+            *([f"/data/upload/4/9f3a01bc-{image}.jpg", 1, text] for image, text in CELLS),
+        ]
+    ),
     "headerless.xlsx": workbook(Data=CELLS, Empty=[]),
     "book.xlsx": workbook(Notes=[["Read me"]], Data=[["Round two"], [], HEADER, *CELLS]),
 }
@@ -159,6 +187,7 @@ def test_every_form_gives_the_same_texts(tmp_path, name):
         [{"id": 1, "regions": [{"phrase": "A dog."}, {"phrase": "It's a cat."}]}],
         {"image": "1.jpg", "messages": chat("A dog.") + chat("It's a cat.")},
         "image,caption_1,caption_2,caption_3\n1.jpg,A dog.,It's a cat.,\n",
+        [{"image": 1, "captions": json.dumps(["A dog.", "It's a cat."])}],
         table([["image", "captions"], [1, ["A dog.", "It's a cat."]]]),
         table([["image", "captions"], [1, "['A dog.'\n \"It's a cat.\"]"]]),
     ],
@@ -252,8 +281,9 @@ def test_text_files_beside_photos(tmp_path, caplog):
     rows = read_annotations(tmp_path)
     assert texts_by_id(rows) == EXPECTED
     assert {row.id: row.split for row in rows} == SPLIT_OF
-    assert "beside no photo: 'notes.txt'" in caplog.text
     assert "without a text file: '5.png'" in caplog.text
+    write(tmp_path / "test/lost.txt", "Its photo will be missed.")
+    assert "lost" in texts_by_id(read_annotations(tmp_path))
 
 
 def test_a_folder_of_other_files_is_not_taken_for_texts(tmp_path):
@@ -380,6 +410,16 @@ BAD = [
     ("a.csv", "id,text,train,test\n1,A.,1,1\n", "line 2: the image is in two splits"),
     ("a.csv", "id,text,train,test\n1,A.,WAHR,0\n", "line 2: 'train' is 'WAHR'; write True or False"),
     ("a.json", [{"id": 1, "regions": []}], "entry 1: the paragraph of image '1' is empty"),
+    ("a.csv", "id,text\n1,A dog.\n2,#N/A\n", "line 3: .*'#N/A', a spreadsheet's mark"),
+    ("a.xlsx", workbook(one=[HEADER, [1, "#VALUE!"]]), "row 2: .*'#VALUE!', a spreadsheet's mark"),
+    ("a.csv", "id;text\n1;#WERT!\n", "'#WERT!', a spreadsheet's mark"),
+    (
+        "a.xlsx",
+        workbook(one=[HEADER, [1, "A dog."]], two=[[2, "A cat."]]),
+        "'two', row 1: the header row is missing",
+    ),
+    ("a.tar", tar_shard(), "is a tar archive.*tar -xf"),
+    ("a.tar.gz", gzip.compress(tar_shard()), "such as a shard of img2dataset"),
     ("a.json", POINTER, "Git LFS pointer"),
     ("a.parquet", POINTER, "git lfs pull"),
     ("a.parquet", parquet(ROWS)[:-20], "cut off or damaged Parquet"),
@@ -446,3 +486,12 @@ def test_real_references_and_predictions_name_the_same_images(real_data):
 def test_a_workbooks_empty_last_cell_is_an_empty_text(image, tmp_path):
     (tmp_path / "a.xlsx").write_bytes(workbook(one=[["id", "paragraph"], ["a.jpg", "A dog."], [image, None]]))
     assert [row.text for row in read_annotations(tmp_path / "a.xlsx", allow_empty=True)] == ["A dog.", ""]
+
+
+def test_ids_that_disagree_with_photos_under_any_key_are_refused():
+    rows = [
+        {"id": 1, "source": "s3://bucket/2.jpg", "text": "A."},
+        {"id": 2, "source": "s3://bucket/1.jpg", "text": "B."},
+    ]
+    with pytest.raises(ParacapError, match=r"with the id '1' or the one with the file.*--id-column"):
+        Catalogue(parse_annotations(rows)).find("1.npy")

@@ -1,6 +1,7 @@
 """Reading annotations from files and folders. The format is detected from the contents."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,20 @@ from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, printable
 
 _METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
-_TABLE_ENDINGS = (".json", ".jsonl", ".jsonlines", ".csv", ".tsv", ".xlsx", ".zip", ".token", ".parquet")
+_TABLE_ENDINGS = (
+    ".json",
+    ".jsonl",
+    ".jsonlines",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".zip",
+    ".token",
+    ".parquet",
+    ".tar",
+)
 _SIDECAR_ENDINGS = (".txt", ".caption")
+_NO_CAPTIONS = re.compile(r"readme|licen[cs]e|notes|classes|labels|train|val|test", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +48,15 @@ def read_annotations(
     allow_empty: bool = False,
     role: Role = "paragraphs",
     labels: bool = False,
+    by_row: bool = False,
 ) -> list[Annotation]:
     """Every text of one or more files or folders, in their order. An id recurs for each text that it has.
 
     `role` says which column is meant where a file has both predictions and references. With `labels`,
-    a list of single words is so many texts, and not one that was tokenised.
+    a list of single words is so many texts, and not one that was tokenised. With `by_row`, each row of
+    a table without ids is an image.
     """
-    columns = Columns(id_column, text_column, split_column, role)
+    columns = Columns(id_column, text_column, split_column, role, by_row)
     entries: list[Entry] = []
     sources = all_existing(paths)
     for source, split in zip(sources, _splits_of_files(sources), strict=True):
@@ -59,9 +74,10 @@ def parse_annotations(
     text_column: str | None = None,
     allow_empty: bool = False,
     role: Role = "paragraphs",
+    by_row: bool = False,
 ) -> list[Annotation]:
     """The same for lists and dicts in any of the JSON shapes. Messages call them `name`."""
-    columns = Columns(id_column, text_column, role=role)
+    columns = Columns(id_column, text_column, role=role, by_row=by_row)
     return check_entries(_at_least_one(document_entries(data, name, columns), name), role, allow_empty)
 
 
@@ -135,28 +151,30 @@ def _sidecars(folder: Path, files: list[Path], encoding: str | None) -> dict[Pat
     tables = [file.name for file in files if file.suffix.lower() in _TABLE_ENDINGS]
     if tables and not beside:
         raise ParacapError(f"{folder} has no text files beside photos; name a file in it: {listed(tables)}")
-    # The texts may also have a folder to themselves.
-    chosen = beside or [file for file in texts if file.stem.lower() not in ("readme", "license", "licence")]
+    # The texts may have a folder to themselves. One whose photo is lost is read, so that the photo is missed.
+    chosen = [
+        file for file in texts if file.with_suffix("") in photo_names or not _NO_CAPTIONS.fullmatch(file.stem)
+    ]
     if not chosen:
         raise ParacapError(
             f"{folder} has no metadata.jsonl and no .txt file for each photo; name the annotation file"
         )
     read = {file: read_contents(file, encoding) for file in chosen}
-    if not beside and (listings := [file for file in chosen if holds_table(read[file])]):
+    listings = [
+        file for file in chosen if file.with_suffix("") not in photo_names and holds_table(read[file])
+    ]
+    if listings and not beside:
         largest = max(listings, key=lambda file: len(read[file].data))
         raise ParacapError(
             f"{folder} holds a table about many images, not a text file for each photo; "
             f"name the table itself, such as {printable(largest)}"
         )
-    if strays := sorted(file.name for file in set(texts) - set(chosen)):
-        count = counted(len(strays), "text file")
-        log.warning("%s: skipped %s beside no photo: %s.", folder, count, listed(strays))
     described = {file.with_suffix("") for file in beside}
     bare = [photo.name for photo in photos if not described & {photo, photo.with_suffix("")}]
     if beside and bare:
         count = counted(len(bare), "photo")
         log.warning("%s: skipped %s without a text file: %s.", folder, count, listed(bare))
-    return read
+    return {file: contents for file, contents in read.items() if file not in listings}
 
 
 def _split_of_folder(below: Path) -> str | None:

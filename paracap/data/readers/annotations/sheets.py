@@ -1,14 +1,11 @@
 """Entries from CSV, TSV and workbooks."""
 
-import ast
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
 
 from paracap.data.readers.annotations.columns import Columns, Keys
-from paracap.data.readers.annotations.entries import Entry
+from paracap.data.readers.annotations.entries import Entry, list_in_cell
 from paracap.data.readers.formats.tables import HEADER_ROWS, Row, is_blank, read_tables
 from paracap.data.readers.formats.text_files import Contents
 from paracap.data.readers.ids import PHOTO_ENDINGS
@@ -18,19 +15,18 @@ from paracap.text.display import quoted
 
 _LOOKS_LIKE_ID = re.compile(r"\S*(?:\d|\.[A-Za-z]{3,4}$)\S*")
 _CAPTION_LINE = re.compile(r"\S+ +[^\s,;|]")
+_SENTENCE = re.compile(r"(?:\S+ ){3}| \w+\.$|。")
 _NUMBERED_CAPTION = re.compile(r"([^#]+)(?:#[A-Za-z]+)?#([0-9]+)")
 _ROW_START = re.compile(
     rf"\S+(?:{'|'.join(map(re.escape, PHOTO_ENDINGS))}|#\d+)\b|[\w-]*\d[\w-]*(?:\t|[,;|]\s*\D)", re.IGNORECASE
 )
-_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
-_LIST_IN_CELL = re.compile(rf"\[\s*+(?:(?:{_STRING.pattern})[\s,]*+)++\]")
 
 log = logging.getLogger(__name__)
 
 
 def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     """From every sheet that has the columns. A sheet named after a split gives its rows that split."""
-    is_unnamed = columns == Columns(role=columns.role)
+    is_unnamed = not (columns.id or columns.text or columns.split or columns.role == "objects")
     if is_unnamed and not contents.is_workbook and (lines := _caption_lines(contents)):
         yield from _entries(_with_header(lines), columns, None)
         return
@@ -50,6 +46,8 @@ def table_entries(contents: Contents, columns: Columns) -> Iterator[Entry]:
     for title, rows in tables.items():
         if rows:
             yield from _entries(rows, columns, split_named(title) if headed > 1 else None)
+        elif split_named(title) or _is_headerless(sheets[title]):
+            raise _no_header(sheets[title], contents.name, columns)
         else:
             log.warning(
                 "%s: sheet %s has no id and text columns, and is not read.", contents.name, quoted(title)
@@ -89,19 +87,11 @@ def _entry(row: Row, names: list[str], keys: Keys, sheet_split: str | None) -> E
         raise ParacapError(
             f"{row.place}: the row {quoted(row.cells)} ends before its text; complete or remove it"
         )
-    texts = [_cell_text(cell) for name, cell in cells if name in keys.texts and not is_blank(cell)]
+    texts = [cell for name, cell in cells if name in keys.texts and not is_blank(cell)]
     text = texts[0] if len(texts) == 1 else texts
-    by_name |= {key: _cell_text(by_name[key]) for key in (keys.image, keys.views) if key in by_name}
+    by_name |= {key: list_in_cell(by_name[key]) for key in (keys.image, keys.views) if key in by_name}
     entry = Entry.of(by_name, keys, text, row.place)
     return entry if entry.split else entry._replace(split=sheet_split)
-
-
-def _cell_text(cell: Any) -> Any:
-    """pandas writes several captions or files into one cell, as Python or NumPy would print their list."""
-    if isinstance(cell, str) and _LIST_IN_CELL.fullmatch(cell):
-        with suppress(SyntaxError, ValueError):
-            return [ast.literal_eval(string) for string in _STRING.findall(cell)]
-    return cell
 
 
 def _is_headerless(rows: Sequence[Row]) -> bool:
@@ -144,6 +134,13 @@ def holds_table(contents: Contents) -> bool:
 def _no_header(rows: Sequence[Row], name: str, columns: Columns) -> ParacapError:
     if all(len(row.cells) == 1 for row in rows):
         return ParacapError(f"{name} is neither JSON nor a table; it needs an image id beside each text")
+    first = next(row for row in rows if len(row.cells) > 1)
+    has_names = any(columns.id_key(row.names) or columns.text_keys(row.names) for row in rows[:3])
+    if not has_names and any(_SENTENCE.search(name) for name in first.names):
+        return ParacapError(
+            f"{first.place}: the header row is missing; add a first row that names the columns, "
+            "such as image_id,prediction,reference"
+        )
     likeliest = max(
         rows[:HEADER_ROWS], key=lambda row: (columns.id_key(row.names) is not None, len(row.cells) > 1)
     )

@@ -1,6 +1,8 @@
 """Parquet, as Hugging Face data sets come."""
 
 import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,24 +33,43 @@ def read_parquet(path: Path) -> list[dict[str, Any]]:
         file = ParquetFile(stream)
         if file.metadata.num_rows > limits.ROWS:
             raise ParacapError(f"{name} is over the limit of {limits.ROWS:,} rows; split it up")
-        leaves = [column.path for column in file.schema if not _is_bulk(column)]
+        leaves = [column.path for column in file.schema if not _is_bulk(column, file)]
         for batch in file.iter_batches(_BATCH_ROWS, columns=leaves):
             check_size(name, size := size + batch.nbytes)
-            records += ({key: _photo_names(cell) for key, cell in row.items()} for row in batch.to_pylist())
+            records += ({key: _plain(cell) for key, cell in row.items()} for row in batch.to_pylist())
     # Photos that were embedded without their names must not pass for the id.
     photos = [leaf.removesuffix(".path") for leaf in leaves if leaf.endswith(".path")]
     unnamed = [key for key in photos if all(record.get(key) is None for record in records)]
     return [{key: value for key, value in record.items() if key not in unnamed} for record in records]
 
 
-def _is_bulk(column: Any) -> bool:
-    """Bytes, or lists of numbers such as embeddings."""
-    if column.physical_type == "BYTE_ARRAY":
+def _is_bulk(column: Any, file: Any) -> bool:
+    """Binary data, or lists of numbers such as embeddings. Some programs do not mark their text as text."""
+    if column.physical_type != "BYTE_ARRAY":
+        return column.max_repetition_level > 0
+    if column.logical_type.type != "NONE" or column.path.endswith(".bytes"):
         return column.logical_type.type == "NONE"
-    return column.max_repetition_level > 0
+    first_rows = [batch.to_pylist() for batch in islice(file.iter_batches(16, columns=[column.path]), 1)]
+    return _is_binary(first_rows)
 
 
-def _photo_names(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_photo_names, value))
-    return value["path"] if isinstance(value, dict) and value.keys() == {"path"} else value
+def _is_binary(value: Any) -> bool:
+    if isinstance(value, bytes):
+        return b"\0" in value or value.startswith((b"\xff", b"\x89"))  # as JPEG and PNG do
+    return isinstance(value, list | dict) and any(
+        map(_is_binary, value.values() if isinstance(value, dict) else value)
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Bytes that are not UTF-8 stay bytes, and are refused where a text should be."""
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    if isinstance(value, dict):
+        return (
+            _plain(value["path"])
+            if value.keys() == {"path"}
+            else {key: _plain(one) for key, one in value.items()}
+        )
+    return list(map(_plain, value)) if isinstance(value, list) else value

@@ -66,6 +66,11 @@ def read_contents(path: Path, encoding: str | None = None) -> Contents:
     """The file's bytes, unpacked if it is gzipped or a zip of one file. A workbook stays packed."""
     name, buffer = printable(path), io.BytesIO()
     with open_unpacked(path) as file:
+        if file.peek(512)[257:263] in (b"ustar\0", b"ustar "):
+            raise ParacapError(
+                f"{name} is a tar archive, such as a shard of img2dataset or WebDataset; "
+                "unpack it with `tar -xf`, and name the folder of its photos and .txt files"
+            )
         check_size(name, path.stat().st_size)
         while buffer.write(file.read(2**20)):
             check_size(name, buffer.tell())
