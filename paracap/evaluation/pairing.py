@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 from paracap.data.readers.annotations import Annotation, texts_by_id
-from paracap.data.readers.annotations.columns import plain_name
+from paracap.data.readers.annotations.columns import names_a_side, plain_name
 from paracap.data.readers.annotations.entries import row_name
 from paracap.data.readers.ids import IdIndex
 from paracap.data.readers.split_names import split_named
@@ -130,6 +131,8 @@ def pair(
             references = References(shown, as_store(run) or rows)
             references.texts_of, references.rows = lambda image: [], []
         predicted[name] = _predictions(rows, shown, references)
+        if len(runs) == 1 and source is not None and is_same(run, source):
+            _check_two_columns(rows[0].text_column, references)
     assert references is not None
     split = references.choose_split(split, (image for image, _ in next(iter(predicted.values()))))
     texts = [dict(pairs) for pairs in predicted.values()]
@@ -139,6 +142,14 @@ def pair(
     if not ids:
         raise ParacapError(f"no image is in all of {listed(runs)}; compare runs on the same images")
     return Pairing(references, split, ids, [[run[image] for image in ids] for run in texts])
+
+
+def _check_two_columns(predicted: Any, references: References) -> None:
+    if names_a_side(predicted) and predicted == references.rows[0].text_column:
+        raise ParacapError(
+            f"{references.name}: the column {quoted(predicted)} would be scored against itself; "
+            "name the other side's with --text-column or --reference-text-column"
+        )
 
 
 def _check_rows(rows: Sequence[Annotation], name: str, references: References) -> None:

@@ -86,11 +86,14 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", text)
 
 
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu pi rho sigma tau phi psi omega Delta"
+_MATH = zip("αβγδεζηθκλμπρστφψωΔ≤≥≈±×", f"{_GREEK} leq geq approx pm times".split(), strict=True)
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's \\ they would be read as its options
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "×": r"$\times$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+    | {sign: f"$\\{name}$" for sign, name in _MATH}  # pdfLaTeX knows few signs beyond Latin
     | {"`": r"\textasciigrave{}"}  # after ! or ? it would turn them over
 )
 

@@ -93,7 +93,8 @@ def render_page(
     """Several runs are compared with the first, and all with the `nearest` neighbour."""
     summary = compare_scores({run.name: run.scores for run in runs}) if len(runs) > 1 else runs[0].scores
     keys = sort_keys(runs[0].scores)
-    shown = evenly_ranked(ranking_scores(runs[0].scores), gallery)
+    places = images.showable() if gallery < len(images.ids) else np.arange(len(images.ids))
+    shown = places[evenly_ranked(ranking_scores(runs[0].scores)[places], gallery)].tolist()
     headline = [key for key in keys[:3] if key in PARAGRAPH_LEVEL]
     headline += [key for key in ("chair_i", "chair_recall", "retrieval_at_1") if key in runs[0].scores]
     differing = _differing(runs, images, headline[0] if headline else None)

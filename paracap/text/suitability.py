@@ -1,5 +1,6 @@
 """Refusing texts that the Penn Treebank's rules were not made for."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,7 +9,6 @@ from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, quoted
 
 MAX_DROPPED = 0.05  # of a text's characters
-MAX_SPOILED = 0.05  # of the texts; any corpus has a few with a price list or an emoji
 
 # Scripts that are written without spaces, each with a length that its words stay under on average.
 _UNSPACED = (
@@ -21,6 +21,8 @@ _PUNCTUATION = (
 )
 _UNUSUAL = re.compile(rf"[^A-Za-z0-9{_PUNCTUATION}]")
 _LATIN = re.compile("[A-Za-z0-9]")
+
+log = logging.getLogger(__name__)
 
 
 def check_suited(texts: Sequence[str], split: Callable[[str], list[str]], name: str, flag: str) -> None:
@@ -46,12 +48,15 @@ def check_suited(texts: Sequence[str], split: Callable[[str], list[str]], name: 
         (wordless, "finds no words in the whole", "spaces"),
         (damaged, f"drops much ({commonest})", "spaces"),
     ]
-    if len(unspaced + wordless + damaged) > MAX_SPOILED * len(texts):
-        found, fault, choice = max(faults, key=lambda one: len(one[0]))
-        raise ParacapError(
-            f"{name}: ptb {fault} of {counted(len(found), 'text')}, such as {quoted(found[0])}; "
-            f"pass {flag} {choice}, or {flag} ptb for the COCO toolkit's words all the same"
-        )
+    found, fault, choice = max(faults, key=lambda one: len(one[0]))
+    if not found:
+        return
+    message = f"{name}: ptb {fault} of {counted(len(found), 'text')}, such as {quoted(found[0])}; "
+    message += f"pass {flag} {choice}, or {flag} ptb for the COCO toolkit's words all the same"
+    # Any corpus may have a few texts with a price list or an emoji, and other rules would not suit the rest.
+    if len(unspaced + wordless + damaged) > min(len(texts) / 3, 10 + len(texts) / 20):
+        raise ParacapError(message)
+    log.warning("%s.", message)
 
 
 def _is_unspaced(text: str, length: int) -> bool:

@@ -111,6 +111,11 @@ def test_a_cell_may_list_many_objects_of_one_word(tmp_path):
     assert (scores["chair_i"], scores["chair_recall"]) == (0, 50)
 
 
+def test_a_file_without_any_object_is_refused(tmp_path):
+    with pytest.raises(ParacapError, match="lists no object for any image"):
+        chair(true_objects=saved(tmp_path / "truth.csv", "image_id,objects\n1,\n2,\n3,\n"))
+
+
 def test_a_table_without_its_column_is_told_the_names(tmp_path):
     (tmp_path / "truth.csv").write_text("image_id,things,more\n1,dog,x\n")
     with pytest.raises(

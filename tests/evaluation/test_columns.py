@@ -77,6 +77,10 @@ def test_one_column_is_never_taken_for_both_sides():
     with pytest.raises(ParacapError, match=r"'what people said' holds text too.*--reference-text-column"):
         bleu(rows, rows)
     assert bleu(rows, rows, reference_text_column="what people said") == bleu(PREDICTIONS)
+    for column in ("prediction", "references"):
+        rows = [{"image": image, column: text} for image, text in PREDICTIONS.items()]
+        with pytest.raises(ParacapError, match=f"'{column}' would be scored against itself"):
+            bleu(rows, rows)
 
 
 def saved(path, *rows):
@@ -141,6 +145,7 @@ def test_references_that_may_be_joined_need_the_flag(column, sign, name):
         "startseq {} endseq",
         "{}<|im_end|>",
         "[CLS] {} [SEP]",
+        "\x1b[32m{}\x1b[0m",
     ],
 )
 def test_markers_are_no_words_on_either_side(form):

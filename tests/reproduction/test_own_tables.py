@@ -224,6 +224,7 @@ def test_image_text_scores_are_kept_until_a_photo_changes(folder, scene_store):
         assert table["rows"]["Start"]["scores"]["clip_score"]["mean"] == pytest.approx(expected["clip_score"])
         return expected["clip_score"], (run / "predictions.image_text.npz").stat().st_mtime_ns
 
+    write_better_predictions(folder, scene_store)
     run = next(folder.glob("out/runs/*/seed1/predictions.json")).parent
     options = {"images": folder / "photos", "encoder": samples.image_text_encoder(folder / "clip")}
     options["images"].mkdir()

@@ -166,7 +166,8 @@ def test_changed_predictions_and_damaged_scores_are_scored_again(made, study):
     run_of(study, "bypass", 3).predictions(Captioning()).write_text(json.dumps(references))
     run_of(study, "updown", 3).predictions(PENALTY).with_suffix(".scores.npz").write_bytes(b"PK\x03\x04")
     table = reproduce(study)
-    assert table["rows"]["TDC"] == made[1]["rows"]["TDC"]
+    for key, score in made[1]["rows"]["TDC"]["scores"].items():  # another row may now be the best
+        assert table["rows"]["TDC"]["scores"][key] | {"best": None} == score | {"best": None}
     assert table["rows"]["Bypass + replacement"]["scores"]["bleu4"]["mean"] == pytest.approx(100)
     assert table["claims"][0]["verdict"] == "held"
 

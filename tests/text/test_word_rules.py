@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -44,13 +45,14 @@ def test_a_stores_words_are_the_scorers_tokens(name, text):
         ("แมวสีส้มนั่งอยู่บนโต๊ะไม้", "--words characters"),
     ],
 )
-def test_texts_that_the_default_would_spoil_are_refused_unless_they_are_rare(text, message):
+def test_texts_that_the_default_would_spoil_are_refused_unless_they_are_rare(text, message, caplog):
     with pytest.raises(ParacapError, match=re.escape(message)):
         check_suited(["A dog runs.", text], PTB.words, "mine.json", "--words")
     check_suited(["A dog runs."] * 30 + [text], PTB.words, "mine.json", "--words")
+    assert message in caplog.text
 
 
-def test_texts_that_it_suits_are_not():
+def test_texts_that_it_suits_are_not(caplog):
     texts = [
         *("一只 猫 睡 在 桌子 上 。", "แมว สี ส้ม นั่ง อยู่ บน โต๊ะ", "बिल्ली मेज़ पर सोती है।", "", "Кот спит."),
         *(
@@ -59,3 +61,10 @@ def test_texts_that_it_suits_are_not():
         ),
     ]
     check_suited(texts, PTB.words, "mine.json", "--words")
+    assert caplog.text == ""
+
+
+def test_real_paragraphs_raise_no_warning(real_data, caplog):
+    rows = json.loads((real_data / "stanford-boxes/paragraphs_v1.json").read_text())
+    check_suited([row["paragraph"] for row in rows], PTB.words, "mine.json", "--words")
+    assert caplog.text == ""

@@ -9,7 +9,7 @@ from paracap.cli.main import main
 from paracap.workflows.inspect import store_summary
 from tests.data.samples import REGIONS, ROWS, TEXTS, prepare_sample
 
-HOSTILE = "A \x1b[31mred\x1b[0m [bold]sign[/red]."
+HOSTILE = "A \x1b[2Jred [bold]sign[/red]."
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_an_image_as_json(store, capsys):
 
 
 def test_users_text_stays_text(store, capsys):
-    assert "A \\x1b[31mred\\x1b[0m [bold]sign[/red]." in inspect(capsys, store.path, "--id", 17)
+    assert "A \\x1b[2Jred [bold]sign[/red]." in inspect(capsys, store.path, "--id", 17)
 
 
 def test_an_unknown_image_is_a_short_error(store, capsys):

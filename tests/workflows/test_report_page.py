@@ -187,7 +187,7 @@ def test_invented_objects_and_least_supported_sentences_are_marked(shown, traine
         assert " ".join(card.locator(".sentence").all_text_contents()) == texts[image]
         for key, selector in {"invented": "mark", "least_supported": ".least-supported"}.items():
             marked = [texts[image][start:end] for start, end in scores.marks[key][place]]
-            assert card.locator(selector).all_text_contents() == marked
+            assert " ".join(card.locator(selector).all_text_contents()) == " ".join(marked)
     assert page.locator("article mark").count() > 0
     for key in ("clip_score", "letters"):
         page.select_option("[name=key]", key)

@@ -55,6 +55,10 @@ class TrueObjects:
             self.name = describe_paths(files) if files else "the list of files"
             for file in files:
                 self._add_file(file)
+            if not (self._categories or self._captions or any(self._names.values())):
+                raise ParacapError(
+                    f"{self.name} lists no object for any image; check that it is the file you meant"
+                )
         self._spellings: dict[str, list[str]] = {}  # two files may spell one id differently
         for image, spelling in zip(canonical_ids(self._names), self._names, strict=True):
             self._spellings.setdefault(image, []).append(spelling)
@@ -71,7 +75,9 @@ class TrueObjects:
 
     def check_language(self, texts: Iterable[str]) -> None:
         """English names find nothing in another language, which would make a perfect score."""
-        if not is_english(texts) and is_english(self._own_names):
+        if is_english(texts):
+            return
+        if sum(is_english([name]) for name in self._own_names) >= 0.8 * len(self._own_names):
             raise ParacapError(
                 "the texts are not in English, and CHAIR's names of objects are; "
                 "pass --synonyms with each class's names in the texts' language"

@@ -43,8 +43,8 @@ class English:
 
         self.stem = lru_cache(1 << 16)(lambda word: EnglishStemmer().stemWord(word))
         self.synsets = lru_cache(1 << 16)(self._synsets)
-        names = ("function/english.words", "nonbreaking/english.prefixes")
-        names += ("synonym/english.synsets", "synonym/english.exceptions")
+        names = ["function/english.words", "nonbreaking/english.prefixes"]
+        names += ["synonym/english.synsets", "synonym/english.exceptions"]
         with zipfile.ZipFile(toolkit_file(JAR)) as jar:
             words, prefixes, synsets, exceptions = (jar.read(name).decode().splitlines() for name in names)
         self.function_words = frozenset(words)

@@ -148,6 +148,11 @@ def file_key(names: Sequence[Any]) -> Any:
     return _first(names, [*_FILES, *_FILE_LISTS])
 
 
+def names_a_side(name: object) -> bool:
+    """Whether a column is named as predictions or as references, unlike `caption`."""
+    return _fits(f"{_PREDICTED}|{_REFERENCED}|{_ANSWER}", name)
+
+
 def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 

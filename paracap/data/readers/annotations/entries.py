@@ -78,28 +78,16 @@ def check_entries(
     unnamed: list[Annotation] = []
     for number, entry in enumerate(entries, start=1):
         with located(entry.place):
-            name = (
-                row_name(number)
-                if entry.image is _ROW
-                else id_as_text("" if entry.image is None else entry.image)
-            )
+            image = row_name(number) if entry.image is _ROW else entry.image
+            name = id_as_text("" if image is None else image)
             split = None if is_blank(entry.split) else str(entry.split).strip()
             file = entry.file.strip() or None if isinstance(entry.file, str) else None
             views = tuple(map(id_as_text, entry.file)) if _are_names(entry.file) else ()
-            origin = (
-                entry.place,
-                name,
-                split,
-                file,
-                views,
-                entry.file_column,
-                entry.rival_column,
-                entry.text_column,
-            )
+            columns = entry.file_column, entry.rival_column, entry.text_column
             for typed in list(_texts(entry.text, role, labels)) or [""]:
                 text = normalize("NFC", without_markers(typed))
                 _check_text(text, name, allow_empty)
-                unnamed.append(Annotation("", text, *origin))
+                unnamed.append(Annotation("", text, entry.place, name, split, file, views, *columns))
     ids = canonical_ids(annotation.name for annotation in unnamed)
     return [Annotation(image_id, *annotation[1:]) for image_id, annotation in zip(ids, unnamed, strict=True)]
 
