@@ -1,6 +1,6 @@
 """Time `paracap score` against pycocoevalcap, whole process against whole process.
 
-    python benchmarks/scoring.py PREDICTIONS.json REFERENCES.json
+    python benchmarks/scoring.py PREDICTIONS.json REFERENCES.json [--meteor]
 
 Both files are in COCO's format. The scores must agree, or no time is reported.
 """
@@ -57,8 +57,8 @@ def _children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def paracap_score(predictions: Path, references: Path) -> list:
-    flags = ["--references", references, "--metrics", "bleu,rouge_l,cider", "--json"]
+def paracap_score(predictions: Path, references: Path, metrics: str = "bleu,rouge_l,cider") -> list:
+    flags = ["--references", references, "--metrics", metrics, "--json"]
     return ["-m", "paracap", "score", predictions, *flags]
 
 
@@ -75,13 +75,30 @@ def enlarged(rows: list[dict], generator: random.Random) -> list[dict]:
     return copies
 
 
+def time_meteor(files: tuple[Path, Path], repeats: int) -> None:
+    ours = paracap_score(*files, "meteor")
+    time_process(ours)  # makes the cache, if there is none
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 976.6
+    )
+    rounds = [[time_process(ours), time_process([*ours, "--official"])] for _ in range(repeats)]
+    for name, timings in zip(("paracap", "the jar"), zip(*rounds, strict=True), strict=True):
+        wall, cpu = (statistics.median(timing[part] for timing in timings) for part in (0, 1))
+        print(f"{name}: METEOR {timings[0].scores['meteor']:.10f}, {wall:.2f} s wall, {cpu:.2f} s CPU")
+    print(f"paracap's first run held {peak:.0f} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("predictions", type=Path)
     parser.add_argument("references", type=Path)
     parser.add_argument("--repeats", type=int, default=5, help="runs of each command (default: %(default)s)")
+    parser.add_argument("--meteor", action="store_true", help="time METEOR, against `--official`")
     arguments = parser.parse_args()
     files = arguments.predictions, arguments.references
+    if arguments.meteor:
+        time_meteor(files, arguments.repeats)
+        return
 
     with tempfile.TemporaryDirectory() as folder:
         generator = random.Random(0)

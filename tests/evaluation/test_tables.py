@@ -1,6 +1,8 @@
 import csv
 import io
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -58,3 +60,19 @@ def test_score_has_the_intervals_of_compare():
     [line] = csv.DictReader(scores.render("csv").splitlines())
     assert [float(line["low"]), float(line["high"])] == expected
     assert "[{:.2f}, {:.2f}]".format(*expected) in str(scores)
+
+
+def test_the_latex_compiles_whatever_the_runs_are_called(tmp_path):
+    pdflatex = shutil.which("pdflatex") or pytest.skip("pdflatex is not on PATH")
+    runs = RUNS | {"[λ≥0.5]* \\input{x} ^~#<é>|": REFERENCES}
+    tables = [
+        paracap.compare(runs, REFERENCES, "cider"),
+        paracap.score(REFERENCES, REFERENCES, "sentence_level"),
+    ]
+    body = "\n".join(one.render("latex") for one in tables)
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{body}\n\\end{{document}}", encoding="utf-8")
+    done = subprocess.run(
+        [pdflatex, "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout
