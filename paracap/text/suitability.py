@@ -1,10 +1,11 @@
-"""Warnings for texts that the Penn Treebank's rules were not made for."""
+"""Refusing texts that the Penn Treebank's rules were not made for."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
+from paracap.errors import ParacapError
 from paracap.text.display import counted, listed, quoted
 
 MAX_DROPPED = 0.05  # of a text's characters
@@ -24,7 +25,7 @@ _LATIN = re.compile("[A-Za-z0-9]")
 log = logging.getLogger(__name__)
 
 
-def warn_if_unsuited(texts: Iterable[str], split: Callable[[str], list[str]], name: str, flag: str) -> None:
+def check_suited(texts: Sequence[str], split: Callable[[str], list[str]], name: str, flag: str) -> None:
     """`split` gives the words by those rules, `name` says whose texts they are, and `flag` chooses others."""
     unspaced, wordless, damaged = [], [], []
     dropped: Counter[str] = Counter()
@@ -41,17 +42,21 @@ def warn_if_unsuited(texts: Iterable[str], split: Callable[[str], list[str]], na
             damaged.append(text)
             dropped += lost
 
-    def warn(found: list[str], fault: str, choice: str) -> None:
-        if found:
-            count, example = counted(len(found), "text"), quoted(found[0])
-            log.warning(
-                "%s: ptb %s of %s, such as %s. Pass %s %s.", name, fault, count, example, flag, choice
-            )
-
     commonest = listed([character for character, _ in dropped.most_common()])
-    warn(unspaced, "finds no spaces between the words", "characters")
-    warn(wordless, "finds no words in the whole", "spaces to keep texts as typed")
-    warn(damaged, f"drops much ({commonest})", "spaces to keep texts as typed")
+    faults = [
+        (unspaced, "finds no spaces between the words", "characters"),
+        (wordless, "finds no words in the whole", "spaces"),
+        (damaged, f"drops much ({commonest})", "spaces"),
+    ]
+    found, fault, choice = max(faults, key=lambda one: len(one[0]))
+    if not found:
+        return
+    message = f"{name}: ptb {fault} of {counted(len(found), 'text')}, such as {quoted(found[0])}; "
+    message += f"pass {flag} {choice}, or {flag} ptb for the COCO toolkit's words all the same"
+    # Any corpus may have a few texts with a price list or an emoji, and other rules would not suit the rest.
+    if len(unspaced + wordless + damaged) > min(len(texts) / 3, 10 + len(texts) / 20):
+        raise ParacapError(message)
+    log.warning("%s.", message)
 
 
 def _is_unspaced(text: str, length: int) -> bool:
