@@ -8,21 +8,8 @@ from paracap.metrics.meteor.english import english
 from paracap.metrics.repetition import FUNCTION_WORDS
 
 _SAMPLE = 200  # texts
-_ONLY_ENGLISH = {
-    "the",
-    "and",
-    "with",
-    "without",
-    "are",
-    "aren",
-    "isn",
-    "there",
-    "this",
-    "of",
-    "on",
-    "at",
-    "to",
-}
+_ONLY_ENGLISH = {"the", "and", "with", "without", "are", "aren", "isn", "there", "this"}
+_ONLY_ENGLISH |= {"of", "on", "at", "to"}
 _NOT_IN_WORDNET = FUNCTION_WORDS | _ONLY_ENGLISH | {"unk"}
 
 

@@ -27,15 +27,8 @@ _TABLE_KEYS = (
     *("rows", "claims", "notes", "benchmark", "figure"),
 )
 _ROW_KEYS = (
-    "recipe",
-    "start",
-    "overlays",
-    "settings",
-    "decoding",
-    "checkpoint",
-    "predictions",
-    "published",
-    "note",
+    *("recipe", "start", "overlays", "settings", "decoding", "checkpoint"),
+    *("predictions", "published", "note"),
 )
 
 

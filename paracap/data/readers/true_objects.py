@@ -151,10 +151,8 @@ class TrueObjects:
                     raise ParacapError(
                         f"none of {listed(names, 12)} lists the objects; rename that key to objects"
                     )
-                if listings not in (
-                    ["yes"],
-                    ["no"],
-                ):  # AMBER keeps the answers to its questions in the same file
+                # AMBER keeps the answers to its questions in the same file.
+                if listings not in (["yes"], ["no"]):
                     self._names.setdefault(id_as_text(image), set()).update(*map(_names_in, listings))
 
     def _add_coco(self, document: Mapping[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """From an image's texts to its paragraphs: sentences, words and tags."""
 
 import logging
-import re
 import string
 import unicodedata
 from collections.abc import Sequence
@@ -15,7 +14,6 @@ from paracap.text.word_rules import PTB, WordRules
 
 PARAGRAPH_CHOICES = ("all", "first", "join")
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # In text that was copied from a terminal.
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +32,7 @@ def with_words(rows: Sequence[Annotation], rules: WordRules, skip_empty: bool) -
         return kept
     shown = f" of words ({quoted(first.text)})" if first.text.strip() else ""
     fix = "write them, or leave them out with --skip-empty" if kept else "check --text-column"
-    if any(_is_more_than_punctuation(_cleaned(row.text)) for row in empty):
+    if any(_is_more_than_punctuation(row.text) for row in empty):
         fix += "; --words spaces keeps signs as words"
     raise ParacapError(
         f"{first.place}: the paragraph of image {quoted(first.name)} is empty{shown}, which makes {count} "
@@ -62,15 +60,11 @@ def make_paragraphs(
 
 def _analyse(annotation: Annotation, rules: WordRules, tagger: Tagger) -> Paragraph:
     paragraph = Paragraph(annotation.text, [], [])
-    for sentence in rules.sentences(_cleaned(annotation.text)):
+    for sentence in rules.sentences(annotation.text):
         if words := rules.words(sentence):
             paragraph.sentences.append(words)
             paragraph.tags.append(tagger.tag(words if rules == PTB else list(map(_bare, words)), sentence))
     return paragraph
-
-
-def _cleaned(text: str) -> str:
-    return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text))
 
 
 def _bare(word: str) -> str:
@@ -79,7 +73,6 @@ def _bare(word: str) -> str:
 
 
 def _has_words(text: str, rules: WordRules) -> bool:
-    text = _cleaned(text)
     return _is_more_than_punctuation(text) and any(map(rules.words, text.split()))
 
 

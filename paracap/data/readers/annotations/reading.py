@@ -21,16 +21,8 @@ from paracap.text.display import counted, listed, printable
 
 _METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 _TABLE_ENDINGS = (
-    ".json",
-    ".jsonl",
-    ".jsonlines",
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".zip",
-    ".token",
-    ".parquet",
-    ".tar",
+    *(".json", ".jsonl", ".jsonlines", ".csv", ".tsv", ".xlsx"),
+    *(".zip", ".token", ".parquet", ".tar"),
 )
 _SIDECAR_ENDINGS = (".txt", ".caption")
 _NO_CAPTIONS = re.compile(r"readme|licen[cs]e|notes|classes|labels|train|val|test", re.IGNORECASE)
