@@ -40,7 +40,7 @@ class FileKind:
                 raise ParacapError(f"{path} is a folder; name a file")
             if not (_is_vacant(path) or self.is_own(path)):
                 raise _foreign(path, self.name)
-            _require_writable(path, path.resolve().parent)
+            require_writable(path, path.resolve().parent)
         return path
 
     @contextmanager
@@ -71,7 +71,7 @@ class FolderKind:
             taken = [path for entry in self.entries for path in folder.glob(entry) if not _is_vacant(path)]
             if taken and not self.is_own(folder):
                 raise _foreign(taken[0], f"part of {self.name}")
-            _require_writable(folder, folder.resolve())
+            require_writable(folder, folder.resolve())
         return folder
 
     @contextmanager
@@ -141,7 +141,7 @@ def _foreign(path: Path, kind: str) -> ParacapError:
     )
 
 
-def _require_writable(path: Path, folder: Path) -> None:
+def require_writable(path: Path, folder: Path) -> None:
     nearest = next(one for one in (folder, *folder.parents) if one.exists())
     if not nearest.is_dir():
         raise ParacapError(f"{path} cannot be written, since {nearest} is a file; choose another place")

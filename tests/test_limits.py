@@ -8,10 +8,10 @@ import pytest
 import torch
 import yaml
 
+from paracap.captioning.records import write_predictions
 from paracap.cli.main import main
 from paracap.decoding import Decoding
 from paracap.workflows.nearest import nearest_neighbour
-from paracap.workflows.predictions import write_predictions
 from tests import tiny
 
 CAPTION = "caption {run}/best.ckpt {store}"

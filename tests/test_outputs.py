@@ -9,11 +9,11 @@ import pytest
 
 import paracap
 from paracap import ParacapError, atomic
+from paracap.captioning.records import write_predictions
 from paracap.cli.main import main
 from paracap.data.scenes import write_scenes
 from paracap.workflows.demo import demo
 from paracap.workflows.nearest import nearest_neighbour
-from paracap.workflows.predictions import write_predictions
 from tests.running import arguments, fit
 
 COMMANDS = {

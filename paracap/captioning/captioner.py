@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, overload
@@ -12,9 +12,9 @@ from PIL import Image
 
 from paracap.captioning.backends.base import Backend, Outcome
 from paracap.captioning.caption import Caption
+from paracap.captioning.folder import Folder, FolderResult, ids_of
 from paracap.data.features import check_regions, is_feature_file, read_features
-from paracap.data.readers.formats.paths import PathLike, all_existing, walk
-from paracap.data.readers.ids import canonical_ids
+from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, walk
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.errors import ParacapError, located
@@ -80,8 +80,9 @@ class Captioner:
         A photo that fails is named, and the rest go on.
         """
         existing = all_existing(paths)
-        of_photos = list(filter(self._holds_photos, existing))
+        of_photos = list(filter(self.holds_photos, existing))
         photos, names = find_photos(of_photos) if of_photos else [], []
+        ids_of([name for name, _ in photos])  # refuses a name before the work
 
         def images() -> Iterator[Path | ImageRegions]:
             for name, regions in self._read_features([path for path in existing if path not in of_photos]):
@@ -98,11 +99,29 @@ class Captioner:
                 advance()
         if photos and not written:
             raise ParacapError("None of the photos could be described.")
-        ids = canonical_ids([name for name, _ in written])
-        if len(set(ids)) < len(ids):
-            twice = next(one for one in ids if ids.count(one) > 1)
-            raise ParacapError(f"The image {twice!r} is named twice. Caption those files apart.")
-        return {image: text for image, (_, text) in zip(ids, written, strict=True)}
+        ids = ids_of(names)
+        return {ids[name]: text for name, text in written}
+
+    def caption_folder(
+        self,
+        photos: Paths,
+        out: PathLike | None = None,
+        *,
+        sidecars: bool = False,
+        progress: bool = False,
+        each: Callable[[str, str], object] | None = None,
+        **options: Any,
+    ) -> FolderResult:
+        """Save each photo's paragraph as it comes. A second call does what is left, and keeps people's edits.
+
+        Args:
+            photos: Photos, or folders of them at any depth.
+            out: A `.json`, `.jsonl` or `.csv` file for all of them.
+            sidecars: Write `x.txt` beside `x.jpg`.
+            progress: Show progress on standard error.
+            each: Is called with the id and the text of each new paragraph.
+        """
+        return Folder(photos, out, sidecars).caption(self.backend, progress, each, **options)
 
     def _read_features(self, paths: Sequence[Path]) -> Iterator[tuple[str, ImageRegions]]:
         for store in map(Store, filter(Store.is_store, paths)):
@@ -110,7 +129,7 @@ class Captioner:
         for name, regions, place in read_features(paths) if paths else ():
             yield name, self._checked(regions, place)
 
-    def _holds_photos(self, path: Path) -> bool:
+    def holds_photos(self, path: Path) -> bool:
         """Where a name or a folder leaves a doubt, it goes to what the model was trained on."""
         if not path.is_dir():
             return is_photo_file(path) or (self.backend.takes_photos and not is_feature_file(path))
@@ -123,7 +142,7 @@ class Captioner:
         if isinstance(image, str | os.PathLike):
             if (path := Path(image).expanduser()).is_dir():
                 raise ParacapError(f"{image} is a folder. Use `caption_files` for it.")
-            if self._holds_photos(path):
+            if self.holds_photos(path):
                 return image
             if len(found := list(islice(read_features(image), 2))) != 1:
                 raise ParacapError(f"{image} does not hold exactly one image. Use `caption_files` for it.")

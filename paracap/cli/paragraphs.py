@@ -5,14 +5,14 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from paracap.captioning.records import write_predictions
 from paracap.text.display import counted, printable, show
-from paracap.workflows.predictions import write_predictions
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", help="the split of a store (default: test)")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="write COCO results JSON instead of printing"
+        "--out", type=Path, metavar="FILE", help="a .json, .jsonl or .csv file, instead of printing"
     )
 
 
@@ -22,4 +22,9 @@ def deliver(paragraphs: Mapping[str, str], out: Path | None) -> None:
         print(f"Wrote {counted(len(paragraphs), 'paragraph')} to {out}", file=sys.stderr)
         return
     for image_id, text in paragraphs.items():
-        show(f"{printable(image_id)}\t{printable(text)}")
+        show_paragraph(image_id, text)
+
+
+def show_paragraph(image_id: str, text: str) -> None:
+    show(f"{printable(image_id)}\t{printable(text)}")
+    sys.stdout.flush()

@@ -20,7 +20,7 @@ from paracap.evaluation.labels import LABELS, label_of
 from paracap.evaluation.layout import Layout, Texts, name_of
 from paracap.evaluation.pairing import EVERY_SPLIT, Pairing, References, pair
 from paracap.evaluation.score_tables import score_record, score_tables
-from paracap.evaluation.tables import Table, TableReport, as_csv
+from paracap.evaluation.tables import Table, TableReport
 from paracap.metrics.base import Metric, MissingImagesError, ScoredImages, digest
 from paracap.metrics.bootstrap import RESAMPLES, interval, resample
 from paracap.metrics.cider import DocumentFrequencies
@@ -29,6 +29,7 @@ from paracap.metrics.evaluation import Evaluation, Evaluator
 from paracap.metrics.language import is_english
 from paracap.metrics.selection import METRICS, TOOLKIT_METRICS, Metrics, Selection, select_metrics
 from paracap.outputs import IMAGE_SCORES
+from paracap.text.spreadsheets import as_csv
 from paracap.text.suitability import check_suited
 from paracap.text.tagging import load_tagger
 from paracap.text.word_rules import PTB, WordRules, word_rules

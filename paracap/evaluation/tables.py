@@ -1,14 +1,13 @@
 """Tables as text, Markdown, LaTeX and CSV, in which a user's text stays text."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from paracap.errors import ParacapError
 from paracap.text.display import printable, quoted
+from paracap.text.spreadsheets import as_csv
 
 
 @dataclass(frozen=True)
@@ -109,19 +108,3 @@ STYLES: dict[str, tuple[Callable[[Table], str], Callable[[str], str]]] = {
     "latex": (as_latex, "% {}".format),
 }
 FORMATS = (*STYLES, "csv")
-
-
-# Spreadsheets in East Asian locales take the full-width signs too.
-_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
-
-
-def as_csv(columns: Mapping[str, Sequence[Any]]) -> bytes:
-    """Columns of numbers and of text, so that a spreadsheet runs none of the text as a formula."""
-    text, rows = io.StringIO(), zip(*columns.values(), strict=True)
-    csv.writer(text).writerows([map(_escape_formula, row) for row in (columns, *rows)])
-    return text.getvalue().encode(errors="replace")
-
-
-def _escape_formula(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_SIGNS)
-    return f"'{cell}" if is_formula else cell

@@ -13,11 +13,11 @@ import torch
 from filelock import FileLock, Timeout
 
 from paracap.captioning.loading import load
+from paracap.captioning.records import write_predictions
 from paracap.errors import ParacapError
 from paracap.models.base.validation import gap_on_split
 from paracap.reproduction.runs import RowRun
 from paracap.text.display import printable
-from paracap.workflows.predictions import write_predictions
 
 PAUSE_SECONDS = 1.0
 

@@ -39,9 +39,7 @@ class ValidationSummary(Callback):
             return
         if self._signature is None:  # It describes the references and the scorer, whatever the predictions.
             texts = {image: store.paragraphs(image)[0].text for image in store.split("val")}
-            self._signature = score(texts, store, "cider" if len(texts) > 1 else "bleu", split="val")[
-                "signature"
-            ]
+            self._signature = score(texts, store, "cider", split="val")["signature"]
         pl_module.validation = {"split": "val", "scores": scores, "signature": self._signature}
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: Any, *_: Any, **__: Any) -> None:

@@ -78,7 +78,7 @@ def start_logger(trainer: Trainer, folder: Path, run_id: str | None) -> WandbLog
         start = partial(wandb.init, project=None if in_sweep else project, dir=folder, settings=settings)
         try:
             run = start(id=None if in_sweep else run_id, resume="allow")
-        except wandb.CommError:  # The client asks for a deleted run until it times out.
+        except wandb.errors.CommError:  # The client asks for a deleted run until it times out.
             if not run_id:
                 raise
             rank_zero_info(f"W&B does not resume its run {run_id}, which may be deleted. Starting a new one.")

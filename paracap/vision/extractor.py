@@ -1,6 +1,5 @@
 """A network with its preprocessing, which gives a photo the same regions in any company."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
@@ -12,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from paracap.ahead import ahead
 from paracap.bounds import Count, require
 from paracap.data.feature_source import PHOTOS, is_cropped
 from paracap.data.features.checks import as_float16, check_regions, check_shape
@@ -129,18 +129,16 @@ class Extractor:
 
     def _read_ahead(self, photos: Iterable[Photo], previews: bool) -> Iterator[_Prepared | ParacapError]:
         """Threads decode the next batch's files while the network runs."""
-        pending: deque[Future[_Prepared | ParacapError]] = deque()
         with (
             ThreadPoolExecutor(min(_MOST_READERS, torch.get_num_threads())) as readers,
             ThreadPoolExecutor(1) as lone_reader,  # Two threads must not load one PIL image at once.
         ):
-            for photo in photos:
+
+            def submit(photo: Photo) -> Future[_Prepared | ParacapError]:
                 pool = lone_reader if isinstance(photo, Image.Image) else readers
-                pending.append(pool.submit(self._prepare, photo, previews))
-                if len(pending) > max(self.batch_size, _MOST_READERS):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+                return pool.submit(self._prepare, photo, previews)
+
+            yield from ahead(submit, photos, max(self.batch_size, _MOST_READERS))
 
     def _prepare(self, photo: Photo, with_preview: bool) -> _Prepared | ParacapError:
         try:

@@ -2,27 +2,29 @@
 
 import base64
 import io
-import threading
-from collections.abc import Iterator
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
-from paracap import limits
 from paracap.data.readers.formats.paths import PathLike, walk
 from paracap.data.readers.ids import PHOTO_ENDINGS
 from paracap.errors import ParacapError, located
-from paracap.text.display import printable
+from paracap.text.display import counted, listed, printable
+from paracap.vision.formats import check_size, decoded, is_raw
 
 Photo = PathLike | Image.Image | np.ndarray
 MAX_SIDE = 1024  # of a photo that a vision-language model is given, or that a caption keeps
 
-# Pillow knows others too, and hands some of them to outside programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "HEIF")
 _CHANNEL_COUNTS = (1, 3, 4)
-_PILLOW_LIMIT = threading.Lock()
+_TEXT_ENDINGS = (".txt", ".caption", ".json", ".jsonl", ".csv", ".tsv", ".md", ".xmp")
+# By EXIF orientation. `ImageOps.exif_transpose` writes all tags again, and fails on an odd one.
+_TURNS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_270"}
+_TURNS |= {7: "TRANSVERSE", 8: "ROTATE_90"}
+
+log = logging.getLogger(__name__)
 
 
 class NamedPhoto(NamedTuple):
@@ -35,13 +37,22 @@ def is_photo_file(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_ENDINGS
 
 
-def photos_in(path: Path) -> Iterator[NamedPhoto]:
+def photos_in(path: Path, name_others: bool = False) -> list[NamedPhoto]:
     """The photos at any depth of a folder, or else the file itself."""
     if not path.is_dir():
-        yield NamedPhoto(path.as_posix(), path)
-        return
-    for file in filter(is_photo_file, walk(path)):
-        yield NamedPhoto(file.relative_to(path).as_posix(), file)
+        return [NamedPhoto(path.as_posix(), path)]
+    files = list(walk(path))
+    developed = {file.with_suffix("") for file in files if is_photo_file(file) and not is_raw(file)}
+    photos, others = [], []
+    for file in files:
+        if is_photo_file(file) and not (is_raw(file) and file.with_suffix("") in developed):
+            photos.append(NamedPhoto(file.relative_to(path).as_posix(), file))
+        elif file.suffix.lower() not in _TEXT_ENDINGS:
+            others.append(file.relative_to(path).as_posix())
+    if others and name_others:
+        count = counted(len(others), "file")
+        log.warning("Skipped %s: no photo, or the raw file of another (%s).", count, listed(others))
+    return photos
 
 
 def open_photo(photo: Photo) -> Image.Image:
@@ -55,8 +66,7 @@ def open_photo(photo: Photo) -> Image.Image:
         try:
             if isinstance(photo, Image.Image):
                 return _as_shown(photo)
-            with _read_header(Path(photo).expanduser()) as image:
-                return _as_shown(image)
+            return _as_shown(decoded(Path(photo).expanduser()))
         except ParacapError:
             raise
         except UnidentifiedImageError:
@@ -96,30 +106,13 @@ def shrunk(photo: Image.Image, side: int) -> Image.Image:
     return photo if max(photo.size) <= side else photo.resize(fitted_size(*photo.size, side))
 
 
-def _read_header(path: Path) -> Image.Image:
-    Image.init()
-    # Pillow's own limit is below a 200-megapixel phone photo. Ours follows before any pixel is decoded.
-    with _PILLOW_LIMIT:
-        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limits.PIXELS
-        try:
-            return Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
-        except Image.DecompressionBombError:
-            raise ParacapError(f"it is over the limit of {limits.PHOTO_PIXELS:,} pixels; shrink it") from None
-        finally:
-            Image.MAX_IMAGE_PIXELS = theirs
-
-
 def _as_shown(image: Image.Image) -> Image.Image:
-    _check_size(*image.size)
-    return _as_rgb(ImageOps.exif_transpose(image))
-
-
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= limits.PHOTO_PIXELS:
-        raise ParacapError(
-            f"a photo of {width:,} × {height:,} is empty or over the limit of {limits.PHOTO_PIXELS:,} "
-            "pixels; resize it"
-        )
+    check_size(*image.size)
+    image.load()  # which turns a TIFF
+    turn, rgb = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1)), _as_rgb(image)
+    upright = rgb.transpose(Image.Transpose[turn]) if turn else rgb.copy()
+    upright.info = {}  # or it would be turned again
+    return upright
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
@@ -137,7 +130,7 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
         raise ParacapError(
             f"an array of shape {pixels.shape} is no photo; give height × width × 1, 3 or 4 channels"
         )
-    _check_size(pixels.shape[1], pixels.shape[0])
+    check_size(pixels.shape[1], pixels.shape[0])
     return Image.fromarray(_as_bytes(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
 
 
@@ -151,8 +144,8 @@ def _as_bytes(values: np.ndarray) -> np.ndarray:
         )
     if values.dtype.kind in "bf" and values.max() < 2:  # Resizing may overshoot 1 a little.
         white = 1
-    elif values.dtype.name == "uint16" or values.max() >= 2 * 255:
-        white = 65535
-    else:
+    elif values.dtype.kind == "f" and values.max() < 2 * 255:
         white = 255
+    else:  # Scanners and medical devices keep 10, 12 or 14 bits in 16.
+        white = next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if values.max() < 2**bits)
     return (values.astype(np.float32) * (255 / white)).round().clip(max=255).astype(np.uint8)

@@ -83,13 +83,13 @@ def require_readable(paths: Sequence[Path]) -> None:
         )
 
 
-def find_photos(paths: list[Path]) -> list[NamedPhoto]:
+def find_photos(paths: list[Path], name_others: bool = False) -> list[NamedPhoto]:
     """Every photo once. Among several folders, a photo's name starts with that of its own."""
     if not paths:
         raise ParacapError("no photos were named; pass their folder with --images")
     photos: dict[Path, NamedPhoto] = {}
     for path in paths:
-        found = list(photos_in(path))
+        found = photos_in(path, name_others)
         if not found:
             raise ParacapError(f"{path} holds no photos; they should end in .jpg, .png, .webp or the like")
         for name, file in found:

@@ -8,13 +8,13 @@ from pathlib import Path
 from paracap import outputs
 from paracap.atomic import replacing
 from paracap.captioning.loading import load
+from paracap.captioning.records import write_predictions
 from paracap.data.scenes import SceneFiles, write_scenes
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 from paracap.metrics.selection import METRICS
 from paracap.training.run_folder import RunFolder
 from paracap.workflows.fit import fit
-from paracap.workflows.predictions import write_predictions
 from paracap.workflows.prepare.job import prepare
 from paracap.workflows.report import report
 

@@ -1,12 +1,8 @@
 """The server backend's requests and failures, against a server on loopback."""
 
-import base64
-import io
-import json
 import socket
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PIL import Image
@@ -15,49 +11,8 @@ import paracap
 from paracap import ParacapError
 from paracap.captioning.backends import server as backend
 from paracap.cli.main import main
+from tests.captioning.stub import KEY, TEXT, reply
 from tests.vision.samples import photo
-
-KEY = "sk-not-for-any-file"
-TEXT = "A dog lies on a rug. Mr. Lee waves."
-
-
-def reply(content=TEXT, finish_reason="stop", **message):
-    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
-    return 200, {"choices": [choice]}
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send(200, {"data": [{"id": name} for name in self.server.models]})
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        picture, prompt = request["messages"][0]["content"]
-        request["bytes"] = base64.b64decode(picture["image_url"]["url"].partition(",")[2])
-        request |= {"photo": Image.open(io.BytesIO(request["bytes"])), "prompt": prompt["text"]}
-        self.server.requests.append(request | {"key": self.headers["Authorization"], "path": self.path})
-        self.send(*self.server.answer(request))
-
-    def send(self, status, body):
-        self.send_response(status)
-        self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
-        own.url, own.models, own.requests = f"http://127.0.0.1:{own.server_port}", ["tiny"], []
-        own.answer = lambda request: reply()
-        threading.Thread(target=own.serve_forever, args=[0.01], daemon=True).start()
-        yield own
-        own.shutdown()
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
+import io
 import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from paracap import ParacapError
 from paracap.vision.photos import open_photo, photos_in
@@ -137,3 +139,67 @@ def test_folders_are_searched_to_any_depth_for_photos_alone(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert [found.name for found in photos_in(tmp_path)] == ["a.JPEG", "b/c/2.WebP"]
+
+
+SMOOTH = Image.merge("RGB", [Image.linear_gradient("L").rotate(turn) for turn in (0, 90, 180)]).resize(
+    (96, 64)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.HEIC", "HEIF"), ("a.HIF", "HEIF"), ("a.jp2", "JPEG2000"), ("a.jpe", "JPEG")]
+)
+def test_a_phones_or_cameras_format_is_found_and_read(name, kind, tmp_path):
+    pillow_heif.register_heif_opener()
+    SMOOTH.save(tmp_path / name, kind)
+    ((_, path),) = photos_in(tmp_path)
+    assert distance(open_photo(path), SMOOTH) < 4
+
+
+def test_a_raw_file_is_developed(tmp_path):
+    mosaic = np.tile(np.uint16([[40000, 4000], [4000, 4000]]), (32, 48))  # red, under a Bayer filter
+    mosaic[32:] = mosaic[32:][::-1, ::-1]  # and blue
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    for tag, kind, value in [
+        (50706, 1, b"\1\4\0\0"),
+        (33421, 3, (2, 2)),
+        (33422, 1, b"\0\1\1\2"),
+        (50708, 2, "Camera"),
+    ]:
+        tags.tagtype[tag], tags[tag] = kind, value
+    Image.fromarray(mosaic).save(packed := io.BytesIO(), "TIFF", tiffinfo=tags)
+    grey, filtered = (struct.pack("<HHIH", 262, 3, 1, meaning) for meaning in (1, 32803))
+    (tmp_path / "a.dng").write_bytes(packed.getvalue().replace(grey, filtered))
+    image = open_photo(tmp_path / "a.dng")
+    top, bottom = (half.mean((0, 1)) for half in np.split(np.asarray(image), 2))
+    assert (image.size, top[0] > 2 * bottom[0], bottom[2] > 2 * top[2]) == ((96, 64), True, True)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_fewer_bits_in_a_16_bit_file_are_not_black(bits, tmp_path):
+    grey = SMOOTH.getchannel("R")
+    Image.fromarray((np.asarray(grey) / 255 * (2**bits - 1)).astype(np.uint16)).save(tmp_path / "scan.tif")
+    assert distance(open_photo(tmp_path / "scan.tif"), grey.convert("RGB")) < 1
+
+
+def test_large_or_odd_metadata_does_not_spoil_a_photo(tmp_path):
+    SMOOTH.save(tmp_path / "a.png", icc_profile=bytes(3 * 2**20))
+    assert distance(open_photo(tmp_path / "a.png"), SMOOTH) == 0
+    # Turned by a quarter, with a resolution that is text.
+    tags = struct.pack("<HHHIHHHHI4sI", 2, 274, 3, 1, 6, 0, 282, 2, 3, b"72", 0)
+    SMOOTH.transpose(Image.Transpose.ROTATE_90).save(
+        tmp_path / "b.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags
+    )
+    assert distance(open_photo(open_photo(tmp_path / "b.jpg")), SMOOTH) < 4
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_last_bytes_but_not_its_picture(progressive, tmp_path):
+    SMOOTH.resize((320, 240)).save(file := tmp_path / "a.jpg", progressive=progressive)
+    whole, data = open_photo(file), file.read_bytes()
+    for lacking in (2, 7):
+        file.write_bytes(data[:-lacking])
+        assert distance(open_photo(file), whole) < 1
+    file.write_bytes(data[: len(data) * 2 // 3])
+    with pytest.raises(ParacapError, match="damaged"):
+        open_photo(file)

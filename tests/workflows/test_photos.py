@@ -113,12 +113,14 @@ def test_many_images_of_any_kind_keep_their_order(captioner, store, album, tmp_p
     assert [one.photo is not None for one in captions] == [True, False, True, False]
 
 
-def test_the_caption_command_names_an_unreadable_photo_and_goes_on(checkpoint, tmp_path, capsys, caplog):
+def test_the_caption_command_names_an_unreadable_photo_and_goes_on(checkpoint, tmp_path, capsys):
     photos = write_album(tmp_path) / "photos"
     (photos / "3.jpg").write_text("no photo")
-    main(["caption", str(checkpoint), str(photos)])
-    assert [line.split("\t")[0] for line in capsys.readouterr().out.splitlines()] == list("0124567")
-    assert "3.jpg" in caplog.text
+    with pytest.raises(SystemExit, match="1"):
+        main(["caption", str(checkpoint), str(photos)])
+    printed = capsys.readouterr()
+    assert [line.split("\t")[0] for line in printed.out.splitlines()] == list("0124567")
+    assert "3.jpg" in printed.err
     with pytest.raises(SystemExit):
         main(["caption", str(checkpoint), str(photos / "3.jpg")])
 
@@ -274,3 +276,20 @@ def test_options_that_do_not_go_together(album, store, tmp_path):
     ]:
         with pytest.raises(ParacapError, match=cause):
             prepare(album, tmp_path / "store", **options)
+
+
+def test_two_processes_write_what_one_does(checkpoint, captioner, tmp_path):
+    photos = write_album(tmp_path) / "photos"
+    main(
+        [
+            "caption",
+            str(checkpoint),
+            str(photos),
+            "--devices=cpu,cpu",
+            "--batch-size=3",
+            f"--out={tmp_path}/out.json",
+        ]
+    )
+    rows = json.loads((tmp_path / "out.json").read_text())
+    assert {str(row["image_id"]): row["caption"] for row in rows} == captioner.caption_files(photos)
+    assert captioner.caption_folder(photos, tmp_path / "out.json") == (0, 8, [])

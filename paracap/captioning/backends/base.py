@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
+from paracap.bounds import Count, require
 from paracap.captioning.caption import Caption
 from paracap.data.records import ImageRegions
 from paracap.data.store import Store
@@ -13,6 +15,7 @@ from paracap.vision.photos import Photo
 # Shorter requests get some 20 words, and the rest would be filler.
 PROMPT = "Write a detailed paragraph about what you see."
 
+Item = TypeVar("Item")
 Outcome = Caption | ParacapError  # an image's paragraph, or why it has none
 
 
@@ -22,6 +25,10 @@ class Backend(ABC):
     model: Any  # what writes, or its name on a server
     batch_size: int  # images that are worked on at once
     takes_photos = True
+
+    @abstractmethod
+    def settings(self, **options: Any) -> dict[str, Any]:
+        """All that decides what it writes, as plain values. Wrong options are refused."""
 
     @abstractmethod
     def write(
@@ -35,6 +42,12 @@ class Backend(ABC):
         """The same for images of a store."""
         self.check_store(store)
         raise NotImplementedError
+
+    def batches(self, images: Iterable[Item]) -> Iterator[list[Item]]:
+        require(Count, batch_size=self.batch_size)
+        remaining = iter(images)
+        while batch := list(islice(remaining, self.batch_size)):
+            yield batch
 
     def check_store(self, store: Store) -> None:
         """Refuse a store, unless `write_stored` takes it."""

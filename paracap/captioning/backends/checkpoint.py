@@ -1,5 +1,6 @@
 """A trained model, or several as an ensemble under the first's settings."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -65,6 +66,12 @@ class CheckpointBackend(LocalBackend):
 
     def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
         return self.extractor.extract(photos, previews)
+
+    def identity(self) -> dict[str, Any]:
+        digest = hashlib.sha256(repr([one.base and one.base.digest for one in self.models]).encode())
+        for weight in (weight for one in self.models for weight in one.parameters() if weight.requires_grad):
+            digest.update(weight.detach().float().cpu().numpy().tobytes())
+        return {"model": digest.hexdigest()[:16]}
 
     def check_store(self, store: Store) -> None:
         self.model.spec.check_extractor(store)

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from dataclasses import asdict
+from itertools import chain, tee
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
 
-from paracap.bounds import Count, require
 from paracap.captioning.backends.base import Backend, Outcome
 from paracap.captioning.caption import Caption
 from paracap.data.batch import Paragraphs, Regions
@@ -22,8 +22,6 @@ from paracap.errors import ParacapError
 from paracap.vision.extractor import Extracted
 from paracap.vision.photos import Photo
 
-Item = TypeVar("Item")
-
 
 class LocalBackend(Backend):
     is_plottable = False  # whether its steps give attention or topics
@@ -36,13 +34,24 @@ class LocalBackend(Backend):
     def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
         """Each photo's regions, or why it cannot be read."""
 
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """The model, and its own prompt."""
+
+    def settings(self, prompt: str | None = None, **decoding: Any) -> dict[str, Any]:
+        asked = {} if prompt is None else {"prompt": prompt}
+        return self.identity() | asked | asdict(self.generator(prompt, **decoding).decoding)
+
     def write(
         self, images: Iterable[Photo | ImageRegions], details: bool, **options: Any
     ) -> Iterator[Outcome]:
         generator = self.generator(**options)
-        for batch in self._batches(images):
-            photos = [one for one in batch if not isinstance(one, ImageRegions)]
-            extracted = self.extract(photos, details) if photos else iter([])
+        images = iter(images)
+        extracted: Any = None
+        while batch := next(self.batches(images), None):
+            if extracted is None and (photos := list(filter(_is_photo, batch))):
+                images, later = tee(images)  # so that it reads on into the next batch
+                extracted = self.extract(chain(photos, filter(_is_photo, later)), details)
             outcomes = [
                 Extracted(one, None) if isinstance(one, ImageRegions) else next(extracted) for one in batch
             ]
@@ -55,17 +64,11 @@ class LocalBackend(Backend):
     ) -> Iterator[Caption]:
         self.check_store(store)
         generator = self.generator(**options)
-        for batch in self._batches(ids):
+        for batch in self.batches(ids):
             images = [Extracted(store.regions(image), None) for image in batch]
             yield from self._captions(
                 generator, images, stored_regions(store, batch, generator.tokenizer), details
             )
-
-    def _batches(self, images: Iterable[Item]) -> Iterator[list[Item]]:
-        require(Count, batch_size=self.batch_size)
-        remaining = iter(images)
-        while batch := list(islice(remaining, self.batch_size)):
-            yield batch
 
     def _captions(
         self, generator: Generator, images: Sequence[Extracted], stacked: Regions | None, details: bool
@@ -86,6 +89,10 @@ class LocalBackend(Backend):
                 _by_sentence(topics, paragraphs, row),
                 generator.tokenizer.separator,
             )
+
+
+def _is_photo(image: Any) -> TypeGuard[Photo]:
+    return not isinstance(image, ImageRegions)
 
 
 def _by_sentence(

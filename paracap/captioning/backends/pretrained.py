@@ -1,10 +1,12 @@
 """An image-text-to-text model of transformers, as it is."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 
+from paracap.ahead import ahead
 from paracap.captioning.backends.base import PROMPT
 from paracap.captioning.backends.local import LocalBackend
 from paracap.data.feature_source import describe_source
@@ -22,8 +24,8 @@ from paracap.vision.patches import patches_of
 from paracap.vision.photos import MAX_SIDE, Photo, open_photo, shrunk
 
 CAPS = Caps(sentences=20, words=80)
-# The sentence that reaches 55 words is the last, which gives about 60.
-DECODING = Decoding(trigram_penalty=2, bigram_penalty=1.5, min_paragraph_words=55, max_paragraph_words=55)
+# With a minimum length, the model would invent something to fill it.
+DECODING = Decoding(trigram_penalty=2, bigram_penalty=1.5, max_paragraph_words=55)
 
 
 class PretrainedBackend(LocalBackend):
@@ -45,12 +47,18 @@ class PretrainedBackend(LocalBackend):
         self.choices = SentenceChoices(self.tokenizer).to(device)
 
     def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
-        for photo in photos:
+        def read(photo: Photo) -> Extracted | ParacapError:
             try:
                 image = open_photo(photo)
-                yield Extracted(patches_of(image), shrunk(image, MAX_SIDE) if previews else None)
+                return Extracted(patches_of(image), shrunk(image, MAX_SIDE) if previews else None)
             except ParacapError as error:
-                yield error
+                return error
+
+        with ThreadPoolExecutor(1) as reader:
+            yield from ahead(lambda photo: reader.submit(read, photo), photos, self.batch_size)
+
+    def identity(self) -> dict[str, Any]:
+        return {"model": self.files.digest, "prompt": self.prompt}
 
     def check_store(self, store: Store) -> None:
         if not (

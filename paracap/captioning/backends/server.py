@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import openai
 from PIL import Image
 
+from paracap.ahead import ahead
 from paracap.bounds import Count, Positive, require
 from paracap.captioning.backends.base import PROMPT, Backend, Outcome
 from paracap.captioning.caption import Caption
@@ -65,12 +66,22 @@ class ServerBackend(Backend):
             )
         return names[0]
 
+    def settings(self, prompt: str | None = None, **options: Any) -> dict[str, Any]:
+        prompt = next(one for one in (prompt, self.prompt, PROMPT) if one is not None)
+        return {"model": self.model, "prompt": prompt} | _sampling(**options)
+
     def write(self, images: Iterable[Any], details: bool, **options: Any) -> Iterator[Outcome]:
         require(Count, batch_size=self.batch_size)
-        prompt = next(one for one in (options.pop("prompt", None), self.prompt, PROMPT) if one is not None)
-        settings = _sampling(**options) | {"model": self.model, "max_completion_tokens": self.max_tokens}
-        with ThreadPoolExecutor(self.batch_size) as requests:
-            yield from requests.map(partial(self._ask, prompt, settings, details), images)
+        settings = self.settings(**options)
+        settings["max_completion_tokens"] = self.max_tokens
+        requests, ask = (
+            ThreadPoolExecutor(self.batch_size),
+            partial(self._ask, settings.pop("prompt"), settings, details),
+        )
+        try:
+            yield from ahead(partial(requests.submit, ask), images, 2 * self.batch_size)
+        finally:
+            requests.shutdown(wait=False)  # The caller has work to save, and a request may take minutes.
 
     def _ask(self, prompt: str, settings: dict[str, Any], details: bool, photo: Photo) -> Outcome:
         try:

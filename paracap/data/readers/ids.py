@@ -16,11 +16,11 @@ from paracap import limits
 from paracap.errors import ParacapError
 from paracap.text.display import listed, quoted
 
+RAW_ENDINGS = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef")
 PHOTO_ENDINGS = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic"),
-    *(".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm"),
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".hif", ".jp2", ".jxl"),
+    *(".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", *RAW_ENDINGS),
 )
-
 _PHOTO_ENDING = "|".join(map(re.escape, PHOTO_ENDINGS))
 # Features and texts may be named "x.jpg.npz".
 _ENDINGS = re.compile(rf"(?<=.)(?:(?P<photo>{_PHOTO_ENDING})|\.np[yz]|\.txt|\.caption)*\Z", re.IGNORECASE)
@@ -116,19 +116,25 @@ class IdIndex:
     """Finds which of some known ids another file's spelling means."""
 
     def __init__(self, ids: Iterable[str]) -> None:
-        self._alike: dict[str, dict[str, _Name]] = defaultdict(dict)
+        # Under each end of its path, so that a name that every folder has is found at once.
+        self._alike: dict[tuple[str | None, ...], dict[str, _Name]] = defaultdict(dict)
         for image_id in ids:
             name = _parse(image_id)
-            self._alike[name.short][image_id] = name
+            for depth in range(len(name.folders) + 1):
+                self._alike[*name.folders[depth:], name.short][image_id] = name
+            if not name.folders:
+                self._alike[None, name.short][image_id] = name
 
     def find(self, raw: object) -> str | None:
         """The known id, or None. A spelling that fits several is an error."""
         name = _parse(raw)
-        fits = {
-            image_id: fit
-            for image_id, known in self._alike.get(name.short, {}).items()
-            if (fit := _fit(name, known)) is not None
-        }
+        for folders in [
+            *(name.folders[depth:] for depth in range(len(name.folders))),
+            (None,) if name.folders else (),
+        ]:
+            known = self._alike.get((*folders, name.short), {}).items()
+            if fits := {image_id: fit for image_id, one in known if (fit := _fit(name, one)) is not None}:
+                break
         closest = max(fits.values(), default=None)
         best = [image_id for image_id, fit in fits.items() if fit == closest]
         if len(best) > 1:

@@ -20,8 +20,8 @@ from paracap.evaluation.layout import Layout, Texts
 from paracap.evaluation.pairing import pair
 from paracap.evaluation.rating.key import ANSWER, HUMAN, IMAGE, ITEM, PARAGRAPH, Item, Key
 from paracap.evaluation.rating.uniform_style import in_one_style
-from paracap.evaluation.tables import as_csv
 from paracap.text.display import counted, listed, printable
+from paracap.text.spreadsheets import as_csv
 
 SAMPLE = 1000  # the paper's
 # Without digits and vowels, a spreadsheet takes no code for a number, a date or a word.

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paracap.data.readers import ids
 from paracap.data.readers.ids import IdIndex, canonical_id, canonical_ids, public_id
 from paracap.errors import ParacapError
 
@@ -79,3 +80,13 @@ def test_only_plain_numbers_are_written_as_numbers():
         "a/1",
         "9" * 30,
     ]
+
+
+def test_a_name_that_every_folder_has_is_compared_with_few_others(monkeypatch):
+    compared, fit = [], ids._fit
+    monkeypatch.setattr(ids, "_fit", lambda *pair: compared.append(pair) or fit(*pair))
+    index = IdIndex(f"{number}/images/1" for number in range(200))
+    assert [index.find(f"album/{number}/images/1.jpg") for number in range(200)] == [
+        f"{number}/images/1" for number in range(200)
+    ]
+    assert len(compared) == 200

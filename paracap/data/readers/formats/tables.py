@@ -12,6 +12,7 @@ from paracap.data.readers.formats.opening import import_parser, reporting_damage
 from paracap.data.readers.formats.text_files import Contents
 from paracap.errors import ParacapError
 from paracap.text.display import quoted
+from paracap.text.spreadsheets import unescaped
 
 SEPARATORS = "\t,;|"
 HEADER_ROWS = 50
@@ -102,7 +103,7 @@ def _rows(text: str, name: str, **dialect: Any) -> Iterator[Row]:
     try:
         for cells in reader:
             if not all(map(is_blank, cells)):
-                yield Row(f"{name}, line {line}", cells)
+                yield Row(f"{name}, line {line}", list(map(unescaped, cells)))
             line = reader.line_num + 1
     except csv.Error as error:
         raise ParacapError(
