@@ -15,6 +15,14 @@ from paracap.text.display import first_line
 UNNAMED_FOLDER = "a local folder"  # stands for its path in what is shared
 
 
+class _LateBar(tqdm):
+    """None for what is in the cache. tqdm's `delay` alone does not hold for a new description."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if self.format_dict["elapsed"] > 2:
+            super().display(msg, pos)
+
+
 @contextmanager
 def needing_the_extra(purpose: str) -> Iterator[None]:
     try:
@@ -46,7 +54,7 @@ def snapshot(name: str, revision: str | None, patterns: Sequence[str]) -> Path:
         from huggingface_hub import snapshot_download
         from huggingface_hub.errors import GatedRepoError
     try:
-        bar: Any = partial(tqdm, delay=2)  # none for what is in the cache
+        bar: Any = partial(_LateBar, delay=2)
         return Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns), tqdm_class=bar))
     except GatedRepoError as error:
         raise ParacapError(

@@ -73,8 +73,8 @@ class HubTokenizer(SubwordTokenizer):
         if not sentences:
             return []
         texts = self._texts([[token - FIRST_ID for token in ids if token >= FIRST_ID] for ids in sentences])
-        # A sentence that a limit has cut short must not end in half a character, or run into the next.
-        *earlier, last = (" ".join(text.rstrip("\ufffd").split()) or text for text in texts)
+        *earlier, last = (" ".join(text.split()) for text in texts)
+        # A sentence that a limit has cut short must not run into the next.
         return [*(text if _STOP.search(text) else f"{text.rstrip(',;:')}." for text in earlier), last]
 
     @property
