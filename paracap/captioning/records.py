@@ -51,6 +51,8 @@ def read_records(path: Path) -> dict[str, Record]:
         rows, *_ = read_tables(
             contents, lambda top: any("file_name" in row.names for row in top[:1])
         ).values()
+        if rows and not {"file_name", "caption"} <= {*rows[0].names}:
+            raise ParacapError(f"{rows[0].place} must be the header, with file_name and caption; restore it")
         if wide := [row for row in rows if any(row.cells[len(rows[0].cells) :])]:
             raise ParacapError(f"{wide[0].place} has more cells than the header; put quotes around its text")
         records = [dict(zip(rows[0].names, row.cells, strict=False)) for row in rows[1:]]
