@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 from PIL import Image
@@ -26,7 +27,8 @@ class Handler(BaseHTTPRequestHandler):
         request["bytes"] = base64.b64decode(picture["image_url"]["url"].partition(",")[2])
         request |= {"photo": Image.open(io.BytesIO(request["bytes"])), "prompt": prompt["text"]}
         self.server.requests.append(request | {"key": self.headers["Authorization"], "path": self.path})
-        self.send(*self.server.answer(request))
+        with suppress(ConnectionError):  # The client may have been killed.
+            self.send(*self.server.answer(request))
 
     def send(self, status, body):
         self.send_response(status)

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -78,8 +79,9 @@ def test_a_stopped_run_goes_on_and_asks_for_nothing_that_it_has(number, form, se
         return answer(request)
 
     server.answer = answer_seven
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
     with subprocess.Popen(
-        [sys.executable, "-m", "paracap", *arguments(server, album, form)], env=environment()
+        [sys.executable, "-m", "paracap", *arguments(server, album, form)], env=environment(), preexec_fn=heed
     ) as run:
         assert stuck.wait(60)
         while sum(len(one.read_bytes().splitlines()[1:]) for one in album.rglob(".*.paracap")) < 7:
