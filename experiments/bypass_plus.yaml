@@ -1,4 +1,4 @@
-# Bypass with further rewards against repeats and invented objects. The first phase is bypass.yaml's.
+# Bypass with further rewards against repeats, broken phrases and invented objects. The first phase is bypass.yaml's.
 model:
   class_path: paracap.models.Bypass
   init_args:
@@ -29,9 +29,11 @@ reward:
   - class_path: paracap.rewards.ReplacementReward
   - class_path: paracap.rewards.NoveltyReward
     init_args: {weight: 0.2}
+  - class_path: paracap.rewards.FluencyReward
+    init_args: {weight: 0.1}
   - class_path: paracap.rewards.ObjectReward
-    # With a recall of 1, it writes of sky and trees.
-    init_args: {weight: 0.15, recall: 2}
+    # With a lower recall, it names fewer objects, true or false.
+    init_args: {weight: 0.15, recall: 3}
 self_critical:
   epochs: 30
   learning_rate: 5.0e-5

@@ -2,6 +2,7 @@
 
 from paracap.rewards.base import Reward
 from paracap.rewards.coverage import CoverageReward
+from paracap.rewards.fluency import FluencyReward
 from paracap.rewards.image_text import ImageTextReward
 from paracap.rewards.incremental import IncrementalReward
 from paracap.rewards.objects import ObjectReward
@@ -19,6 +20,7 @@ __all__ = [
     "CiderD",
     "CoverageReward",
     "Credit",
+    "FluencyReward",
     "ImageTextReward",
     "IncrementalReward",
     "Meteor",

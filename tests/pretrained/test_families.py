@@ -193,7 +193,10 @@ def test_both_phases_change_the_adapter_and_the_checkpoint_takes_photos(
     assert all("lora" in name for name in first)
     assert all(one.any() for one in first.values())  # half of them start at zero
     assert any(not torch.equal(first[name], second[name]) for name in first)
-    captioner = paracap.load(paracap.export(run / "last.ckpt", tmp_path / "export"))
+    captioner = paracap.load(
+        paracap.export(run / "last.ckpt", tmp_path / "export"),
+        extractor=store_of(family).feature_source["extractor"],
+    )
     assert captioner.caption(album / "9.png").text == captioner.caption_store(store_of(family))["9"]
     with pytest.raises(ParacapError, match="cannot join an ensemble"):
         paracap.load([run / "last.ckpt"] * 2).caption(album / "9.png")

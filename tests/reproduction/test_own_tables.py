@@ -326,5 +326,6 @@ def test_the_manuals_table_is_planned(scene_store, tmp_path, capsys):
         r"```yaml\n(.*?)```", (ROOT / "docs" / "reproducing.md").read_text("utf-8"), re.DOTALL
     )
     (tmp_path / "mine.yaml").write_text(example[1])
+    (tmp_path / "theirs.json").write_text(json.dumps(dict.fromkeys(scene_store.split("test"), "A circle.")))
     reproduce(tmp_path, scene_store, seeds=0, overlays="small", dry_run=True)
     assert capsys.readouterr().out.count("# train") == 3

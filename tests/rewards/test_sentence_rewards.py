@@ -5,7 +5,7 @@ import pytest
 
 import paracap
 from paracap import ParacapError
-from paracap.rewards import ImageTextReward, NoveltyReward, ObjectReward
+from paracap.rewards import FluencyReward, ImageTextReward, NoveltyReward, ObjectReward
 from paracap.text.word_rules import PTB
 from tests import tiny
 from tests.vision import samples
@@ -34,6 +34,15 @@ def test_the_baseline_is_the_images_other_sentences_and_stopping_earns_nothing(p
     credit = NoveltyReward().credit(rollout)
     assert (credit.reward.tolist(), credit.baseline.tolist()) == ([0, -1, 0, 0, 0], baselines)
     assert NoveltyReward().stop_advantages(rollout).tolist() == [0] * 5
+
+
+def test_common_phrases_that_are_joined_wrongly_or_left_open_lose():
+    written = words("there is a blue car on the road. the sign is blue on the side. a rare one")
+    paragraphs = [SimpleNamespace(sentences=written), SimpleNamespace(sentences=written[:2])]
+    reward = FluencyReward()
+    reward.prepare(SimpleNamespace(split=lambda _: ["1"], paragraphs=lambda _: paragraphs))
+    sampled = words("there is a blue car on the side. there is a blue on the side. the sign is. a rare one")
+    assert reward.sentence_values([sampled], [None])[0].tolist() == [0, -1, -1, -3]
 
 
 def test_an_invented_object_costs_each_time_and_a_true_one_pays_once():

@@ -112,6 +112,8 @@ def test_the_terminal_follows_both_phases_and_ends_with_the_best_checkpoint(scen
 
     best = max(logged(tmp_path, "val/cider"), key=lambda row: float(row["val/cider"]))
     moment = f"{best['phase'].replace('_', '-')} epoch {best['epoch']}"
-    assert shown.splitlines()[-1].endswith(
-        f"CIDEr {float(best['val/cider']):.2f} at {moment}, is {tmp_path / 'best.ckpt'}"
+    assert (
+        shown.partition("\nNext: ")[0]
+        .rstrip()
+        .endswith(f"CIDEr {float(best['val/cider']):.2f} at {moment}, is {tmp_path / 'best.ckpt'}")
     )
