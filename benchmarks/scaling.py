@@ -21,6 +21,8 @@ from pytorch_lightning import Callback, Trainer
 from synthetic import full_size_store
 from works import Subject
 
+from paracap.allocator import keep_freed_memory
+
 STEPS = 51  # a whole pool of batches by length, and one to warm up
 
 
@@ -43,6 +45,7 @@ class Stopwatch(Callback):
 def measure(store: Path) -> str:
     with (store / "data.mdb").open("rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    keep_freed_memory()
     subject, watch = Subject("bypass", store, torch.device("cpu"), torch.float32), Stopwatch()
     trainer = Trainer(
         accelerator="cpu", max_steps=STEPS, limit_val_batches=0, barebones=True, callbacks=watch

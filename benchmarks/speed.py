@@ -23,6 +23,7 @@ from synthetic import full_size_store
 from works import WORKS, Subject
 
 import paracap
+from paracap.allocator import keep_freed_memory
 
 RECIPES = ["bypass", "cae_lstm", "updown", "regions_hierarchical", "image_flat", "transformer"]
 RECIPES += ["teb", "paracnn", "rtt_gan", "capg_revg", "sentence_concat", "densecap_concat", "template"]
@@ -36,6 +37,7 @@ HEADER = (
 
 def measure(recipe: str, name: str, store: Path, arguments: argparse.Namespace) -> str:
     """One row of the table."""
+    keep_freed_memory()
     device, dtype = torch.device(arguments.device), torch.bfloat16 if arguments.bf16 else torch.float32
     subject = Subject(recipe, store, device, dtype)
     work = WORKS[name](subject, subject.model)

@@ -23,6 +23,7 @@ PATHS = {
     "sigmoid_attention": ("models.layers.attention.is_tuned_on_cpu", "updown", "greedy"),
     "fused_llama": ("models.kernels.fused_llama.is_tuned", None, None),
     "tuned_tower": ("vision.visual_tokens.tune", None, None),
+    "allocator": ("training.phases.keep_freed_memory", None, None),
 }
 ROUNDS = {"cross-entropy": 20, "greedy": 8}
 
@@ -37,6 +38,9 @@ def time_steps() -> None:
     from synthetic import full_size_store
     from works import WORKS, Subject
 
+    from paracap.allocator import keep_freed_memory
+
+    keep_freed_memory()
     cpu = torch.device("cpu")
     with tempfile.TemporaryDirectory() as folder:
         store = full_size_store(Path(folder, "store"), 1000).path

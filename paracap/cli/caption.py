@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from paracap.allocator import keep_freed_memory
 from paracap.atomic import is_stream
 from paracap.captioning.captioner import Captioner
 from paracap.captioning.destinations import journal_of
@@ -37,6 +38,7 @@ def caption(parser: ArgumentParser, argv: list[str]) -> None:
     out, split, batch_size, sidecars = map(options.pop, ("out", "split", "batch_size", "sidecars"))
     if out and not journal_of(out).exists():
         PREDICTIONS.check(out)  # before a model is loaded
+    keep_freed_memory()
     captioner, images = _open(options)
     if batch_size is not None:
         captioner.backend.batch_size = batch_size

@@ -12,6 +12,7 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.utilities import rank_zero_info
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
+from paracap.allocator import keep_freed_memory
 from paracap.errors import ParacapError
 from paracap.evaluation.labels import label_of
 from paracap.models.base import checkpoint as checkpoints
@@ -35,6 +36,7 @@ from paracap.training.run_loggers import RunLoggers, as_list
 from paracap.training.run_metadata import RUN_KEY, RunMetadata
 from paracap.training.slurm import SlurmJob, set_lightnings_checkpoints_aside
 from paracap.training.trainers import (
+    ReleaseFreedMemory,
     ValidateLastEpoch,
     is_first_process,
     make_trainer,
@@ -69,6 +71,7 @@ class Run:
 
     def fit(self) -> Path:
         """Train, and return the run's folder, on every process."""
+        keep_freed_memory()
         parts = self._instantiate()
         self.is_rank_zero = is_first_process(parts.trainer)
         rewards = as_list(parts.reward)
@@ -193,7 +196,7 @@ class Run:
             # Without these two, `fit -c config.yaml` repeats the run in a new folder.
             config = self.config | {"out": None, "ckpt_path": None}
             callbacks.append(RunMetadata(self.folder.config, config, first_step))
-        callbacks += [ValidateLastEpoch(), ValidationSummary()]
+        callbacks += [ValidateLastEpoch(), ValidationSummary(), ReleaseFreedMemory()]
         callbacks += [Announcement()] * (first_step == 0)
         if self._keeps_checkpoints(parts):
             best_score = self.folder.best_score(self.monitor) if self.is_rank_zero else None

@@ -10,6 +10,7 @@ from typing import Any
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
+from paracap.allocator import release_freed_memory
 from paracap.errors import ParacapError
 
 _PLACEMENT = ("accelerator", "strategy", "devices", "num_nodes", "plugins")
@@ -22,6 +23,13 @@ class ValidateLastEpoch(Callback):
         # Not at the epoch's start, which a run that is resumed within the epoch does not pass.
         if trainer.check_val_every_n_epoch and trainer.current_epoch + 1 == trainer.max_epochs:
             trainer.check_val_every_n_epoch = 1
+
+
+class ReleaseFreedMemory(Callback):
+    """Validation's tensors are larger than training's, so they would pile up on top of what was kept."""
+
+    def on_validation_batch_start(self, *_: Any, **__: Any) -> None:
+        release_freed_memory()
 
 
 @contextmanager
