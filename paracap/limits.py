@@ -2,7 +2,7 @@
 
 PARAGRAPH_CHARACTERS = 20_000
 TOKENS_AT_ONCE = 5_000_000  # The rows that are decoded together, times the most tokens that each may get.
-WORKERS = 256  # Loading processes, or downloads at once.
+WORKERS = 256  # Loading or captioning processes, or downloads at once.
 ID_BYTES = 400  # An id is part of an LMDB key, which holds 511.
 REGIONS = 10_000
 FEATURE_DIM = 65_536

@@ -111,10 +111,8 @@ class Sidecars(Destination):
     def __init__(self, photos: Sequence[NamedPhoto]) -> None:
         """`photos` lie in one folder, and are named by their files."""
         self.folder = photos[0].path.parent
-        self.name, self.journal_path = (
-            f"the texts in {printable(self.folder)}",
-            self.folder / ".captions.paracap",
-        )
+        self.name = f"the texts in {printable(self.folder)}"
+        self.journal_path = self.folder / ".captions.paracap"
         require_writable(self.folder, self.folder)
         owners: dict[str, Path] = {}
         for _, path in photos:  # Some disks ignore case.

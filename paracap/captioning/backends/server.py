@@ -74,10 +74,8 @@ class ServerBackend(Backend):
         require(Count, batch_size=self.batch_size)
         settings = self.settings(**options)
         settings["max_completion_tokens"] = self.max_tokens
-        requests, ask = (
-            ThreadPoolExecutor(self.batch_size),
-            partial(self._ask, settings.pop("prompt"), settings, details),
-        )
+        requests = ThreadPoolExecutor(self.batch_size)
+        ask = partial(self._ask, settings.pop("prompt"), settings, details)
         try:
             yield from ahead(partial(requests.submit, ask), images, 2 * self.batch_size)
         finally:

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from paracap import limits
 from paracap.ahead import ahead
 from paracap.captioning.backends.base import Backend, Outcome
 from paracap.captioning.caption import Caption
@@ -24,10 +25,8 @@ class SpreadBackend(Backend):
     """The batches go to the devices in turn. `make(device=...)` gives a captioner, and must pickle."""
 
     def __init__(self, make: Callable[..., Any], devices: Sequence[str]) -> None:
-        context, threads = (
-            multiprocessing.get_context("spawn"),
-            max(1, torch.get_num_threads() // len(devices)),
-        )
+        context = multiprocessing.get_context("spawn")
+        threads = max(1, torch.get_num_threads() // len(devices))
         self.workers = [ProcessPoolExecutor(1, context) for _ in devices]
         started = [
             one.submit(_start, make, device, threads)
@@ -70,7 +69,8 @@ def named_devices(devices: str | int | Sequence[str]) -> list[str]:
     if str(devices).isdecimal():
         count = int(str(devices))
         names = [
-            f"cuda:{number}" if torch.cuda.is_available() else "cpu" for number in range(min(count, 256))
+            f"cuda:{number}" if torch.cuda.is_available() else "cpu"
+            for number in range(min(count, limits.WORKERS))
         ]
     else:
         names = [name.strip() for name in (devices.split(",") if isinstance(devices, str) else devices)]  # type: ignore[union-attr]
