@@ -40,7 +40,7 @@ def measure(count: int, port: int) -> str:
             Path(folder, str(number)).mkdir()
             Path(folder, str(number), "1.jpg").write_bytes(photo.getvalue())
         out, started = Path(folder, "metadata.jsonl"), time.perf_counter()
-        flags = [f"--server=http://127.0.0.1:{port}", "--pretrained=any", f"--out={out}"]
+        flags = [f"--server=http://127.0.0.1:{port}", "--pretrained=any", f"--out={out}", "--no-check"]
         run = subprocess.Popen([sys.executable, "-m", "paracap", "caption", folder, *flags])
         _, status, usage = os.wait4(run.pid, 0)
         seconds = time.perf_counter() - started

@@ -1,8 +1,13 @@
 import os
+import shutil
+import threading
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.captioning.stub import KEY, Handler, reply
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -33,6 +38,26 @@ def real_data():
     if not folder:
         pytest.skip("PARACAP_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
+        own.url, own.models, own.requests = f"http://127.0.0.1:{own.server_port}", ["tiny"], []
+        own.answer = lambda request: reply()
+        threading.Thread(target=own.serve_forever, args=[0.01], daemon=True).start()
+        yield own
+        own.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from typing import Any, overload
 import numpy as np
 from PIL import Image
 
+from paracap.captioning.author import Author
 from paracap.captioning.backends.base import Backend, Outcome
 from paracap.captioning.caption import Caption
 from paracap.captioning.folder import Folder, FolderResult, ids_of
@@ -28,11 +29,12 @@ log = logging.getLogger(__name__)
 class Captioner:
     """Writes paragraphs by a backend. `paracap.load` and `paracap.pretrained` make one.
 
-    Every method takes the options of `Decoding` as keywords, and `prompt` for a pretrained model.
+    Every method takes the options of `Decoding` as keywords, `style`, `check`, and `prompt` for a pretrained
+    model.
     """
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, backend: Backend, author: Author | Backend | None = None) -> None:
+        self.backend, self.author = backend, author or Author(backend)
 
     @property
     def model(self) -> Any:
@@ -52,8 +54,8 @@ class Captioner:
         an `ImageRegions` or a feature file). Among many, a photo that fails is named and gives None.
         """
         if _is_many(images):
-            return list(map(_or_none, self.backend.write(map(self._resolved, images), True, **options)))
-        [outcome] = self.backend.write([self._resolved(images)], True, **options)
+            return list(map(_or_none, self.author.write(map(self._resolved, images), True, **options)))
+        [outcome] = self.author.write([self._resolved(images)], True, **options)
         if isinstance(outcome, ParacapError):
             raise outcome
         return outcome
@@ -66,7 +68,7 @@ class Captioner:
         ids, paragraphs = opened.split(split), {}
         with progress_bar("Captions", len(ids), shown=progress) as advance:
             for image, caption in zip(
-                ids, self.backend.write_stored(opened, ids, False, **options), strict=True
+                ids, self.author.write_stored(opened, ids, False, **options), strict=True
             ):
                 paragraphs[image] = caption.text
                 advance()
@@ -93,7 +95,7 @@ class Captioner:
 
         written = []
         with progress_bar("Photos", len(photos), shown=progress and len(photos) > 1) as advance:
-            for place, outcome in enumerate(self.backend.write(images(), False, **options)):
+            for place, outcome in enumerate(self.author.write(images(), False, **options)):
                 if caption := _or_none(outcome):
                     written.append((names[place], caption.text))
                 advance()
@@ -121,7 +123,7 @@ class Captioner:
             progress: Show progress on standard error.
             each: Is called with the id and the text of each new paragraph.
         """
-        return Folder(photos, out, sidecars).caption(self.backend, progress, each, **options)
+        return Folder(photos, out, sidecars).caption(self.author, progress, each, **options)
 
     def _read_features(self, paths: Sequence[Path]) -> Iterator[tuple[str, ImageRegions]]:
         for store in map(Store, filter(Store.is_store, paths)):

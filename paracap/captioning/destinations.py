@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from paracap.atomic import is_stream, replacing
-from paracap.captioning.journal import Journal
+from paracap.captioning.journal import Journal, version_of
 from paracap.captioning.records import Record, encoded, read_records
+from paracap.data.readers.formats.text_files import read_contents
 from paracap.errors import ParacapError
 from paracap.outputs import PREDICTIONS, require_writable
 from paracap.text.display import printable
 from paracap.vision.photos import NamedPhoto
 
+SIDECAR_JOURNAL = ".captions.paracap"
+_OWN_KEYS = {"image_id", "caption", "file_name"}
 _PAUSE = 2  # seconds between two writings of a table, at the least
 
 
@@ -34,8 +37,17 @@ class Destination(ABC):
     @abstractmethod
     def save(self, photo: NamedPhoto, text: str) -> None: ...
 
+    @abstractmethod
+    def overwrite(self, photo: NamedPhoto, text: str) -> None:
+        """At once and whatever is there, as a person does."""
+
     def flush(self) -> None:  # noqa: B027
         """Write what `save` has held back."""
+
+    def refresh(self) -> None:
+        """Read what others have written since it was opened."""
+        if self.journal.is_stale():
+            self.journal = Journal(self.journal_path)
 
     def is_edited(self, photo: NamedPhoto) -> bool:
         return self.journal.is_edit(photo.name, self.text(photo))
@@ -46,10 +58,9 @@ class Table(Destination):
         """`ids` has each photo's, by its name."""
         self.path, self.name, self.ids = path, printable(path), ids
         self.journal_path = journal_of(path)
-        self._is_own = self.journal_path.exists() and path.is_file()
         if is_stream(path):
             raise ParacapError(f"{self.name} is no file, so no run could go on from it; name a file")
-        if not self._is_own:
+        if not self._is_own():
             PREDICTIONS.check(path)
         require_writable(path, path.resolve().parent)
         if path.suffix.lower() == ".csv" and (odd := [one for one in ids if not one.isprintable()]):
@@ -61,10 +72,11 @@ class Table(Destination):
 
     def open(self) -> bool:
         self.journal = Journal(self.journal_path)
-        if self._is_own:
+        if self._is_own():
             self._read()
         else:  # Whoever removes the table wants it written anew.
-            self.journal.settings, self._seen = None, self._stamp() if self.path.exists() else None
+            self.journal.start(None)
+            self._records, self._seen = {}, version_of(self.path)
         return bool(self._records)
 
     def text(self, photo: NamedPhoto) -> str | None:
@@ -75,34 +87,72 @@ class Table(Destination):
         if time.monotonic() > self._due:
             self.flush()
 
+    def overwrite(self, photo: NamedPhoto, text: str) -> None:
+        self.refresh()
+        self.journal.create()  # which marks the table as ours
+        self._unsaved.pop(photo.name, None)
+        self._set(photo.name, text)
+        self._write()
+
     def flush(self) -> None:
-        if not self._unsaved and self._records.keys() <= self.ids.keys():
-            return
-        started = time.monotonic()
-        if self.path.exists() and self._stamp() != self._seen:  # A person has saved it meanwhile.
-            self._read()
-        records, is_edit = self._records, self.journal.is_edit
+        self._reread()
+        outdated = (
+            record.get("support") and not self._support(name) for name, record in self._records.items()
+        )
+        if (
+            self._unsaved
+            or not self._records.keys() <= self.ids.keys()
+            or (self._has_support and any(outdated))
+        ):
+            self._write()
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._reread()
+
+    def _write(self) -> None:
+        started, records, is_edit = time.monotonic(), self._records, self.journal.is_edit
         for name, text in self._unsaved.items():
             if not is_edit(name, records.get(name, {}).get("caption")):
-                records[name] = {"image_id": "", "caption": "", "file_name": name} | records.get(name, {})
-                records[name]["caption"] = text
+                self._set(name, text)
+        for name in records if self._has_support else ():
+            records[name]["support"] = self._support(name)
         rows = [records[name] | {"image_id": image} for name, image in self.ids.items() if name in records]
         # Of a photo that has gone, the model's text stays in the journal, and a person's work stays here.
+        own = _OWN_KEYS | ({"support"} if self._has_support else set())
         rows += [
             {"image_id": name} | record
             for name, record in records.items()
-            if name not in self.ids and (is_edit(name, record["caption"]) or len(record) > 3)
+            if name not in self.ids and (is_edit(name, record["caption"]) or record.keys() - own)
         ]
         with replacing(self.path) as file:
             file.write(encoded(rows, self.path))
-        self._unsaved, self._seen = {}, self._stamp()
+        self._unsaved, self._seen = {}, version_of(self.path)
         self._due = time.monotonic() + max(_PAUSE, 20 * (time.monotonic() - started))
 
-    def _read(self) -> None:
-        self._seen, self._records = self._stamp(), read_records(self.path) if self.path.stat().st_size else {}
+    def _set(self, name: str, text: str) -> None:
+        record = {"image_id": "", "caption": "", "file_name": name} | self._records.get(name, {})
+        self._records[name] = record | {"caption": text}
 
-    def _stamp(self) -> tuple[int, int]:
-        return self.path.stat().st_size, self.path.stat().st_mtime_ns
+    @property
+    def _has_support(self) -> bool:
+        return bool(self.journal.settings and self.journal.settings.get("check"))
+
+    def _support(self, name: str) -> list[float]:
+        """A person's text has none."""
+        entry = self.journal.entry_of(name, self._records[name]["caption"])
+        return [value for _, value in entry.support] if entry else []
+
+    def _is_own(self) -> bool:
+        return self.journal_path.exists() and self.path.is_file()
+
+    def _reread(self) -> None:
+        if version_of(self.path) not in (None, self._seen):  # A person has saved it meanwhile.
+            self._read()
+
+    def _read(self) -> None:
+        seen = version_of(self.path)
+        self._records, self._seen = read_records(self.path) if self.path.stat().st_size else {}, seen
 
 
 class Sidecars(Destination):
@@ -112,7 +162,7 @@ class Sidecars(Destination):
         """`photos` lie in one folder, and are named by their files."""
         self.folder = photos[0].path.parent
         self.name = f"the texts in {printable(self.folder)}"
-        self.journal_path = self.folder / ".captions.paracap"
+        self.journal_path = self.folder / SIDECAR_JOURNAL
         require_writable(self.folder, self.folder)
         owners: dict[str, Path] = {}
         for _, path in photos:  # Some disks ignore case.
@@ -131,12 +181,18 @@ class Sidecars(Destination):
     def text(self, photo: NamedPhoto) -> str | None:
         if not (path := _sidecar(photo.path)).exists():
             return None
-        return path.read_text("utf-8-sig", errors="replace").strip()  # It is only compared with ours.
+        try:
+            return path.read_text("utf-8-sig").strip()
+        except UnicodeError:  # A person has saved it, and it is read as `prepare` would.
+            return read_contents(path).text.strip()
 
     def save(self, photo: NamedPhoto, text: str) -> None:
         if not self.is_edited(photo):  # A person may have begun since the run did.
-            with replacing(_sidecar(photo.path)) as file:
-                file.write(f"{text}\n".encode(errors="replace"))
+            self.overwrite(photo, text)
+
+    def overwrite(self, photo: NamedPhoto, text: str) -> None:
+        with replacing(_sidecar(photo.path)) as file:
+            file.write(f"{text}\n".encode(errors="replace"))
 
 
 def journal_of(table: Path) -> Path:

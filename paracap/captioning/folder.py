@@ -4,15 +4,18 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
+from threading import Event, RLock
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from paracap.atomic import reporting_failure
+from paracap.captioning.author import Author
 from paracap.captioning.backends.base import Backend
 from paracap.captioning.destinations import Destination, Sidecars, Table
-from paracap.captioning.journal import Stamp
+from paracap.captioning.journal import Entry, Stamp
 from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
 from paracap.data.readers.ids import canonical_ids
 from paracap.errors import ParacapError
@@ -22,6 +25,7 @@ from paracap.vision.photos import NamedPhoto
 from paracap.vision.source import find_photos
 
 Place = tuple[Destination, NamedPhoto]  # with the photo as that names it
+_NO_STAMP = Stamp(0, 0, "")
 
 
 class FolderResult(NamedTuple):
@@ -37,7 +41,8 @@ class Folder:
         self.photos = find_photos(all_existing(paths), name_others=True)
         self.ids = ids_of([name for name, _ in self.photos])
         self.destinations: list[Destination] = []
-        self._places: dict[str, list[Place]] = defaultdict(list)
+        self.places: dict[str, list[Place]] = defaultdict(list)
+        self.lock, self.stopping = RLock(), Event()  # for a person who reviews while the model works
         if out:
             self._add(Table(Path(out).expanduser(), self.ids), {photo.name: photo for photo in self.photos})
         by_folder: dict[Path, dict[str, NamedPhoto]] = defaultdict(dict)
@@ -49,55 +54,57 @@ class Folder:
     def _add(self, destination: Destination, photos: dict[str, NamedPhoto]) -> None:
         self.destinations.append(destination)
         for name, photo in photos.items():
-            self._places[name].append((destination, photo))
+            self.places[name].append((destination, photo))
 
     def caption(
-        self, backend: Backend, progress: bool, each: Callable[[str, str], object] | None, **options: Any
+        self,
+        author: Author | Backend,
+        progress: bool = False,
+        each: Callable[[str, str], object] | None = None,
+        **options: Any,
     ) -> FolderResult:
         """`each` is handed an id and its new paragraph."""
-        failures = []
-        with self._opened(json.loads(json.dumps(backend.settings(**options)))):
-            due = [photo for photo in self.photos if self._is_due(self._places[photo.name])]
-            kept, stamps = len(self.photos) - len(due), {}
+        failures: list[str] = []
+        with self._writing(author.settings(**options)):
+            due = [photo for photo in self.photos if self._is_due(self.places[photo.name])]
+            kept, written, stamps = len(self.photos) - len(due), 0, {}
 
             def paths() -> Iterator[Path]:
-                for name, path in due:  # Before the model sees it, so that a later change shows.
-                    with suppress(OSError):
-                        stamps[name] = Stamp.of(path)
+                for name, path in takewhile(lambda _: not self.stopping.is_set(), due):
+                    with suppress(OSError):  # Before the model sees it, so that a later change shows.
+                        stamps[name] = Stamp.of(path) if self.destinations else _NO_STAMP
                     yield path
 
             with progress_bar("Photos", len(self.photos), done=kept, shown=progress) as advance:
-                for (name, _), outcome in zip(due, backend.write(paths(), False, **options), strict=True):
-                    stamp = stamps.pop(name, Stamp(0, 0, ""))
+                for outcome, (name, _) in zip(author.write(paths(), False, **options), due, strict=False):
+                    stamp = stamps.pop(name, _NO_STAMP)
                     if isinstance(outcome, ParacapError):
                         failures.append(str(outcome))
                     else:
-                        _keep(
-                            [one for one in self._places[name] if not one[0].is_edited(one[1])],
-                            stamp,
-                            outcome.text,
-                        )
+                        self.keep(name, Entry(stamp, outcome.text, outcome.supported))
+                        written += 1
                         if each:
                             each(self.ids[name], outcome.text)
                     advance()
-        return FolderResult(len(due) - len(failures), kept, failures)
+        return FolderResult(written, kept, failures)
+
+    def keep(self, name: str, entry: Entry) -> None:
+        """Wherever no person has written."""
+        with self.lock:
+            _keep([one for one in self.places[name] if not one[0].is_edited(one[1])], entry)
 
     def _is_due(self, places: Sequence[Place]) -> bool:
         """Whether the model must be asked. What a journal has is put where it is lacking."""
-        unedited = [(destination, photo) for destination, photo in places if not destination.is_edited(photo)]
-        known = next(
-            filter(None, (destination.journal.current(photo) for destination, photo in places)), None
-        )
-        if known:
-            _keep(unedited, *known)
+        with self.lock:
+            unedited = [(one, photo) for one, photo in places if not one.is_edited(photo)]
+            if known := next(filter(None, (one.journal.current(photo) for one, photo in places)), None):
+                _keep(unedited, known)
         return not known and (bool(unedited) or not places)
 
-    @contextmanager
-    def _opened(self, settings: dict[str, Any]) -> Iterator[None]:
-        with ExitStack() as held:
-            for one in self.destinations:
-                if isinstance(one, Table):  # A lock for each folder of sidecars would run out of files.
-                    held.enter_context(_lock(one))
+    def start(self, settings: dict[str, Any]) -> None:
+        """Open the destinations for a model with these settings, unless they hold another's work."""
+        settings = json.loads(json.dumps(settings))
+        with self.lock:
             for one in self.destinations:
                 if one.open() and (earlier := one.journal.settings) != settings and earlier:
                     key = next(key for key in earlier | settings if earlier.get(key) != settings.get(key))
@@ -107,8 +114,21 @@ class Folder:
                     )
             for one in self.destinations:
                 one.journal.start(settings)
-                held.callback(one.flush)
+
+    @contextmanager
+    def _writing(self, settings: dict[str, Any]) -> Iterator[None]:
+        with ExitStack() as held:
+            for one in self.destinations:
+                if isinstance(one, Table):  # A lock for each folder of sidecars would run out of files.
+                    held.enter_context(_lock(one))
+            self.start(settings)
+            held.callback(self.flush)
             yield
+
+    def flush(self) -> None:
+        with self.lock:
+            for one in self.destinations:
+                one.flush()
 
 
 def ids_of(names: Sequence[str]) -> dict[str, str]:
@@ -124,13 +144,13 @@ def ids_of(names: Sequence[str]) -> dict[str, str]:
     return dict(zip(names, ids, strict=True))
 
 
-def _keep(places: Sequence[Place], stamp: Stamp, text: str) -> None:
+def _keep(places: Sequence[Place], entry: Entry) -> None:
     for destination, photo in places:
-        if destination.journal.written.get(photo.name, [None])[-1] != (stamp, text):
-            destination.journal.add(photo.name, stamp, text)
+        if destination.journal.latest(photo.name) != entry:
+            destination.journal.add(photo.name, entry)
     for destination, photo in places:
-        if destination.text(photo) != text:
-            destination.save(photo, text)
+        if destination.text(photo) != entry.text:
+            destination.save(photo, entry.text)
 
 
 def _lock(table: Table) -> Any:

@@ -32,7 +32,7 @@ def encoded(records: Sequence[Record], path: Path) -> bytes:
             "caption",
             "file_name",
         )
-        table = as_csv({key: [record.get(key) for record in records] for key in keys})
+        table = as_csv({key: [_cell(record.get(key)) for record in records] for key in keys})
         return table if table.isascii() else codecs.BOM_UTF8 + table  # or Excel takes it for a code page
     ids = [public_id(str(record["image_id"])) for record in records]
     is_lines = path.suffix.lower() == ".jsonl"
@@ -42,6 +42,10 @@ def encoded(records: Sequence[Record], path: Path) -> bytes:
     return (
         "".join(f"{line}\n" for line in lines) if is_lines else "[\n" + ",\n".join(lines) + "\n]\n"
     ).encode()
+
+
+def _cell(value: Any) -> Any:
+    return " ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def read_records(path: Path) -> dict[str, Record]:

@@ -130,7 +130,7 @@ class Generator:
         if method == "beam":
             return self.search(regions, constraints)
         images = torch.arange(count, device=constraints.device).repeat_interleave(width)
-        uniform, normal = _noise(regions, constraints, width, self.policy.noise_size)
+        uniform, normal = seeded_noise(regions, constraints, width, self.policy.noise_size)
         parts = []
         # Unlike a beam, one image's samples need not be written together.
         for rows in torch.arange(len(images), device=images.device).split(max_batch_size):
@@ -154,7 +154,7 @@ def _pieces(pieces: tuple[str, ...], device: torch.device) -> Pieces:
         return to_device(Pieces.of(pieces), device)
 
 
-def _noise(regions: Regions, constraints: Constraints, count: int, size: int) -> tuple[Tensor, Tensor]:
+def seeded_noise(regions: Regions, constraints: Constraints, count: int, size: int) -> tuple[Tensor, Tensor]:
     """Uniform [B × count, L, 2] and normal [B × count, size], seeded by the settings and each image."""
     draws = []
     for features, mask in zip(

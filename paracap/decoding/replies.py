@@ -22,6 +22,7 @@ from paracap.text.vocabulary import END
 from paracap.vision.patches import are_patches, photos_of
 
 if TYPE_CHECKING:
+    from paracap.hub.encodings import Encodings
     from paracap.hub.vision_language import VisionLanguageModel
 
 
@@ -34,9 +35,12 @@ class Replies:
     choices: SentenceChoices
     prompt: str
     is_plain: bool
+    encodings: "Encodings | None" = None  # of the photos, where they are kept between calls
     noise_size = 0
 
     def inputs(self, regions: Regions) -> dict[str, Tensor]:
+        if self.encodings:
+            return self.encodings.inputs(photos_of(regions), self.prompt)
         if are_patches(regions):
             return self.files.inputs(photos_of(regions), self.prompt).to(
                 self.model.device, dtype=self.model.dtype

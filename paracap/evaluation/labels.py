@@ -34,6 +34,7 @@ DIAGNOSTICS = {
 CHAIR = {"chair_s": "CHAIRs", "chair_i": "CHAIRi", "chair_recall": "CHAIR recall"}
 CHAIR |= {f"{key}_no_negations": f"{label}, no negations" for key, label in CHAIR.items()}
 IMAGE_LEVEL = CHAIR | {"clip_score": "CLIPScore", "retrieval_at_1": "Retrieval at 1"}
+IMAGE_LEVEL |= {"support": "Mean support", "supported": "Supported sentences (%)"}
 LABELS = PARAGRAPH_LEVEL | IMAGE_LEVEL
 LABELS |= {key: f"Sentence {label}" for key, label in SENTENCE_LEVEL.items()} | DIAGNOSTICS
 

@@ -43,8 +43,9 @@ class ScoringOptions(Layout):
     """The keywords of `score` and `compare`, besides those of `Layout`. Each is also a flag of the commands.
 
     Args:
-        metrics: Some of bleu, rouge_l, cider, meteor, sentence_level, diagnostics, chair and image_text, or
-            your own `Metric`s by class path, with commas between. By default, all whose inputs are given.
+        metrics: Some of bleu, rouge_l, cider, meteor, sentence_level, diagnostics, chair, image_text and
+            supported, or your own `Metric`s by class path, with commas between. By default, all whose inputs
+            are given.
         split: The references' split to score, or `all`. By default, the one that holds the predicted images.
         subset: Score the images that have all they need, rather than refuse missing or extra ones.
         first_reference: Keep only each image's first reference.
@@ -55,9 +56,12 @@ class ScoringOptions(Layout):
         tokenizer: `ptb`, `spaces` or `characters`. By default that of the references' store, or else `ptb`.
         true_objects: For chair: COCO's instance and caption files or their folder, or names by image id.
         synonyms: For chair: its `synonyms.txt`. By default, a short list of ours.
-        images: For image_text: folders of photos.
+        images: For image_text and supported: folders of photos.
         encoder: For image_text: a CLIP or SigLIP model, by hub id or folder. By default, SigLIP base.
-        device: For image_text: such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+        checker: For supported: a vision-language model, by hub id or folder, or its name on the server.
+        detector: For supported: a DETR model, or `none`. By default DETR-ResNet-50, and with a server none.
+        server: For supported: the address of an OpenAI-compatible server, to which the photos are sent.
+        device: For image_text and supported: such as `cpu` or `cuda:1`. By default a GPU, if there is one.
     """
 
     metrics: Metrics | None = None
@@ -74,6 +78,9 @@ class ScoringOptions(Layout):
     images: Paths | None = None
     encoder: PathLike | None = None
     device: Any = None
+    checker: PathLike | None = None
+    detector: PathLike | None = None
+    server: str | None = None
 
     def select(
         self, has_references: bool = True, progress: bool = True, always: Sequence[str] = ()
@@ -84,15 +91,21 @@ class ScoringOptions(Layout):
         """
         usual = [*(TOOLKIT_METRICS if self.official else METRICS)] if has_references else [*always]
         usual += ["chair"] if (self.true_objects, self.synonyms) != (None, None) else []
-        usual += ["image_text"] if (self.images, self.encoder) != (None, None) else []
+        checking = {"checker": self.checker, "detector": self.detector, "server": self.server}
+        usual += ["supported"] if any(checking.values()) else []
+        usual += ["image_text"] if self.encoder or (self.images and "supported" not in usual) else []
         chair = {"true_objects": self.true_objects, "synonyms": self.synonyms}
-        photos = {"images": self.images, "encoder": self.encoder, "device": self.device, "progress": progress}
-        options = {"chair": chair, "image_text": photos}
+        photos = {"images": self.images, "device": self.device, "progress": progress}
+        options = {
+            "chair": chair,
+            "image_text": photos | {"encoder": self.encoder},
+            "supported": photos | checking,
+        }
         selection = select_metrics((usual or METRICS) if self.metrics is None else self.metrics, options)
         if selection.needs_references and not has_references:
             raise ParacapError(
-                "there are no references, which only chair, image_text and diagnostics do without; "
-                "pass --references"
+                "there are no references, which only chair, image_text, supported and diagnostics do "
+                "without; pass --references"
             )
         return selection
 

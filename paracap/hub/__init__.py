@@ -1,3 +1,4 @@
 """The one door to pretrained weights."""
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"  # docs/pretrained.md has the measurements behind this.
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"  # docs/truth.md has the measurements behind this.
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"

@@ -24,13 +24,13 @@ class _LateBar(tqdm):
 
 
 @contextmanager
-def needing_the_extra(purpose: str) -> Iterator[None]:
+def needing_the_extra(purpose: str, extra: str = "photos") -> Iterator[None]:
     try:
         yield
     except ImportError as error:
         raise ParacapError(
             f"a library for {purpose} is missing ({first_line(error)}); "
-            "install paracap's photos extra: pip install '.[photos]' in its checkout"
+            f"install paracap's {extra} extra: pip install '.[{extra}]' in its checkout"
         ) from error
 
 

@@ -59,6 +59,19 @@ class HubTokenizer(SubwordTokenizer):
             before, last = last, self.kinds[token]
         return sentences
 
+    def after_a_space(self, words: str) -> list[int]:
+        """Our ids for words that go on from others."""
+        anchor, whole = (self.tokenizer.encode(one, add_special_tokens=False) for one in (".", f". {words}"))
+        return [own + FIRST_ID for own in whole[len(anchor) :]] if words else []
+
+    def openers_of(self, word: str) -> list[int]:
+        """The model's ids with which a reply of this word may begin."""
+        forms = (space + cased for space in ("", " ") for cased in (word, word.title()))
+        encoded = (self.tokenizer.encode(form, add_special_tokens=False) for form in forms)
+        return sorted(
+            {next((own for own in ids if self.pieces[own + FIRST_ID].strip()), ids[0]) for ids in encoded}
+        )
+
     def encode(self, paragraph: Paragraph, caps: Caps) -> list[list[int]]:
         """The whole text, whatever the caps."""
         return self.split(paragraph.text)

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -70,10 +71,7 @@ class VisionLanguageModel(HubModel):
 
     def inputs(self, photos: Sequence[Image.Image], prompt: str) -> Any:
         """For each photo, a user's turn of it and `prompt`, and the opening of the reply."""
-        special = (
-            one.content for one in self.processor.tokenizer.added_tokens_decoder.values() if one.special
-        )
-        if clash := [token for token in special if token in prompt]:
+        if clash := [token for token in self._commands if token in prompt]:
             raise ParacapError(
                 f"The prompt holds {clash[0]}, which {self.name} takes for a command. Remove it."
             )
@@ -92,6 +90,22 @@ class VisionLanguageModel(HubModel):
                 processor_kwargs=options,
                 **_OPEN_REPLY,
             )
+
+    def chat_ids(self, prompt: str) -> list[int]:
+        """The same chat's, with one token for the photo."""
+        with self.quiet():
+            chat = [_turn("user", prompt, {"type": "image"})]
+            text = self.processor.apply_chat_template(chat, **_OPEN_REPLY)
+        return self.processor.tokenizer.encode(text, add_special_tokens=False)
+
+    def without_commands(self, text: str) -> str:
+        for token in self._commands:
+            text = text.replace(token, " ")
+        return text
+
+    @cached_property
+    def _commands(self) -> list[str]:
+        return [one.content for one in self.processor.tokenizer.added_tokens_decoder.values() if one.special]
 
     def _before_reply(self) -> str:
         """What the template puts between its opening of a reply and the first word, such as a space."""

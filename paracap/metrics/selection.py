@@ -15,6 +15,7 @@ METRICS = (*TOOLKIT_METRICS, "sentence_level", "diagnostics")
 IMAGE_METRICS = {
     "chair": ("paracap.evaluation.Chair", "true_objects"),
     "image_text": ("paracap.evaluation.ImageText", "images"),
+    "supported": ("paracap.evaluation.Supported", "images"),
 }
 
 Metrics = str | Metric | Sequence[str | dict[str, Any] | Metric]

@@ -22,7 +22,7 @@ from paracap.vision.photos import open_photo, photo_uri, shrunk
 # The gallery sorts by these and by a user's own, and by the first that is there to begin with.
 SORT_KEYS = (
     *("cider", "meteor", "bleu4", "bleu1", "rouge_l"),
-    *("clip_score", "chair_i", "chair_recall", "cider_no_length_penalty"),
+    *("support", "clip_score", "chair_i", "chair_recall", "cider_no_length_penalty"),
     *("sentence_cider", "coverage", "repeated_trigrams", "words"),
 )
 _PHOTO_SIDE = 400
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 class Sentence(NamedTuple):
     parts: list[str]  # its text, in which every second part is an invented object
     is_least_supported: bool
+    is_weak: bool
     repeat: Repeat
     weights: list[int] | None  # each box's light, from 0 to 100
 
@@ -61,23 +62,31 @@ class ScoredParagraph(NamedTuple):
     @property
     def headline(self) -> dict[str, float]:
         keys = [key for key in self.scores if key in PARAGRAPH_LEVEL] or list(self.scores)
-        return {label_of(key): self.scores[key] for key in (*keys[:3], "clip_score") if key in self.scores}
+        return {
+            label_of(key): self.scores[key]
+            for key in (*keys[:3], "clip_score", "support")
+            if key in self.scores
+        }
 
 
-def _marked(sentences: Sequence[str], scores: Scores, place: int) -> Iterator[tuple[list[str], bool]]:
+def _marked(sentences: Sequence[str], scores: Scores, place: int) -> Iterator[tuple[list[str], bool, bool]]:
     """The metrics' marks are places in the whole paragraph."""
     text, end = scores.predictions[place], 0
-    invented, weakest = (
-        scores.marks[key][place] if key in scores.marks else [] for key in ("invented", "least_supported")
+    invented, weakest, weak = (
+        scores.marks[key][place] if key in scores.marks else []
+        for key in ("invented", "least_supported", "weak")
     )
     for sentence in sentences:
         if (start := text.find(sentence, end)) < 0:
-            yield [sentence], False
+            yield [sentence], False, False
             continue
         end = start + len(sentence)
         inner = [cut for first, last in invented if start <= first and last <= end for cut in (first, last)]
         parts = [text[first:last] for first, last in pairwise([start, *inner, end])]
-        yield parts, len(sentences) > 1 and any(first < end and start < last for first, last in weakest)
+        is_weakest, is_weak = (
+            any(first < end and start < last for first, last in own) for own in (weakest, weak)
+        )
+        yield parts, is_weakest and len(sentences) > 1, is_weak
 
 
 class Picture(NamedTuple):

@@ -15,6 +15,7 @@ from paracap.rewards.replacement import ReplacementReward
 from paracap.rewards.rollout import Rollout, SampledImage
 from paracap.rewards.self_critical import SelfCritical
 from paracap.rewards.sentence import SentenceReward
+from paracap.rewards.truth import TruthReward
 
 __all__ = [
     "CiderD",
@@ -37,4 +38,5 @@ __all__ = [
     "SampledImage",
     "SelfCritical",
     "SentenceReward",
+    "TruthReward",
 ]

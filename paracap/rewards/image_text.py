@@ -6,9 +6,9 @@ import numpy as np
 
 from paracap.data.frequencies import Sentences
 from paracap.data.store import Store
-from paracap.metrics.base import ScoredImages
 from paracap.rewards.rollout import SampledImage
 from paracap.rewards.sentence import SentenceReward
+from paracap.vision.album import training_photos
 from paracap.vision.embedded_photos import EmbeddedPhotos
 from paracap.vision.image_text import clip_score
 
@@ -29,8 +29,7 @@ class ImageTextReward(SentenceReward):
         self.photos = EmbeddedPhotos(images, encoder)
 
     def prepare(self, store: Store) -> None:
-        ids = [*store.split("train"), *store.splits.get("val", ())]
-        self._paths = dict(zip(ids, self.photos.find(ScoredImages(ids, [])), strict=True))
+        self._paths = training_photos(self.photos.folders, store)
 
     def sentence_values(self, paragraphs: list[Sentences], images: list[SampledImage]) -> list[np.ndarray]:
         self.photos.device = images[0].regions.mask.device  # the encoder is loaded at its first use

@@ -12,9 +12,13 @@ _MARKER = re.compile(
 )
 
 
+def without_reasoning(text: str) -> str:
+    return _REASONING.sub("", text)
+
+
 def without_markers(text: str) -> str:
     """`<unk>` stays, since it stands for a word. A text that has no markers is not changed."""
     if not re.search(r"[<\[]|seq", text):  # the common case, without the patterns
         return text
-    bare = _MARKER.sub(" ", _REASONING.sub("", _COLOUR_CODE.sub("", text)))
+    bare = _MARKER.sub(" ", without_reasoning(_COLOUR_CODE.sub("", text)))
     return text if bare == text else bare.strip()

@@ -2,14 +2,15 @@
 
 import filecmp
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from paracap.data.readers.formats.paths import Paths, all_existing
+from paracap.data.readers.formats.paths import Paths, all_existing, describe_paths
 from paracap.data.readers.ids import IdIndex
 from paracap.data.store import Store
-from paracap.errors import ParacapError
-from paracap.text.display import printable
+from paracap.errors import ParacapError, located
+from paracap.metrics.base import MissingImagesError, ScoredImages
+from paracap.text.display import counted, listed, printable, quoted
 from paracap.vision.source import find_photos
 
 
@@ -45,3 +46,26 @@ class Album:
             if not (first.exists() and other.exists() and filecmp.cmp(first, other, shallow=False)):
                 raise ParacapError(f"it could be {printable(first)} or {printable(other)}; remove one")
         return first
+
+
+def photos_of(folders: Sequence[Path], images: ScoredImages) -> list[Path]:
+    """Each image's, or an error that names those without one."""
+    album = Album(folders, images.ids, images.files)
+    if missing := [image for image in images.ids if image not in album]:
+        raise MissingImagesError(
+            f"{describe_paths(folders)} has no photo for {len(missing):,} of the "
+            f"{counted(len(images.ids), 'image')} ({listed(missing, 3)}), only others like "
+            f"{quoted(album.photos[0].name)}; add them under their ids",
+            missing,
+        )
+    photos = []
+    for image in images.ids:
+        with located(f"the photo of {quoted(image)}"):
+            photos.append(album.photo_of(image))
+    return photos
+
+
+def training_photos(folders: Sequence[Path], store: Store) -> dict[str, Path]:
+    """Those that a reward looks at, by id."""
+    ids = [*store.split("train"), *store.splits.get("val", ())]
+    return dict(zip(ids, photos_of(folders, ScoredImages(ids, [])), strict=True))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from paracap.data.readers.formats.paths import PathLike, Paths, all_existing, describe_paths
-from paracap.errors import ParacapError, located
-from paracap.metrics.base import MissingImagesError, ScoredImages
+from paracap.data.readers.formats.paths import PathLike, Paths, all_existing
+from paracap.errors import ParacapError
+from paracap.metrics.base import ScoredImages
 from paracap.progress import progress_bar
-from paracap.text.display import counted, listed, quoted
+from paracap.text.display import counted
 from paracap.vision import DEFAULT_ENCODER
-from paracap.vision.album import Album
+from paracap.vision.album import photos_of
 from paracap.vision.devices import Device
 from paracap.vision.image_text import ImageTextEncoder
 
@@ -29,19 +29,7 @@ class EmbeddedPhotos:
         return ImageTextEncoder(self._name, self.device)
 
     def find(self, images: ScoredImages) -> list[Path]:
-        album = Album(self.folders, images.ids, images.files)
-        if missing := [image for image in images.ids if image not in album]:
-            raise MissingImagesError(
-                f"{describe_paths(self.folders)} has no photo for {len(missing):,} of the "
-                f"{counted(len(images.ids), 'image')} ({listed(missing, 3)}), only others like "
-                f"{quoted(album.photos[0].name)}; add them under their ids",
-                missing,
-            )
-        photos = []
-        for image in images.ids:
-            with located(f"the photo of {quoted(image)}"):
-                photos.append(album.photo_of(image))
-        return photos
+        return photos_of(self.folders, images)
 
     def embed(self, photos: Sequence[Path], progress: bool = False) -> np.ndarray:
         new, faults = [photo for photo in dict.fromkeys(photos) if photo not in self._embeddings], []

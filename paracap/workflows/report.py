@@ -60,7 +60,8 @@ def report(
     source = references if data is None else Store.of(data)
     folders = all_existing(images) if images else None
     own = {field.name: options.pop(field.name) for field in fields(ScoringOptions) if field.name in options}
-    scoring = ScoringOptions(**own, images=folders if own.get("metrics") or own.get("encoder") else None)
+    is_scored = any(map(own.get, ("metrics", "encoder", "checker", "detector", "server")))
+    scoring = ScoringOptions(**own, images=folders if is_scored else None)
     names, instances = scoring.select(source is not None, progress, always=["diagnostics"])
     scoring = replace(scoring, metrics=[*names, *instances])
     named = _named(runs)

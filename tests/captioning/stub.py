@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
@@ -15,6 +16,23 @@ TEXT = "A dog lies on a rug. Mr. Lee waves."
 def reply(content=TEXT, finish_reason="stop", **message):
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
     return 200, {"choices": [choice]}
+
+
+def knowing(draft, doubts, things="dog", opening="A scene."):
+    """Answers as a model that writes `draft`, and doubts each question with one of the keys of `doubts`."""
+
+    def answer(request):
+        prompt = request["prompt"]
+        if not prompt.endswith("yes or no."):
+            text = draft(request) if callable(draft) else draft
+            return reply(things if "list" in prompt else opening if "one-sentence" in prompt else text)
+        yes = min((value for words, value in doubts.items() if words in prompt), default=0.99)
+        tops = [{"token": word, "logprob": math.log(odds)} for word, odds in (("Yes", yes), ("No", 1 - yes))]
+        status, body = reply("Yes" if yes > 0.5 else "No")
+        body["choices"][0]["logprobs"] = {"content": [tops[yes < 0.5] | {"top_logprobs": tops}]}
+        return status, body
+
+    return answer
 
 
 class Handler(BaseHTTPRequestHandler):

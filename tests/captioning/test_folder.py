@@ -41,7 +41,7 @@ def album(tmp_path, server):
 
 def arguments(server, album, form):
     place = "--sidecars" if form == "sidecars" else f"--out={album / form}"
-    return ["caption", str(album), f"--server={server.url}", "--batch-size=1", place]
+    return ["caption", str(album), f"--server={server.url}", "--batch-size=1", "--no-check", place]
 
 
 def saved(album, form):
@@ -145,7 +145,10 @@ def test_a_table_that_is_saved_during_a_run_keeps_its_edits_and_columns(server, 
 
 
 def test_a_full_disk_loses_nothing(server, album):
-    captioner, limits = paracap.pretrained(server=server.url), resource.getrlimit(resource.RLIMIT_FSIZE)
+    captioner, limits = (
+        paracap.pretrained(server=server.url, check=False),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
     captioner.backend.batch_size, told = 1, []
     resource.setrlimit(resource.RLIMIT_FSIZE, (700, limits[1]))
     try:

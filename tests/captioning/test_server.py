@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -13,6 +14,8 @@ from paracap.captioning.backends import server as backend
 from paracap.cli.main import main
 from tests.captioning.stub import KEY, TEXT, reply
 from tests.vision.samples import photo
+
+unchecked = partial(paracap.pretrained, check=False)
 
 
 @pytest.fixture
@@ -31,6 +34,7 @@ def test_the_command_sends_the_name_the_prompt_and_the_key(server, folder, capsy
             "--server",
             f"{server.url}/api/v1",
             "--pretrained=big",
+            "--no-check",
             "--prompt=Who: me?",
         ]
     )
@@ -41,7 +45,7 @@ def test_the_command_sends_the_name_the_prompt_and_the_key(server, folder, capsy
 
 
 def test_the_only_model_needs_no_name_and_the_only_path_none(server):
-    caption = paracap.pretrained(server=server.url).caption(photo(0), method="sample", seed=3)
+    caption = unchecked(server=server.url).caption(photo(0), method="sample", seed=3)
     assert caption.sentences == ["A dog lies on a rug.", "Mr. Lee waves."]
     assert [server.requests[0][key] for key in ("model", "path", "seed")] == [
         "tiny",
@@ -50,7 +54,7 @@ def test_the_only_model_needs_no_name_and_the_only_path_none(server):
     ]
     server.models = ["tiny", "big"]
     with pytest.raises(ParacapError, match=r"offers .*tiny.*big.*--pretrained"):
-        paracap.pretrained(server=server.url).caption(photo(0))
+        unchecked(server=server.url).caption(photo(0))
 
 
 @pytest.mark.parametrize("colours", [256, 2])
@@ -60,7 +64,7 @@ def test_a_photo_is_sent_upright_and_without_its_metadata(server, tmp_path, colo
     picture = photo(0).resize((60, 40)).quantize(colours).convert("RGB")
     kind = {256: "jpeg", 2: "png"}[colours]
     picture.save(tmp_path / f"a.{kind}", exif=exif, comment=b"secret note", icc_profile=b"secret profile")
-    paracap.pretrained(server=server.url).caption(tmp_path / f"a.{kind}")
+    unchecked(server=server.url).caption(tmp_path / f"a.{kind}")
     [sent] = server.requests
     assert (sent["photo"].size, sent["photo"].format.lower()) == ((40, 60), kind)
     assert b"secret" not in sent["bytes"]
@@ -70,14 +74,14 @@ def test_a_photo_is_sent_upright_and_without_its_metadata(server, tmp_path, colo
 def test_requests_run_side_by_side_and_come_back_in_order(server, folder):
     all_there = threading.Barrier(3, timeout=30)
     server.answer = lambda request: (all_there.wait(), reply(f"It is {request['photo'].width} wide."))[1]
-    texts = paracap.pretrained(server=server.url).caption_files(folder)
+    texts = unchecked(server=server.url).caption_files(folder)
     assert texts == {number: f"It is {number}0 wide." for number in "123"}
 
 
 def test_a_busy_or_failing_server_is_asked_again(server):
     answers = iter([(429, {}), (503, {}), (500, {}), reply()])
     server.answer = lambda request: next(answers)
-    assert paracap.pretrained(server=server.url).caption(photo(0)).text == TEXT
+    assert unchecked(server=server.url).caption(photo(0)).text == TEXT
 
 
 @pytest.mark.parametrize(
@@ -97,7 +101,7 @@ def test_a_busy_or_failing_server_is_asked_again(server):
 )
 def test_a_failed_photo_is_named_and_never_saved(server, folder, caplog, answer, message):
     server.answer = lambda request: answer if request["photo"].width == 20 else reply()
-    assert paracap.pretrained(server=server.url).caption_files(folder) == {"1": TEXT, "3": TEXT}
+    assert unchecked(server=server.url).caption_files(folder) == {"1": TEXT, "3": TEXT}
     [warning] = [one.getMessage() for one in caplog.records if one.levelname == "WARNING"]
     assert "2.png: " in warning
     assert message in warning
@@ -106,7 +110,7 @@ def test_a_failed_photo_is_named_and_never_saved(server, folder, caplog, answer,
 @pytest.mark.parametrize("content", [f"<think>Hm.\nA cat?</think>\n\n{TEXT}", f"Hm.</think>{TEXT}"])
 def test_reasoning_is_kept_out(server, content):
     server.answer = lambda request: reply(content, reasoning_content="Perhaps a cat.")
-    assert paracap.pretrained(server=server.url).caption(photo(0)).text == TEXT
+    assert unchecked(server=server.url).caption(photo(0)).text == TEXT
 
 
 def test_a_refused_key_stops_the_command_and_is_not_printed(server, folder, capsys):
@@ -129,21 +133,19 @@ def test_a_silent_or_absent_server_is_explained(server, monkeypatch):
     monkeypatch.setattr(backend, "RETRIES", 0)
     server.answer = lambda request: time.sleep(1) or reply()
     with pytest.raises(ParacapError, match="did not answer in time"):
-        paracap.pretrained("tiny", server=server.url, timeout=0.05).caption(photo(0))
+        unchecked("tiny", server=server.url, timeout=0.05).caption(photo(0))
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ParacapError, match="cannot be reached"):
-            paracap.pretrained("tiny", server=f"http://127.0.0.1:{unused.getsockname()[1]}").caption(
-                [photo(0)]
-            )
+            unchecked("tiny", server=f"http://127.0.0.1:{unused.getsockname()[1]}").caption([photo(0)])
 
 
 def test_what_a_server_cannot_do_is_refused_before_any_request(server, scene_store):
-    captioner = paracap.pretrained(server=server.url)
+    captioner = unchecked(server=server.url)
     with pytest.raises(ParacapError, match="cannot decode with the method greedy, trigram_penalty"):
         captioner.caption(photo(0), trigram_penalty=2)
     with pytest.raises(ParacapError, match="needs the photos"):
         captioner.caption_store(scene_store)
     with pytest.raises(ParacapError, match="takes an address such as"):
-        paracap.pretrained(server="localhost:8000")
+        unchecked(server="localhost:8000")
     assert not server.requests

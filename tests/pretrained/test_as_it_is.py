@@ -17,8 +17,8 @@ from paracap.hub.model import HubModel
 from tests.running import command, environment
 
 COMMIT = "a" * 40
-SHORT = {"max_sentences": 2, "max_words": 3}
-FLAGS = ["--max-sentences=2", "--max-words=3"]
+SHORT = {"max_sentences": 2, "max_words": 3, "check": False}
+FLAGS = ["--max-sentences=2", "--max-words=3", "--no-check"]
 
 
 def test_a_photo_a_folder_and_a_store_get_the_same_paragraphs(bases, album, stores, capsys):
@@ -53,7 +53,7 @@ def test_the_prompt_is_a_flag_an_argument_and_a_keyword(bases, album, capsys):
 
 
 def test_a_lower_maximum_overrules_the_usual_length(bases, album):
-    captioner = paracap.pretrained(bases["llava"])
+    captioner = paracap.pretrained(bases["llava"], detector="none")
     assert len(captioner.caption(album / "0.png", max_paragraph_words=1, max_words=3).sentences) == 1
 
 
@@ -130,8 +130,8 @@ def test_a_model_that_needs_its_own_code_runs_only_on_request(bases, album, tmp_
 def test_the_weights_are_loaded_once(bases, album, monkeypatch):
     loads, load = [], HubModel.load
     monkeypatch.setattr(HubModel, "load", lambda *given, **named: loads.append(1) or load(*given, **named))
-    captioner = paracap.pretrained(bases["idefics3"])
-    assert captioner.caption(album / "0.png", **SHORT).text
+    captioner = paracap.pretrained(bases["idefics3"], detector="none")
+    assert captioner.caption(album / "0.png", **SHORT | {"check": True}).text
     assert (loads, type(captioner.model).__name__) == ([1], "Idefics3ForConditionalGeneration")
 
 

@@ -15,6 +15,7 @@ from paracap.data.batch import Paragraphs, Regions
 from paracap.decoding import Decoding
 from paracap.decoding.replies import Replies, ReplyGenerator
 from paracap.decoding.states import take_rows
+from paracap.hub.encodings import Encodings
 from paracap.hub.vision_language import VisionLanguageModel
 from paracap.models import Pretrained
 from paracap.rewards.rollout import Rollout
@@ -51,16 +52,16 @@ def store_of(base_of, album, tmp_path_factory):
     return prepare
 
 
-def their_inputs(base, photo):
+def their_inputs(base, photo, prompt=PROMPT):
     processor, family = (
         transformers.AutoProcessor.from_pretrained(base),
         transformers.AutoConfig.from_pretrained(base).model_type,
     )
-    turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}
+    turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
     text = (
         processor.apply_chat_template([turn], add_generation_prompt=True)
         if processor.chat_template
-        else PROMPT
+        else prompt
     )
     one_tile = {"do_image_splitting": False}
     options = {"idefics3": one_tile, "smolvlm": one_tile, "llava": {"size": {"height": 32, "width": 32}}}
@@ -76,7 +77,7 @@ def test_greedy_tokens_are_those_of_generate_alone_and_in_a_batch(base_of, famil
         expected.append([one for one in ids[0, inputs.input_ids.shape[1] :].tolist() if one != 1])
     assert len(set(map(tuple, expected))) > 1  # it looks at the photo
     backend = paracap.pretrained(base_of(family), PROMPT, bfloat16=False).backend
-    generator = backend.generator(**FREE | {"min_paragraph_words": 0}, max_sentences=5, max_words=16)
+    generator = backend.generator(PROMPT, **FREE | {"min_paragraph_words": 0}, max_sentences=5, max_words=16)
 
     def tokens(photos):
         written = generator.generate(Regions.stack(list(map(patches_of, photos)))).sentences()
@@ -84,6 +85,27 @@ def test_greedy_tokens_are_those_of_generate_alone_and_in_a_batch(base_of, famil
 
     assert tokens(PHOTOS) == expected
     assert tokens(PHOTOS[1:2]) == expected[1:2]
+
+
+@pytest.mark.parametrize("family", [*STORABLE, *BUILDERS])
+def test_questions_that_share_a_photo_get_the_answers_that_each_would_alone(base_of, family):
+    questions = [f"{opening} a dog{' here' * length}?" for opening in ("Is", "Is it") for length in range(5)]
+    model, expected = transformers.AutoModelForImageTextToText.from_pretrained(base_of(family)), []
+    for question in questions:
+        inputs = their_inputs(base_of(family), PHOTOS[0], question)
+        expected.append(model(**inputs).logits[0, -1])
+    backend = paracap.pretrained(base_of(family), bfloat16=False).backend
+    logits = Encodings(backend.files, backend.model).first_logits(PHOTOS[0], questions)
+    assert_close(logits, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", [*STORABLE, *BUILDERS])
+def test_every_family_writes_and_checks(base_of, family):
+    captioner = paracap.pretrained(base_of(family), detector="none", bfloat16=False)
+    together = captioner.caption(PHOTOS, max_sentences=2, max_words=3)
+    alone = captioner.caption(PHOTOS[1], max_sentences=2, max_words=3)
+    assert (alone.text, alone.support) == (together[1].text, pytest.approx(together[1].support, abs=2e-3))
+    assert all(0 <= sentence.support <= 1 for one in together for sentence in one.sentences)
 
 
 @pytest.mark.parametrize("family", [*STORABLE, *BUILDERS])

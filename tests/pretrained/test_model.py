@@ -40,7 +40,10 @@ def test_it_keeps_every_promise(stores, family, promise):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_greedy_text_is_that_of_generate(bases, family):
-    captioner, sentences = paracap.pretrained(bases[family], prompt="What is here?", bfloat16=False), 0
+    captioner, sentences = (
+        paracap.pretrained(bases[family], prompt="What is here?", bfloat16=False, check=False),
+        0,
+    )
     for seed in range(4):
         caption = captioner.caption(photo(seed), **FREE, max_sentences=4, max_words=40)
         theirs = generated(bases[family], photo(seed), "What is here?", 60)
@@ -125,6 +128,8 @@ def test_other_models_and_other_stores_are_refused_by_name(tmp_path, scene_store
 def test_the_real_model_writes_what_generate_does(real_data):
     path = next(iter(sorted((real_data / "stanford-photos" / "images").iterdir())))
     prompt = "What is in this photo? Answer in two sentences."
-    caption = paracap.pretrained(prompt=prompt, bfloat16=False).caption(path, **FREE, max_sentences=2)
+    caption = paracap.pretrained(prompt=prompt, bfloat16=False, check=False).caption(
+        path, **FREE, max_sentences=2
+    )
     assert len(caption.text.split()) > 4
     assert generated(paracap.hub.DEFAULT_MODEL, caption.photo, prompt, 60).startswith(caption.text)

@@ -38,7 +38,7 @@ def served(bases):
 
 def test_it_gets_the_models_own_reply_or_says_that_it_was_cut(served, bases):
     base, picture = bases["llava"], photo(1).resize((32, 32)).quantize(16).convert("RGB")  # sent as PNG
-    caption = paracap.pretrained(base, "What is here?", server=served).caption(picture)
+    caption = paracap.pretrained(base, "What is here?", server=served, check=False).caption(picture)
     assert caption.text == generated(base, picture, "What is here?", 2048)
     with pytest.raises(ParacapError, match="cut at the token limit"):
         paracap.pretrained(base, "What is here?", server=served, max_tokens=2).caption(picture)

@@ -5,9 +5,10 @@ import pytest
 
 import paracap
 from paracap import ParacapError
-from paracap.rewards import FluencyReward, ImageTextReward, NoveltyReward, ObjectReward
+from paracap.rewards import FluencyReward, ImageTextReward, NoveltyReward, ObjectReward, TruthReward
 from paracap.text.word_rules import PTB
 from tests import tiny
+from tests.captioning.stub import knowing
 from tests.vision import samples
 
 STORE = SimpleNamespace(split=lambda _: ["1"], splits={"val": ["2"]}, word_rules=PTB)
@@ -79,3 +80,14 @@ def test_a_negated_object_neither_costs_nor_pays():
         [words("there are no people or dogs. it is n't a cat. a dog")], [image("1")]
     )
     assert values.tolist() == [0, 0, 1]
+
+
+def test_each_sentence_earns_its_own_support_and_a_repeat_nothing(server, tmp_path):
+    server.answer = knowing("", {"unicorn": 0.05})
+    for number in (1, 2):
+        samples.photo(number).save(tmp_path / f"{number}.png")
+    reward = TruthReward(tmp_path, server=server.url)
+    reward.prepare(STORE)
+    texts = ["a dog runs. a unicorn waits", "a unicorn waits", "a dog runs. a dog runs"]
+    values = reward.sentence_values(list(map(words, texts)), list(map(image, "121")))
+    assert list(map(list, values)) == [[0.99, 0.05], [0.05], [0.99, 0]]

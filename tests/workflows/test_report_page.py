@@ -3,12 +3,10 @@
 import io
 import json
 import re
-import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import paracap
 from paracap.cli.main import main
@@ -64,13 +62,6 @@ class Shown:
 
     def card(self, image):
         return self.page.locator("article").nth(self.order().index(image))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="module")

@@ -4,13 +4,16 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import chain, tee
+from typing import Any, Self, TypeGuard
 
 import torch
 
+from paracap.captioning.backends.base import Outcome
 from paracap.captioning.backends.local import LocalBackend
 from paracap.data.feature_source import are_alike, describe_source, is_from_photos
 from paracap.data.readers.formats.paths import PathLike
+from paracap.data.records import ImageRegions
 from paracap.data.spec import DataSpec
 from paracap.data.store import Store
 from paracap.decoding import Ensemble, Generator
@@ -25,6 +28,7 @@ from paracap.vision.photos import Photo
 
 class CheckpointBackend(LocalBackend):
     batch_size = 100
+    takes_prompts = False
 
     def __init__(self, models: Sequence[ParagraphModel], names: Sequence[object] | None = None) -> None:
         _require_alike(models, names or [f"model {number + 1}" for number in range(len(models))])
@@ -64,8 +68,22 @@ class CheckpointBackend(LocalBackend):
             )
         return Extractor.from_source(source, self.model.device)
 
-    def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
-        return self.extractor.extract(photos, previews)
+    def write(
+        self, images: Iterable[Photo | ImageRegions], details: bool, **options: Any
+    ) -> Iterator[Outcome]:
+        generator = self.generator(**options)
+        images = iter(images)
+        extracted: Any = None
+        while batch := next(self.batches(images), None):
+            if extracted is None and (photos := list(filter(_is_photo, batch))):
+                images, later = tee(images)  # so that it reads on into the next batch
+                extracted = self.extractor.extract(chain(photos, filter(_is_photo, later)), details)
+            outcomes = [
+                Extracted(one, None) if isinstance(one, ImageRegions) else next(extracted) for one in batch
+            ]
+            seen = [one for one in outcomes if isinstance(one, Extracted)]
+            captions = self._captions(generator, seen, None, details)
+            yield from (next(captions) if isinstance(one, Extracted) else one for one in outcomes)
 
     def identity(self) -> dict[str, Any]:
         digest = hashlib.sha256(repr([one.base and one.base.digest for one in self.models]).encode())
@@ -90,6 +108,10 @@ class CheckpointBackend(LocalBackend):
         members = [model.generator for model in models]
         generator = Ensemble(members).generator if len(members) > 1 else members[0]
         return replace(generator, decoding=generator.decoding.changed(**decoding))
+
+
+def _is_photo(image: Any) -> TypeGuard[Photo]:
+    return not isinstance(image, ImageRegions)
 
 
 def _relocated(path: PathLike, extractor: PathLike | None) -> dict[str, DataSpec]:

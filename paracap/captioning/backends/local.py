@@ -1,26 +1,22 @@
 """What the backends on this machine share: images become regions, and a `Generator` decodes them."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import chain, tee
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 import torch
 
-from paracap.captioning.backends.base import Backend, Outcome
+from paracap.captioning.backends.base import Backend
 from paracap.captioning.caption import Caption
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.dataset import stored_regions
-from paracap.data.records import ImageRegions
 from paracap.data.store import Store
 from paracap.decoding import Generator
 from paracap.decoding.policy import trace
 from paracap.decoding.states import to_device
-from paracap.errors import ParacapError
 from paracap.vision.extractor import Extracted
-from paracap.vision.photos import Photo
 
 
 class LocalBackend(Backend):
@@ -31,33 +27,12 @@ class LocalBackend(Backend):
         """With the caller's settings on top of the model's."""
 
     @abstractmethod
-    def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
-        """Each photo's regions, or why it cannot be read."""
-
-    @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """The model, and its own prompt."""
+        """What tells this model from others."""
 
     def settings(self, prompt: str | None = None, **decoding: Any) -> dict[str, Any]:
         asked = {} if prompt is None else {"prompt": prompt}
         return self.identity() | asked | asdict(self.generator(prompt, **decoding).decoding)
-
-    def write(
-        self, images: Iterable[Photo | ImageRegions], details: bool, **options: Any
-    ) -> Iterator[Outcome]:
-        generator = self.generator(**options)
-        images = iter(images)
-        extracted: Any = None
-        while batch := next(self.batches(images), None):
-            if extracted is None and (photos := list(filter(_is_photo, batch))):
-                images, later = tee(images)  # so that it reads on into the next batch
-                extracted = self.extract(chain(photos, filter(_is_photo, later)), details)
-            outcomes = [
-                Extracted(one, None) if isinstance(one, ImageRegions) else next(extracted) for one in batch
-            ]
-            seen = [one for one in outcomes if isinstance(one, Extracted)]
-            captions = self._captions(generator, seen, None, details)
-            yield from (next(captions) if isinstance(one, Extracted) else one for one in outcomes)
 
     def write_stored(
         self, store: Store, ids: Sequence[str], details: bool, **options: Any
@@ -74,7 +49,8 @@ class LocalBackend(Backend):
         self, generator: Generator, images: Sequence[Extracted], stacked: Regions | None, details: bool
     ) -> Iterator[Caption]:
         regions = to_device(stacked or Regions.stack([one.regions for one in images]), self.model.device)
-        paragraphs, attention, topics = generator.generate(regions), None, None
+        with self.busy:
+            paragraphs, attention, topics = generator.generate(regions), None, None
         if details and self.is_plottable:
             traced = trace(generator.policy, regions, paragraphs)
             attention, topics = traced.attention, traced.topics
@@ -89,10 +65,6 @@ class LocalBackend(Backend):
                 _by_sentence(topics, paragraphs, row),
                 generator.tokenizer.separator,
             )
-
-
-def _is_photo(image: Any) -> TypeGuard[Photo]:
-    return not isinstance(image, ImageRegions)
 
 
 def _by_sentence(

@@ -1,31 +1,37 @@
 """An image-text-to-text model of transformers, as it is."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
-from paracap.ahead import ahead
-from paracap.captioning.backends.base import PROMPT
+from paracap.captioning.backends.base import PROMPTS, Opened, View
 from paracap.captioning.backends.local import LocalBackend
+from paracap.captioning.caption import Caption
+from paracap.captioning.planning import Plan
+from paracap.data.batch import Regions
 from paracap.data.feature_source import describe_source
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.store import Store
 from paracap.data.tokenizer import Caps
 from paracap.decoding import Decoding, Generator
+from paracap.decoding.generator import seeded_noise
 from paracap.decoding.replies import Replies, ReplyGenerator
 from paracap.decoding.sentence_choices import SentenceChoices
+from paracap.decoding.states import to_device
+from paracap.decoding.steering import Steering
+from paracap.decoding.stepwise import Decoder, Sampler, greedy
 from paracap.errors import ParacapError
+from paracap.hub.encodings import Encodings
 from paracap.hub.vision_language import VisionLanguageModel
 from paracap.vision.devices import Device, choose_device, uses_bfloat16
-from paracap.vision.extractor import Extracted
 from paracap.vision.patches import patches_of
-from paracap.vision.photos import MAX_SIDE, Photo, open_photo, shrunk
 
 CAPS = Caps(sentences=20, words=80)
 # With a minimum length, the model would invent something to fill it.
-DECODING = Decoding(trigram_penalty=2, bigram_penalty=1.5, max_paragraph_words=55)
+DECODING = Decoding(trigram_penalty=2, max_paragraph_words=55)
+_PLANNED = {"max_paragraph_words": None, "max_words": 35}  # A plan ends the text. Only a loop is that long.
 
 
 class PretrainedBackend(LocalBackend):
@@ -34,31 +40,22 @@ class PretrainedBackend(LocalBackend):
     def __init__(
         self,
         name: PathLike,
-        prompt: str | None,
         device: Device,
         bfloat16: bool | None,
         trust_remote_code: bool,
     ) -> None:
-        device, self.prompt = choose_device(device), prompt
+        device = choose_device(device)
         dtype = torch.bfloat16 if uses_bfloat16(bfloat16, device) else torch.float32
         self.files = VisionLanguageModel(name, trust_remote_code=trust_remote_code)
         self.model = self.files.whole(dtype).to(device)
         self.tokenizer = self.files.tokenizer(self.model)
         self.choices = SentenceChoices(self.tokenizer).to(device)
 
-    def extract(self, photos: Iterable[Photo], previews: bool) -> Iterator[Extracted | ParacapError]:
-        def read(photo: Photo) -> Extracted | ParacapError:
-            try:
-                image = open_photo(photo)
-                return Extracted(patches_of(image), shrunk(image, MAX_SIDE) if previews else None)
-            except ParacapError as error:
-                return error
-
-        with ThreadPoolExecutor(1) as reader:
-            yield from ahead(lambda photo: reader.submit(read, photo), photos, self.batch_size)
+    def look(self, photos: Sequence[Opened]) -> View:
+        return PretrainedView(self, photos, Encodings(self.files, self.model))
 
     def identity(self) -> dict[str, Any]:
-        return {"model": self.files.digest, "prompt": self.prompt}
+        return {"model": self.files.digest}
 
     def check_store(self, store: Store) -> None:
         if not (
@@ -70,9 +67,43 @@ class PretrainedBackend(LocalBackend):
             )
 
     def generator(self, prompt: str | None = None, **decoding: Any) -> Generator:
-        """Only under the default prompt is the model held to plain prose."""
-        prompt = self.prompt if prompt is None else prompt
-        replies = Replies(
-            self.files, self.model, self.choices, PROMPT if prompt is None else prompt, prompt is None
-        )
+        """Only under our own prompts is the model held to plain prose."""
+        prompt = PROMPTS["paragraph"] if prompt is None else prompt
+        replies = Replies(self.files, self.model, self.choices, prompt, prompt in PROMPTS.values())
         return ReplyGenerator(replies, self.tokenizer, CAPS, DECODING.changed(**decoding), max_batch_size=32)
+
+
+@dataclass(frozen=True)
+class PretrainedView(View):
+    encodings: Encodings
+    continues_text = True
+
+    @torch.no_grad()
+    def write(self, details: bool, plans: Sequence[Plan] | None, **options: Any) -> list[Caption]:
+        generator, device = self.backend.generator(**options), self.backend.model.device
+        generator = replace(generator, policy=replace(generator.policy, encodings=self.encodings))
+        regions = to_device(Regions.stack([patches_of(one.photo) for one in self.photos]), device)
+        if plans and (method := generator.decoding.method) in ("greedy", "sample"):
+            own = {key: options.get(key, value) for key, value in _PLANNED.items()}
+            limits = generator.constraints(replace(generator.decoding, **own), device)
+            choose = (
+                greedy
+                if method == "greedy"
+                else Sampler(limits.settings, seeded_noise(regions, limits, 1, 0)[0])
+            )
+            decoder = Decoder(
+                len(plans), limits, Steering(generator.tokenizer, [one.opening for one in plans], choose)
+            )
+            paragraphs = generator.decode(regions, None, None, decoder).paragraphs()
+        else:
+            paragraphs = generator.generate(regions)
+        return [
+            Caption(sentences, size=one.size, photo=one.photo if details else None)
+            for sentences, one in zip(generator.detokenize(paragraphs), self.photos, strict=True)
+        ]
+
+    def ask(self, place: int, questions: Sequence[str]) -> list[float]:
+        plain = list(map(self.backend.files.without_commands, questions))
+        logits = self.encodings.first_logits(self.photos[place].photo, plain)
+        yes, no = (logits[:, self.backend.tokenizer.openers_of(word)].logsumexp(1) for word in ("yes", "no"))
+        return (yes - no).sigmoid().tolist()

@@ -18,7 +18,7 @@ from paracap.captioning.caption import Caption
 from paracap.data.store import Store
 from paracap.errors import ParacapError
 
-_own: Any = None  # a worker's backend
+_own: Any = None  # a worker's captioner
 
 
 class SpreadBackend(Backend):
@@ -85,12 +85,12 @@ def _start(make: Callable[..., Any], device: str, threads: int) -> tuple[int, bo
     parent: Any = multiprocessing.parent_process()
     threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()  # if that is killed
     torch.set_num_threads(threads)
-    _own = make(device=device).backend
-    return _own.batch_size, _own.takes_photos
+    _own = make(device=device)
+    return _own.backend.batch_size, _own.backend.takes_photos
 
 
 def _call(method: str, *arguments: Any, **options: Any) -> Any:
     if method.startswith("write"):
-        _own.batch_size = len(arguments[-2])
-        return list(getattr(_own, method)(*arguments, **options))
-    return getattr(_own, method)(*arguments, **options)
+        _own.backend.batch_size = len(arguments[-2])
+        return list(getattr(_own.author, method)(*arguments, **options))
+    return getattr(_own.author if method == "settings" else _own.backend, method)(*arguments, **options)

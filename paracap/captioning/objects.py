@@ -1,0 +1,40 @@
+"""The objects that a text names, and those that a detector has seen."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+from paracap.metrics.chair import ObjectMatcher
+from paracap.metrics.coco_classes import COCO_CLASSES
+
+if TYPE_CHECKING:
+    from paracap.vision.detector import Sightings
+
+Detections: TypeAlias = Mapping[str, "Sightings"]  # by class; empty with no detector
+
+MATCHER = ObjectMatcher(COCO_CLASSES | {"bear": ["panda", "cub"]})
+_SURE = 0.9
+_SPOKEN = {"dining table": "table", "sports ball": "ball", "tv": "screen", "remote": "remote control"}
+_PLURALS = {"person": "people", "knife": "knives", "mouse": "mice", "sheep": "sheep", "broccoli": "broccoli"}
+
+
+def sure_objects(detections: Detections) -> dict[str, str]:
+    """Each class with what to call it, such as "cups". Those that fill the most of the photo come first."""
+    areas = {name: [area for score, area in one.boxes if score > _SURE] for name, one in detections.items()}
+    ranked = sorted(filter(areas.get, areas), key=lambda name: -sum(areas[name]))
+    return {name: _noun(_SPOKEN.get(name, name), len(areas[name])) for name in ranked}
+
+
+def may_count(sightings: "Sightings", number: int) -> bool:
+    """People leave the small ones in the distance out of a count."""
+    largest = max((area for _, area in sightings.boxes), default=0)
+    return (
+        sum(score > _SURE and area > largest / 5 for score, area in sightings.boxes)
+        <= number
+        <= len(sightings.boxes)
+    )
+
+
+def _noun(name: str, count: int) -> str:
+    if count == 1 or name in ("skis", "scissors"):
+        return name
+    return _PLURALS.get(name) or name + ("es" if name.endswith(("s", "ch", "sh")) else "s")
