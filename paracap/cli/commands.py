@@ -67,6 +67,20 @@ def caption(parser: ArgumentParser, argv: list[str]) -> None:
     caption(parser, argv)
 
 
+def ui(parser: ArgumentParser, argv: list[str]) -> None:
+    from paracap.cli.ui import ui
+
+    ui(parser, argv)
+
+
+def finetune(parser: ArgumentParser, argv: list[str]) -> None:
+    add_flags(parser, paracap.finetune, positional="folder")
+    result = paracap.finetune(**vars(parser.parse_args(argv)))
+    if result.comparison:
+        _show_tables(result.comparison, "text")
+    show(f"\n{result.verdict}\nNext: paracap caption {printable(shlex.quote(str(result.checkpoint)))} PHOTOS")
+
+
 def prepare(parser: ArgumentParser, argv: list[str]) -> None:
     from paracap.vision import DEFAULT_EXTRACTOR, DEFAULT_REGIONS
     from paracap.workflows.inspect import store_summary

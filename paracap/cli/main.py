@@ -20,6 +20,8 @@ COMMANDS = {
     "prepare": "build a store from paragraphs, and photos or region features",
     "inspect": "show what a store holds",
     "caption": "describe photos with a pretrained model or a checkpoint",
+    "ui": "open a page to describe a photo, or to caption and review a folder",
+    "finetune": "fine-tune a pretrained model on a reviewed folder, and say whether that helped",
     "export": "write a model as safetensors, JSON and a model card, for sharing",
     "nearest": "copy the paragraph of each image's nearest training image, as a baseline",
     "score": "score predictions against references",
