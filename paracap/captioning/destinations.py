@@ -176,7 +176,13 @@ class Sidecars(Destination):
     def open(self) -> bool:
         self.journal = Journal(self.journal_path)
         photos = (NamedPhoto(name, self.folder / name) for name in self.journal.written)
-        return any(self.text(photo) and not self.is_edited(photo) for photo in photos)
+        return any(not self.is_edited(photo) and self.text(photo) for photo in photos)
+
+    def is_edited(self, photo: NamedPhoto) -> bool:
+        try:
+            return super().is_edited(photo)
+        except ParacapError:  # What cannot be read is not ours.
+            return True
 
     def text(self, photo: NamedPhoto) -> str | None:
         if not (path := _sidecar(photo.path)).exists():

@@ -11,6 +11,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from paracap.atomic import append, replacing
 from paracap.errors import ParacapError
@@ -102,12 +103,17 @@ class Journal:
     def entry_of(self, name: str, text: str) -> Entry | None:
         """Where the model wrote this text."""
         return next(
-            (one for one in self.written.get(name, [])[::-1] if one.text.split() == text.split()), None
+            (one for one in self.written.get(name, [])[::-1] if _words(one.text) == _words(text)), None
         )
 
     def is_edit(self, name: str, text: str | None) -> bool:
         """Whether a person wrote this text, or cleared the model's."""
         return text is not None and bool(text or self.latest(name)) and not self.entry_of(name, text)
+
+
+def _words(text: str) -> list[str]:
+    """An editor may change line ends, and how accents are stored."""
+    return normalize("NFC", text).split()
 
 
 def version_of(path: Path) -> tuple[int, int] | None:

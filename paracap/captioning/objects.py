@@ -21,7 +21,8 @@ def sure_objects(detections: Detections) -> dict[str, str]:
     """Each class with what to call it, such as "cups". Those that fill the most of the photo come first."""
     areas = {name: [area for score, area in one.boxes if score > _SURE] for name, one in detections.items()}
     ranked = sorted(filter(areas.get, areas), key=lambda name: -sum(areas[name]))
-    return {name: _noun(_SPOKEN.get(name, name), len(areas[name])) for name in ranked}
+    spoken = {name: _SPOKEN.get(name, name) for name in ranked}
+    return {name: plural(noun) if areas[name][1:] else noun for name, noun in spoken.items()}
 
 
 def may_count(sightings: "Sightings", number: int) -> bool:
@@ -34,7 +35,7 @@ def may_count(sightings: "Sightings", number: int) -> bool:
     )
 
 
-def _noun(name: str, count: int) -> str:
-    if count == 1 or name in ("skis", "scissors"):
+def plural(name: str) -> str:
+    if name in ("skis", "scissors"):
         return name
     return _PLURALS.get(name) or name + ("es" if name.endswith(("s", "ch", "sh")) else "s")

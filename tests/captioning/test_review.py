@@ -61,6 +61,15 @@ def test_what_the_command_writes_meanwhile_is_neither_lost_nor_taken_for_an_edit
     assert [one.state for one in Review(tmp_path)] == ["accepted", "not reviewed", "not reviewed"]
 
 
+def test_an_editors_way_of_saving_is_no_edit(captioner, server, tmp_path):
+    server.answer = knowing("A café is open.", {})
+    Review(tmp_path, sidecars=True).caption(captioner)
+    (tmp_path / "10.txt").write_text("A cafe\u0301\r\nis open.", "utf-8-sig")
+    (tmp_path / "20.txt").write_text("A café is shut.", "utf-16")
+    assert [one.state for one in Review(tmp_path)] == ["not reviewed", "edited", "not reviewed"]
+    assert Review(tmp_path)["20.png"].text == "A café is shut."
+
+
 def test_a_stop_keeps_what_was_begun(captioner, server, tmp_path):
     for number in range(8):
         photo(number).save(tmp_path / f"more{number}.png")
