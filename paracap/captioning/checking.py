@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from paracap.captioning.objects import MATCHER, Detections, may_count
-from paracap.text.claims import mirrored, names_in, number_before, presence_question, question_of
+from paracap.captioning.objects import MATCHER, Detections, may_count, side_score
+from paracap.text.claims import mirrored, names_in, number_before, presence_question, question_of, side_after
 
 PASS = 0.75  # A sentence with less support is not written.
 WEAK = 0.9  # One with less is marked for a reviewer.
@@ -31,13 +31,16 @@ def _questions(sentence: str) -> Iterable[str]:
 
 def _claims(sentence: str, answers: Mapping[str, float], detections: Detections) -> Iterator[float]:
     yield (whole := answers[question_of(sentence)])
-    if (other := mirrored(sentence)) != sentence:  # A model says yes to either side, so only the odds tell.
+    mentions = MATCHER.affirmed(sentence)
+    if mentions and mentions[-1].name in detections and (side := side_after(sentence[mentions[-1].end :])):
+        yield side_score(detections[mentions[-1].name], side)
+    elif (other := mirrored(sentence)) != sentence:  # A model says yes to either side, so only the odds tell.
         yield _sigmoid(_logit(whole) - _logit(answers[question_of(other)]))
     # A name can be checked only by reading it. Models are timid about that, even where they quote well.
     for name in names_in(sentence):
         is_quoted = re.search(rf"[\"“'‘]{re.escape(name)}", sentence)
         yield answers[_reading_question(name)] ** (0.5 if is_quoted else 1)
-    for name, start, end, _ in MATCHER.affirmed(sentence):
+    for name, start, end, _ in mentions:
         answer = answers[presence_question(sentence[start:end].lower())]
         if name not in detections:
             yield answer

@@ -19,7 +19,7 @@ _PLURALS = {"person": "people", "knife": "knives", "mouse": "mice", "sheep": "sh
 
 def sure_objects(detections: Detections) -> dict[str, str]:
     """Each class with what to call it, such as "cups". Those that fill the most of the photo come first."""
-    areas = {name: [area for score, area in one.boxes if score > _SURE] for name, one in detections.items()}
+    areas = {name: [box.area for box in one.boxes if box.score > _SURE] for name, one in detections.items()}
     ranked = sorted(filter(areas.get, areas), key=lambda name: -sum(areas[name]))
     spoken = {name: _SPOKEN.get(name, name) for name in ranked}
     return {name: plural(noun) if areas[name][1:] else noun for name, noun in spoken.items()}
@@ -27,12 +27,18 @@ def sure_objects(detections: Detections) -> dict[str, str]:
 
 def may_count(sightings: "Sightings", number: int) -> bool:
     """People leave the small ones in the distance out of a count."""
-    largest = max((area for _, area in sightings.boxes), default=0)
+    largest = max((box.area for box in sightings.boxes), default=0)
     return (
-        sum(score > _SURE and area > largest / 5 for score, area in sightings.boxes)
+        sum(box.score > _SURE and box.area > largest / 5 for box in sightings.boxes)
         <= number
         <= len(sightings.boxes)
     )
+
+
+def side_score(sightings: "Sightings", side: str) -> float:
+    """That of the best box which lies clearly to the left, or to the right."""
+    sign = 1 if side == "right" else -1
+    return max((box.score for box in sightings.boxes if sign * (box.across - 0.5) > 0.1), default=0.1)
 
 
 def plural(name: str) -> str:

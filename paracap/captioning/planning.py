@@ -33,9 +33,9 @@ class Plan:
 
     @classmethod
     def detected(cls, detections: Detections) -> "Plan":
-        people = [area for _, area in detections["person"].boxes] if "person" in detections else []
+        people = [box.area for box in detections["person"].boxes] if "person" in detections else []
         objects = dict(list(sure_objects(detections).items())[:_MOST_OBJECTS])
-        small = (name for name in objects if max(area for _, area in detections[name].boxes) < _SMALL)
+        small = (name for name in objects if max(box.area for box in detections[name].boxes) < _SMALL)
         return cls(objects, sum(area > 0.04 for area in people) == 1, frozenset(small))
 
     @classmethod

@@ -46,6 +46,16 @@ def mirrored(sentence: str) -> str:
     return _SIDE.sub(lambda side: "right" if side[0] == "left" else "left", sentence)
 
 
+def side_after(text: str) -> str | None:
+    """The side of the photo where `text`, the end of a sentence, puts the thing before it."""
+    found = re.fullmatch(
+        r"(?: is| are)?(?: \w+ed| \w+ing)? on the (left|right)"
+        r"(?: side(?: of the (?:image|frame|scene|room|road|street|\w+ground))?)?\.",
+        text,
+    )
+    return found[1] if found else None
+
+
 def names_in(sentence: str) -> list[str]:
     """Quoted text, and the names of places, people and brands. A first word alone counts as no name."""
     quoted = [(one[1] or one[2]).strip(" .,") for one in _QUOTED.finditer(sentence)]

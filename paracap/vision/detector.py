@@ -14,11 +14,17 @@ from paracap.vision.photos import fitted_size
 _SIDE, _STRIDE = 640, 32  # It was trained at up to 1,333 pixels, which would take longer than the writing.
 
 
+class Box(NamedTuple):
+    score: float
+    area: float  # its share of the photo
+    across: float = 0.5  # its centre, from 0 at the left edge to 1
+
+
 class Sightings(NamedTuple):
     """Of one class."""
 
     score: float  # the highest that any box gives it
-    boxes: list[tuple[float, float]]  # the score and the share of the photo of each that is likelier than not
+    boxes: list[Box]  # those that are likelier than not
 
 
 class Detector:
@@ -45,10 +51,15 @@ class Detector:
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             found = self._model(pixels.to(self.device, memory_format=torch.channels_last))
         scores = found.logits[0].float().softmax(1).T.tolist()
-        areas = found.pred_boxes[0, :, 2:].float().prod(1).tolist()
+        places = [(width * height, x) for x, _, width, height in found.pred_boxes[0].tolist()]
         return {
             name: Sightings(
-                max(scores[label]), [box for box in zip(scores[label], areas, strict=True) if box[0] > 0.5]
+                max(scores[label]),
+                [
+                    Box(score, *place)
+                    for score, place in zip(scores[label], places, strict=True)
+                    if score > 0.5
+                ],
             )
             for label, name in self.files.config.id2label.items()
             if name != "N/A"

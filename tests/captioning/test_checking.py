@@ -12,7 +12,7 @@ from paracap.captioning.editing import coherent, weaker, without_loop
 from paracap.captioning.planning import Plan
 from paracap.cli.main import main
 from paracap.text.claims import names_in, question_of
-from paracap.vision.detector import Sightings
+from paracap.vision.detector import Box, Sightings
 from tests.captioning.stub import knowing, reply
 from tests.vision.samples import photo
 
@@ -127,7 +127,7 @@ def test_a_checkpoint_is_checked_only_by_another_model(trained, scene_store):
         paracap.load(trained / "best.ckpt").caption(scene_store.regions("1"), check=True)
 
 
-DOGS = {"dog": Sightings(0.99, [(0.99, 0.3), (0.95, 0.2)]), "cat": Sightings(0.001, [])}
+DOGS = {"dog": Sightings(0.99, [Box(0.99, 0.3), Box(0.95, 0.2, 0.8)]), "cat": Sightings(0.001, [])}
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,8 @@ DOGS = {"dog": Sightings(0.99, [(0.99, 0.3), (0.95, 0.2)]), "cat": Sightings(0.0
         ("Five dogs run.", False),
         ("A cat runs.", False),
         ("A dog is on the left.", False),
+        ("A dog is on the right.", True),
+        ("A tree is on the right.", False),
     ],
 )
 def test_a_model_that_agrees_to_all_does_not_pass_objects_counts_or_sides(sentence, passes):
@@ -146,7 +148,7 @@ def test_a_model_that_agrees_to_all_does_not_pass_objects_counts_or_sides(senten
 
 def test_a_plan_goes_on_with_what_is_missing_and_then_stops():
     plan = Plan.detected(
-        DOGS | {"bench": Sightings(0.99, [(0.99, 0.1)]), "cup": Sightings(0.99, [(0.99, 0.001)])}
+        DOGS | {"bench": Sightings(0.99, [Box(0.99, 0.1)]), "cup": Sightings(0.99, [Box(0.99, 0.001)])}
     )
     assert (list(plan.objects.values()), plan.missing("A puppy.")) == (
         ["dogs", "bench", "cup"],
