@@ -15,7 +15,7 @@ from paracap.captioning.backends.base import View
 from paracap.captioning.checker import Checker
 from paracap.captioning.checking import supports
 from paracap.captioning.loading import load_checker
-from paracap.captioning.objects import MATCHER, plural
+from paracap.captioning.objects import mentions_in, plural
 from paracap.text.claims import COLOUR, NUMBERS, there_is
 
 Claim = tuple[str, str, bool]  # its kind, its sentence, and whether it is true
@@ -31,7 +31,7 @@ def object_claims(runs: list[Path], annotations: Path, synonyms: Path) -> dict[i
         for image, text, invented in zip(
             scores.ids, scores.predictions, scores.marks["invented"], strict=True
         ):
-            for _, start, end, _ in MATCHER.affirmed(text):
+            for _, start, end, _ in mentions_in(text):
                 is_true = not any(first < end and start < last for first, last in invented)
                 claims[int(image)].append(("Objects", f"{there_is(text[start:end].lower())}.", is_true))
     return claims

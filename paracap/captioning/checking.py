@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from paracap.captioning.objects import MATCHER, Detections, may_count, side_score
+from paracap.captioning.objects import Detections, may_count, mentions_in, side_score
 from paracap.text.claims import mirrored, names_in, number_before, presence_question, question_of, side_after
 
 PASS = 0.75  # A sentence with less support is not written.
@@ -24,14 +24,12 @@ def supports(
 def _questions(sentence: str) -> Iterable[str]:
     yield from map(question_of, (sentence, mirrored(sentence)))
     yield from map(_reading_question, names_in(sentence))
-    yield from (
-        presence_question(sentence[one.start : one.end].lower()) for one in MATCHER.affirmed(sentence)
-    )
+    yield from (presence_question(sentence[one.start : one.end].lower()) for one in mentions_in(sentence))
 
 
 def _claims(sentence: str, answers: Mapping[str, float], detections: Detections) -> Iterator[float]:
     yield (whole := answers[question_of(sentence)])
-    mentions = MATCHER.affirmed(sentence)
+    mentions = mentions_in(sentence)
     if mentions and mentions[-1].name in detections and (side := side_after(sentence[mentions[-1].end :])):
         yield side_score(detections[mentions[-1].name], side)
     elif (other := mirrored(sentence)) != sentence:  # A model says yes to either side, so only the odds tell.

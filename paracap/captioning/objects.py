@@ -1,9 +1,10 @@
 """The objects that a text names, and those that a detector has seen."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
-from paracap.metrics.chair import ObjectMatcher
+from paracap.metrics.chair import Mention, ObjectMatcher
 from paracap.metrics.coco_classes import COCO_CLASSES
 
 if TYPE_CHECKING:
@@ -11,10 +12,24 @@ if TYPE_CHECKING:
 
 Detections: TypeAlias = Mapping[str, "Sightings"]  # by class; empty with no detector
 
-MATCHER = ObjectMatcher(COCO_CLASSES | {"bear": ["panda", "cub"]})
+_MATCHER = ObjectMatcher(COCO_CLASSES | {"bear": ["panda", "cub"]})
+_AFTER_A_NOUN = re.compile(r"\.| (?:is|sits|on|in|with|next|slices?|and (?:an?|some))\b")
 _SURE = 0.9
 _SPOKEN = {"dining table": "table", "sports ball": "ball", "tv": "screen", "remote": "remote control"}
 _PLURALS = {"person": "people", "knife": "knives", "mouse": "mice", "sheep": "sheep", "broccoli": "broccoli"}
+
+
+def mentions_in(text: str) -> list[Mention]:
+    """Of classes that the text affirms. "Orange" is mostly a colour, which a detector would deny."""
+    return [
+        one
+        for one in _MATCHER.affirmed(text)
+        if text[one.start : one.end].lower() != "orange"
+        or (
+            re.search(r"\b(?:an|the|one) \Z", text[: one.start].lower())
+            and _AFTER_A_NOUN.match(text, one.end)
+        )
+    ]
 
 
 def sure_objects(detections: Detections) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from paracap.captioning.objects import MATCHER, Detections, sure_objects
+from paracap.captioning.objects import Detections, mentions_in, sure_objects
 from paracap.text.claims import COLOUR, there_is
 
 LIST_PROMPT = (
@@ -55,7 +55,7 @@ class Plan:
 
     def missing(self, text: str) -> list[str]:
         """The classes that the text has not named."""
-        said = {one.name for one in MATCHER.affirmed(text)} | ({"person"} if _PERSON.search(text) else set())
+        said = {one.name for one in mentions_in(text)} | ({"person"} if _PERSON.search(text) else set())
         return [
             name
             for name, noun in self.objects.items()
@@ -75,7 +75,7 @@ class Plan:
     def _topics(self, text: str) -> Iterator[str]:
         # The model cannot see where a small object is, and would invent a place. A list names those.
         yield from (there_is(self.objects[name]) for name in self.missing(text) if name not in self.small)
-        mentions = MATCHER.affirmed(text)
+        mentions = mentions_in(text)
         nouns = {one.name: text[one.start : one.end].lower() for one in reversed(mentions)}
         if self.has_one_person and "person" in nouns and "wear" not in text:
             yield f"{_the(nouns['person'])} wearing"

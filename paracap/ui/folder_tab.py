@@ -17,6 +17,7 @@ from paracap.ui import markup
 from paracap.ui.job import Job
 
 _ORDERS = ("Least supported first", "By name")
+_AGAIN = "Write again (Alt+W)"
 _LISTED = 8
 
 Values = dict[Any, Any]  # by component
@@ -29,26 +30,26 @@ class FolderTab:
         self.review, self.captioner, self.job = review, captioner, Job(review, captioner)
 
     def draw(self, page: gr.Blocks) -> None:
-        with gr.Row(equal_height=True):
+        with gr.Row():
             self.status = gr.HTML(elem_id="status")
             start, stop = gr.Button("Start captioning", scale=0, min_width=200), gr.Button("Stop", scale=0)
         with gr.Row():
             with gr.Column(scale=2, min_width=220):
-                self.search = gr.Textbox(label="Search names and texts", elem_id="search", max_lines=1)
+                self.search = gr.Textbox(label="Search (Alt+S)", elem_id="search", max_lines=1)
                 self.order = gr.Radio(_ORDERS, value=_ORDERS[0], label="Order")
                 self.hide = gr.Checkbox(label="Hide reviewed photos")
                 self.listed = gr.Radio([], label="From here on", elem_id="listed")
             with gr.Column(scale=5):
                 self.picture = gr.HTML(elem_id="picture")
             with gr.Column(scale=4):
+                with gr.Row():
+                    previous = gr.Button("Previous (Alt+↑)", size="md", elem_id="previous")
+                    following = gr.Button("Next (Alt+↓)", size="md", elem_id="next")
+                with gr.Row():
+                    again = gr.Button(_AGAIN, size="md", elem_id="again")
+                    accept = gr.Button("Accept (Ctrl+Enter)", size="md", variant="primary", elem_id="accept")
                 self.heading, self.marked = gr.HTML(elem_id="heading"), gr.HTML(elem_id="marked")
-                self.text = gr.Textbox(label="Paragraph, saved as you type", lines=6, elem_id="text")
-                with gr.Row():
-                    accept = gr.Button("Accept (Ctrl+Enter)", variant="primary", elem_id="accept")
-                    again = gr.Button("Write again (Alt+W)", elem_id="again")
-                with gr.Row():
-                    previous = gr.Button("Previous (Alt+↑)", elem_id="previous")
-                    following = gr.Button("Next (Alt+↓)", elem_id="next")
+                self.text = gr.Textbox(label="Paragraph, saved as you type (Alt+E)", lines=4, elem_id="text")
         self.name, self.saved = gr.Textbox(visible=False), gr.Textbox(visible=False)
         self.newest = gr.State("")  # the name that the server sent last, which a late request does not have
         inputs = {self.name, self.saved, self.text, self.search, self.order, self.hide}
@@ -56,10 +57,10 @@ class FolderTab:
 
         def on(
             triggers: list, action: Callable[[Values], Values], also: Any = self.newest, **options: Any
-        ) -> None:
+        ) -> Any:
             """In one queue, so that saves keep their order."""
             options = {"concurrency_id": "review", "show_progress": "hidden"} | options
-            gr.on(triggers, partial(self._guarded, action), {*inputs, also}, outputs, **options)
+            return gr.on(triggers, partial(self._guarded, action), {*inputs, also}, outputs, **options)
 
         filters = [page.load, self.search.change, self.order.change, self.hide.change]
         on(filters, partial(self._move, step=0), trigger_mode="always_last")
@@ -69,13 +70,9 @@ class FolderTab:
         on([self.text.change], self._update, trigger_mode="always_last")
         on([gr.Timer(1).tick], self._update)
         on([accept.click], self._accept)
-        on(
-            [again.click],
-            self._write_again,
-            concurrency_id="model",
-            show_progress="full",
-            show_progress_on=self.marked,
-        )
+        again.click(lambda: gr.Button("Writing…", interactive=False), None, again)
+        written = on([again.click], self._write_again, concurrency_id="model")
+        written.then(lambda: gr.Button(_AGAIN, interactive=True), None, again)
         start.click(self.job.start)
         stop.click(self.job.stop)
 

@@ -127,7 +127,11 @@ def test_a_checkpoint_is_checked_only_by_another_model(trained, scene_store):
         paracap.load(trained / "best.ckpt").caption(scene_store.regions("1"), check=True)
 
 
-DOGS = {"dog": Sightings(0.99, [Box(0.99, 0.3), Box(0.95, 0.2, 0.8)]), "cat": Sightings(0.001, [])}
+DOGS = {
+    "dog": Sightings(0.99, [Box(0.99, 0.3), Box(0.95, 0.2, 0.8)]),
+    "cat": Sightings(0.001, []),
+    "orange": Sightings(0.001, []),
+}
 
 
 @pytest.mark.parametrize(
@@ -138,6 +142,8 @@ DOGS = {"dog": Sightings(0.99, [Box(0.99, 0.3), Box(0.95, 0.2, 0.8)]), "cat": Si
         ("A cat runs.", False),
         ("A dog is on the left.", False),
         ("A dog is on the right.", True),
+        ("An orange flower is orange and white.", True),
+        ("There is an orange on a plate.", False),
         ("A tree is on the right.", False),
     ],
 )
