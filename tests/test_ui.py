@@ -5,12 +5,15 @@ import json
 import re
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+import paracap
+from paracap.ui.editor import Editor, Form
 from tests.captioning.stub import knowing
 from tests.running import environment
 from tests.vision.samples import photo
@@ -69,6 +72,7 @@ def test_caption_edit_restart_and_find_the_edit(browser, server, album):
         expect(text).to_have_value("A new rug. It is 30 wide.")
         page.keyboard.press("Control+Enter")
         expect(heading).to_contain_text("20.png")
+        expect(text).to_be_editable()
         page.keyboard.press("Alt+E")
         page.keyboard.press("Control+A")
         page.keyboard.type(MARKUP)
@@ -94,6 +98,39 @@ def test_caption_edit_restart_and_find_the_edit(browser, server, album):
         expect(page.locator("#heading")).to_have_text("10.png not reviewed")
         page.locator("#search input").fill("zebra")
         expect(page.locator("#heading")).to_have_text("No photo matches.")
+
+
+def test_neither_a_late_paragraph_nor_another_writer_misplaces_an_edit(browser, server, album):
+    review = paracap.Review(album)
+    review.caption(paracap.pretrained(server=server.url))
+    answer, moved = server.answer, threading.Event()
+    server.answer = lambda request: moved.wait(30) and answer(request)
+    with opened(browser, server, album) as page:
+        heading, text = page.locator("#heading"), page.locator("#text textarea")
+        expect(heading).to_contain_text(ODD_NAME)
+        page.keyboard.press("Alt+W")
+        expect(page.locator("#again")).to_have_text("Writing…")
+        page.keyboard.press("Alt+ArrowDown")
+        expect(heading).to_contain_text("20.png")
+        text.fill("Mine.")
+        moved.set()
+        expect(page.locator("#again")).to_be_enabled()
+        expect(heading).to_have_text("20.png edited")
+        review.save("20.png", "Theirs.")
+        expect(text).to_have_value("Theirs.")
+    assert [review[name].text for name in (ODD_NAME, "20.png")] == ["A new rug. It is 30 wide.", "Theirs."]
+
+
+def test_a_stale_tab_replaces_anothers_edit_only_when_told_twice(album):
+    review = paracap.Review(album)
+    editor, form = Editor(review), Form("10.png", "Mine.", "", "", True, False)
+    editor.show("10.png")
+    review.save("10.png", "Theirs.")
+    for accept in (True, False):
+        with pytest.raises(paracap.ParacapError, match="changed elsewhere, to: Theirs"):
+            editor.save(form, accept)
+    editor.save(form, accept=True)
+    assert review["10.png"].text == "Mine."
 
 
 def test_one_photo_in_each_style_and_nothing_else_is_served(browser, server, album, tmp_path):

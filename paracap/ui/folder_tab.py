@@ -1,7 +1,8 @@
 """A folder, one photo at a time."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,20 +15,21 @@ from paracap.captioning.review import Item, Review
 from paracap.errors import ParacapError
 from paracap.text.display import printable
 from paracap.ui import markup
+from paracap.ui.editor import Editor, Form
 from paracap.ui.job import Job
 
 _ORDERS = ("Least supported first", "By name")
 _AGAIN = "Write again (Alt+W)"
+_READ_ONLY = "() => { document.querySelector('#text textarea').readOnly = %s; }"
 _LISTED = 8
 
 Values = dict[Any, Any]  # by component
 
 
 class FolderTab:
-    """The browser holds the photo's name beside its text, so that an edit can reach no other photo."""
-
     def __init__(self, review: Review, captioner: Callable[[], Captioner]) -> None:
         self.review, self.captioner, self.job = review, captioner, Job(review, captioner)
+        self._editors: dict[str | None, Editor] = defaultdict(partial(Editor, review))
 
     def draw(self, page: gr.Blocks) -> None:
         with gr.Row():
@@ -49,106 +51,95 @@ class FolderTab:
                     again = gr.Button(_AGAIN, size="md", elem_id="again")
                     accept = gr.Button("Accept (Ctrl+Enter)", size="md", variant="primary", elem_id="accept")
                 self.heading, self.marked = gr.HTML(elem_id="heading"), gr.HTML(elem_id="marked")
-                self.text = gr.Textbox(label="Paragraph, saved as you type (Alt+E)", lines=4, elem_id="text")
+                self.text = gr.Textbox(
+                    label="Paragraph, saved as you type (Alt+E)", lines=4, interactive=False, elem_id="text"
+                )
         self.name, self.saved = gr.Textbox(visible=False), gr.Textbox(visible=False)
-        self.newest = gr.State("")  # the name that the server sent last, which a late request does not have
-        inputs = {self.name, self.saved, self.text, self.search, self.order, self.hide}
-        outputs = {*inputs, self.newest, self.listed, self.status, self.picture, self.heading, self.marked}
-
-        def on(
-            triggers: list, action: Callable[[Values], Values], also: Any = self.newest, **options: Any
-        ) -> Any:
-            """In one queue, so that saves keep their order."""
-            options = {"concurrency_id": "review", "show_progress": "hidden"} | options
-            return gr.on(triggers, partial(self._guarded, action), {*inputs, also}, outputs, **options)
-
-        filters = [page.load, self.search.change, self.order.change, self.hide.change]
-        on(filters, partial(self._move, step=0), trigger_mode="always_last")
-        on([previous.click], partial(self._move, step=-1))
-        on([following.click], partial(self._move, step=1))
-        on([self.listed.input], self._jump, self.listed, preprocess=False)  # whose choices may have changed
-        on([self.text.change], self._update, trigger_mode="always_last")
-        on([gr.Timer(1).tick], self._update)
-        on([accept.click], self._accept)
+        self._on([page.load], self._open)
+        self._on(
+            [self.search.change, self.order.change, self.hide.change], self._move, trigger_mode="always_last"
+        )
+        self._on([self.text.change, gr.Timer(1).tick], self._update, trigger_mode="always_last")
+        moves = {
+            previous.click: partial(self._move, step=-1),
+            following.click: partial(self._move, step=1),
+            accept.click: partial(self._move, step=1, accept=True),
+            self.listed.input: self._jump,
+        }
+        for trigger, action in moves.items():  # A key that is typed on the way belongs to neither photo.
+            trigger(None, js=_READ_ONLY % "true")
+            self._on([trigger], action).then(None, js=_READ_ONLY % "false")
         again.click(lambda: gr.Button("Writing…", interactive=False), None, again)
-        written = on([again.click], self._write_again, concurrency_id="model")
+        written = self._on([again.click], self._write_again, concurrency_id="model")
         written.then(lambda: gr.Button(_AGAIN, interactive=True), None, again)
         start.click(self.job.start)
         stop.click(self.job.stop)
 
-    def _guarded(self, action: Callable[[Values], Values], values: Values) -> Values:
-        try:
-            return action({part: value or "" for part, value in values.items()}) | {
-                self.status: self.job.status()
-            }
-        except (ParacapError, OSError) as error:
-            return {self.marked: markup.fault(error)}
+    def _on(self, triggers: list, action: Callable[[Editor, Form, str], Values], **options: Any) -> Any:
+        def act(request: gr.Request, name: str, text: str, saved: str, *rest: Any) -> Values:
+            search, order, hide, chosen = rest
+            form = Form(_name_of(name), text or "", saved or "", search or "", order == _ORDERS[0], hide)
+            try:
+                return action(self._editors[request.session_hash], form, chosen) | {
+                    self.status: self.job.status()
+                }
+            except (ParacapError, OSError) as error:
+                return {self.marked: markup.fault(error)}
 
-    def _update(self, values: Values) -> Values:
-        """Save what was typed. If nothing was, show a paragraph that has just come."""
-        is_typed = self._save_typing(values)
-        if not values[self.name] or values[self.name] != values[self.newest]:
+        inputs = [self.name, self.text, self.saved, self.search, self.order, self.hide, self.listed]
+        outputs = [*inputs, self.status, self.picture, self.heading, self.marked]
+        # One queue keeps the saves in order. Preprocessing would hold the list to its earlier choices.
+        options = {"concurrency_id": "review", "preprocess": False, "show_progress": "hidden"} | options
+        return gr.on(triggers, act, inputs, outputs, **options)
+
+    def _open(self, editor: Editor, form: Form, chosen: str) -> Values:
+        self.job.count()
+        return self._move(editor, form, chosen)
+
+    def _update(self, editor: Editor, form: Form, _: str) -> Values:
+        is_typed = editor.save(form)
+        if not form.name or form.name != editor.name:  # The tab has gone on since it asked.
             return {}
-        item = self._item(values)
         if is_typed:
-            return self._state(item) | {self.saved: values[self.text]}
-        return self._show(item, values) if item.text and not values[self.text] else {}
+            return self._state(self.review[form.name]) | {self.saved: form.text}
+        if not (item := editor.news(form)):
+            return {}
+        return self._show(
+            editor, form, item, ". Accept it to replace yours" * (item != self.review[form.name])
+        )
 
-    def _move(self, values: Values, step: int) -> Values:
-        self._save_typing(values)
-        found = self._matches(values, _name_of(values[self.name]) if step else None, step or 1)
-        if item := next(found, None):
-            return self._show(item, values)
-        if step and values[self.name]:
-            return self._show(self._item(values), values, ", and the last that way")
-        empty = dict.fromkeys((self.name, self.newest, self.saved, self.text, self.picture, self.marked), "")
-        return empty | {
+    def _move(self, editor: Editor, form: Form, _: str, step: int = 0, accept: bool = False) -> Values:
+        editor.save(form, accept)
+        if item := next(editor.matches(form, form.name if step else None, step or 1), None):
+            return self._show(editor, form, item)
+        if step and form.name:
+            return self._show(editor, form, self.review[form.name], ", and the last that way")
+        editor.name = ""
+        return dict.fromkeys((self.name, self.saved, self.picture, self.marked), "") | {
+            self.text: gr.Textbox("", interactive=False),
             self.heading: markup.heading("No photo matches.", ""),
             self.listed: gr.Radio([], value=None),
         }
 
-    def _jump(self, values: Values) -> Values:
-        self._save_typing(values)
-        return self._show(self.review[_name_of(values[self.listed])], values)
+    def _jump(self, editor: Editor, form: Form, chosen: str) -> Values:
+        editor.save(form)
+        return self._show(editor, form, self.review[_name_of(chosen)])
 
-    def _accept(self, values: Values) -> Values:
-        if values[self.name] and values[self.text]:
-            self.review.save(self._item(values).name, values[self.text])
-        return self._move(values | {self.saved: values[self.text]}, 1)
+    def _write_again(self, editor: Editor, form: Form, _: str) -> Values:
+        """`_update` shows it, since by then the reviewer may be typing, or at another photo."""
+        if form.name:
+            editor.save(form)
+            editor.draft = form, self.review.write_again(form.name, self.captioner())
+        return {}
 
-    def _write_again(self, values: Values) -> Values:
-        if not values[self.name]:
-            return {}
-        self._save_typing(values)
-        item = self.review.write_again(self._item(values).name, self.captioner())
-        return self._show(item, values, "" if item == self._item(values) else ". Accept it to replace yours")
-
-    def _save_typing(self, values: Values) -> bool:
-        """Each action begins with this, since the last keys may not have been sent yet."""
-        is_typed = bool(values[self.name]) and values[self.text] != values[self.saved]
-        if is_typed and self._item(values).text != values[self.text].strip():
-            self.review.save(self._item(values).name, values[self.text])
-        return is_typed
-
-    def _item(self, values: Values) -> Item:
-        return self.review[_name_of(values[self.name])]
-
-    def _matches(self, values: Values, after: str | None, step: int) -> Iterator[Item]:
-        names = self.review.names(values[self.order] == _ORDERS[0])[::step]
-        words = values[self.search].casefold().split()
-        for item in map(self.review.__getitem__, names[names.index(after) + 1 if after in names else 0 :]):
-            is_found = all(word in f"{item.name} {item.text}".casefold() for word in words)
-            if is_found and not (values[self.hide] and item.is_reviewed):
-                yield item
-
-    def _show(self, item: Item, values: Values, remark: str = "") -> Values:
-        coming = [item, *islice(self._matches(values, item.name, 1), _LISTED - 1)]
+    def _show(self, editor: Editor, form: Form, item: Item, remark: str = "") -> Values:
+        editor.show(item.name)
+        coming = [item, *islice(editor.matches(form, item.name, 1), _LISTED - 1)]
         choices = [(printable(one.name) + " ✓" * one.is_reviewed, _handle(one.name)) for one in coming]
-        text = item.text.encode(errors="replace").decode()
+        text = item.text.encode(errors="replace").decode().replace("\r\n", "\n")  # as a browser keeps it
         return self._state(item, remark) | {
             self.name: _handle(item.name),
-            self.newest: _handle(item.name),
-            self.text: text,
+            self.text: gr.Textbox(text, interactive=True),
             self.saved: text,
             self.picture: markup.picture_within(self.review.path, item.path),
             self.listed: gr.Radio(choices, value=_handle(item.name)),

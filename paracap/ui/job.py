@@ -17,7 +17,7 @@ class Job:
     def __init__(self, review: Review, captioner: Callable[[], Captioner]) -> None:
         self.review, self.captioner = review, captioner
         self.is_running, self._remark, self._fault = False, "", ""
-        self._count()
+        self._done = 0
 
     def start(self) -> None:
         if not self.is_running:
@@ -45,7 +45,7 @@ class Job:
                         *failures[:_FAILURES_SHOWN],
                     ]
                     self._fault = markup.fault("\n".join(lines))
-            self._count()
+            self.count()
         except Exception as error:
             self._fault = markup.fault(error)
             if not isinstance(error, ParacapError | OSError):
@@ -56,5 +56,5 @@ class Job:
     def _advance(self, *_: str) -> None:
         self._done += 1
 
-    def _count(self) -> None:
+    def count(self) -> None:
         self._done = sum(item.state != "no paragraph" for item in self.review)

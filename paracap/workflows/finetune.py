@@ -81,7 +81,7 @@ def finetune(
             test_fraction=HELD_OUT,
         )
     # One device, since each further one would start this whole call again.
-    settings = {"trainer.max_epochs": epochs, "trainer.devices": 1}
+    settings = {"trainer.max_epochs": epochs, "trainer.devices": 1, "trainer.logger": []}
     checkpoint = fit("pretrained", data=store, out=out / "run", settings=settings) / "best.ckpt"
     if (count := len(store.splits["test"])) < FEWEST_HELD_OUT:
         return Finetuned(

@@ -103,3 +103,10 @@ def test_the_truth_reward_trains_beside_coverage_on_two_processes(stores, bases,
     assert float(row["val/reward"]) == pytest.approx(
         float(row["val/reward_truth"]) + float(row["val/reward_coverage"])
     )
+
+
+def test_a_checkpoint_is_checked_by_the_model_that_is_named(tuned, bases, album):
+    captioner = paracap.load(tuned / "best.ckpt", checker=bases["llava"], detector="none")
+    checked, own = (captioner.caption(album / "0.png", check=check) for check in (None, False))
+    assert (len(checked.support), own.support) == (len(checked.sentences), None)
+    assert checked.sentences[0][:3] in own.text
