@@ -60,7 +60,7 @@ class FolderTab:
             [self.search.change, self.order.change, self.hide.change], self._move, trigger_mode="always_last"
         )
         self._on([self.text.change, gr.Timer(1).tick], self._update, trigger_mode="always_last")
-        moves = {
+        moves: dict[Any, Any] = {
             previous.click: partial(self._move, step=-1),
             following.click: partial(self._move, step=1),
             accept.click: partial(self._move, step=1, accept=True),

@@ -82,6 +82,7 @@ def finetune(
         )
     # One device, since each further one would start this whole call again.
     settings = {"trainer.max_epochs": epochs, "trainer.devices": 1, "trainer.logger": []}
+    settings["decoding.min_paragraph_words"] = 0  # The recipe's minimum is filled with "There are no dogs".
     checkpoint = fit("pretrained", data=store, out=out / "run", settings=settings) / "best.ckpt"
     if (count := len(store.splits["test"])) < FEWEST_HELD_OUT:
         return Finetuned(

@@ -55,6 +55,7 @@ def test_the_verdict_is_on_photos_that_training_never_saw(reviewed, bases, tmp_p
     for name in ("untuned", "fine-tuned"):
         ids = [str(row["image_id"]) for row in json.loads((out / f"{name}.json").read_text())]
         assert ids == paracap.Store(out / "store").split("test")
+    assert paracap.load(result.checkpoint).backend.generator().decoding.min_paragraph_words == 0
     assert result.verdict.startswith("On 2 held-out photos, the fine-tuned model")
 
 
