@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from paracap.metrics.chair import stems_of
 from paracap.metrics.repetition import FUNCTION_WORDS
-from paracap.text.claims import COLOUR, NUMBERS, there_is
+from paracap.text.claims import COLOUR, NUMBERS, verb_of, with_article
 from paracap.text.negation import negated_spans
 
 _PICTURE = r"(?:image|picture|photo(?:graph)?|shot)"
@@ -63,8 +63,7 @@ def without_loop(sentence: str) -> str:
     if sentence.count(", ") < _MOST_ITEMS:
         return sentence
     items = [*dict.fromkeys(one.removeprefix("and ") for one in sentence.rstrip(".").split(", "))]
-    *others, last = items[:_MOST_ITEMS]
-    return f"{', '.join(others)}{' and ' * bool(others)}{last}."
+    return f"{_joined(items[:_MOST_ITEMS])}."
 
 
 def without_frame(sentence: str, is_alt_text: bool) -> str:
@@ -88,8 +87,12 @@ def coherent(sentences: Sequence[str], passed: Sequence[bool]) -> list[int]:
 
 def listing(nouns: Sequence[str]) -> str:
     """A last sentence, for objects that are surely there and that no other names."""
-    *others, last = (there_is(noun).split(" ", 2)[2] for noun in nouns)
-    return f"There {there_is(nouns[0]).split()[1]} also {', '.join(others)}{' and ' * bool(others)}{last}."
+    return f"There {verb_of(nouns[0])} also {_joined(list(map(with_article, nouns)))}."
+
+
+def _joined(items: Sequence[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _denies(sentence: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from paracap.captioning.objects import Detections, mentions_in, sure_objects
-from paracap.text.claims import COLOUR, there_is
+from paracap.text.claims import COLOUR, there_is, verb_of
 
 LIST_PROMPT = (
     "What are the main things in this image? Answer with a comma-separated list, the main one first."
@@ -92,4 +92,4 @@ class Plan:
 
 
 def _the(noun: str) -> str:
-    return f"The {noun} {there_is(noun).split()[1]}"
+    return f"The {noun} {verb_of(noun)}"

@@ -31,14 +31,21 @@ def question_of(sentence: str) -> str:
 
 
 def presence_question(noun: str) -> str:
-    return f"{there_is(noun).replace('There is', 'Is there').replace('There are', 'Are there')} in the image?"
+    return f"{verb_of(noun).title()} there {with_article(noun)} in the image?"
 
 
 def there_is(noun: str) -> str:
-    if re.search(r"(?:[^su]s|people|\b(?:wo)?men|children|cattle)\Z", noun):
-        return f"There are {noun}"
-    article = "" if noun in ("broccoli", "luggage") else "an " if noun[0] in "aeiou" else "a "
-    return f"There is {article}{noun}"
+    return f"There {verb_of(noun)} {with_article(noun)}"
+
+
+def verb_of(noun: str) -> str:
+    return "are" if re.search(r"(?:[^su]s|people|\b(?:wo)?men|children|cattle)\Z", noun) else "is"
+
+
+def with_article(noun: str) -> str:
+    if verb_of(noun) == "are" or noun in ("broccoli", "luggage"):
+        return noun
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def mirrored(sentence: str) -> str:

@@ -68,12 +68,17 @@ def serve(make: Callable[[], Captioner], review: Review | None, port: int | None
 
 
 def _once(make: Callable[[], Captioner]) -> Callable[[], Captioner]:
-    lock, made = Lock(), cache(make)
+    lock = Lock()
+
+    @cache
+    def made() -> Captioner:
+        captioner = make()
+        captioner.backend.batch_size = _BATCH_SIZE
+        captioner.author.settings()  # loads the checker
+        return captioner
 
     def captioner() -> Captioner:
         with lock:
-            made().backend.batch_size = _BATCH_SIZE
-            made().author.settings()  # loads the checker
             return made()
 
     return captioner

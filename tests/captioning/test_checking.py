@@ -8,7 +8,7 @@ import pytest
 import paracap
 from paracap import ParacapError
 from paracap.captioning.checking import supports
-from paracap.captioning.editing import coherent, weaker, without_loop
+from paracap.captioning.editing import coherent, listing, weaker, without_loop
 from paracap.captioning.planning import Plan
 from paracap.cli.main import main
 from paracap.text.claims import names_in, question_of
@@ -195,6 +195,9 @@ def test_weaker_forms(sentence, forms):
 
 
 def test_claims_and_lists():
+    assert (
+        listing(["cups", "apple", "broccoli", "dog"]) == "There are also cups, an apple, broccoli and a dog."
+    )
     assert question_of("In the background, there is a hill.") == "Is there a hill in the background?"
     assert names_in('The Eiffel Tower has a TV and a sign, "Sortie".') == ["Sortie", "Eiffel Tower"]
     assert without_loop("A bed, a lamp, a bag, a lamp, a bag, and a lamp.") == "A bed, a lamp and a bag."
