@@ -14,6 +14,7 @@ from paracap import limits
 from paracap.data.batch import Paragraphs, Regions
 from paracap.data.tokenizer import Caps, SubwordTokenizer, Tokenizer
 from paracap.decoding.beam import beam_search
+from paracap.decoding.consensus import consensus
 from paracap.decoding.constraints import Constraints
 from paracap.decoding.hypotheses import Hypotheses
 from paracap.decoding.mbr import agreement
@@ -78,7 +79,8 @@ class Generator:
         """One paragraph for each image. It depends on that image and the settings, never on the batch."""
         constraints = self.constraints(decoding, regions.mask.device)
         settings, images = constraints.settings, torch.arange(len(regions.mask), device=constraints.device)
-        width = {"beam": settings.beam_size, "mbr": settings.candidates}.get(settings.method, 1)
+        widths = {"beam": settings.beam_size, "mbr": settings.candidates, "consensus": settings.candidates}
+        width = widths.get(settings.method, 1)
         if width * constraints.max_steps > limits.TOKENS_AT_ONCE:
             raise ParacapError(
                 f"An image may take {width * constraints.max_steps:,} tokens ({width:,} paragraphs of "
@@ -91,9 +93,15 @@ class Generator:
         groups = images.split(max(rows // width, 1))
         with self.context():
             if len(groups) == 1:
-                return self._by_method(regions, constraints, width, rows).paragraphs()
-            parts = [self._by_method(take_rows(regions, group), constraints, width, rows) for group in groups]
-        return map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
+                parts = [self._by_method(regions, constraints, width, rows)]
+            else:
+                parts = [self._by_method(take_rows(regions, one), constraints, width, rows) for one in groups]
+        written = map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
+        if settings.method != "consensus":
+            return written
+        samples, firsts = written.sentences(), range(0, len(images) * width, width)
+        chosen = [consensus(samples[first : first + width], self.tokenizer) for first in firsts]
+        return to_device(Paragraphs.stack(chosen), constraints.device)
 
     def detokenize(self, paragraphs: Paragraphs) -> list[list[str]]:
         """Each paragraph's sentences, with capitals and full stops."""
@@ -137,7 +145,7 @@ class Generator:
             sampler = Decoder(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
             parts.append(self.decode(regions, images[rows], normal[rows], sampler))
         samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
-        if method == "sample":
+        if method != "mbr":
             return samples
         texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
         firsts = range(0, len(texts), width)

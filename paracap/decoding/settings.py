@@ -25,6 +25,7 @@ METHOD_OPTIONS = {
     "sample": ("temperature", "top_k", "top_p", "seed"),
     "beam": ("beam_size", "length_penalty"),
     "mbr": ("candidates", "temperature", "top_k", "top_p", "seed"),
+    "consensus": ("candidates", "temperature", "top_k", "top_p", "seed"),
 }
 
 
@@ -33,7 +34,8 @@ class Decoding:
     """How paragraphs are written. A checkpoint keeps the settings of its run.
 
     Args:
-        method: greedy, sample, beam, or mbr (the sample that agrees best with the others, by CIDEr-D).
+        method: greedy, sample, beam, mbr (the sample that agrees best with the others, by CIDEr-D), or
+            consensus (the sentences of all samples that do).
         trigram_penalty: A word loses this times ln 2 for each earlier use of the trigram that it
             completes. The papers' value is 2; inf blocks.
         min_sentences: The fewest sentences.
@@ -50,11 +52,11 @@ class Decoding:
         seed: Sampling: the seed.
         beam_size: Beam: the paragraphs kept at each step.
         length_penalty: Beam: a finished paragraph's log-probability is divided by its length to this power.
-        candidates: MBR: the samples to choose among.
+        candidates: MBR and consensus: the samples to choose among.
         bigram_penalty: As `trigram_penalty`, for pairs of words. It stops "The man is... The man has...".
     """
 
-    method: Literal["greedy", "sample", "beam", "mbr"] = "greedy"
+    method: Literal["greedy", "sample", "beam", "mbr", "consensus"] = "greedy"
     trigram_penalty: Penalty = 0.0
     min_sentences: SentenceCount = 1
     max_sentences: SentenceCount | None = None

@@ -61,7 +61,7 @@ def assert_like(run, expected, tolerance):
     assert all(one.isfinite().all() for one in last.values())
 
 
-@pytest.mark.parametrize("method", ["greedy", "beam", "sample", "mbr"])
+@pytest.mark.parametrize("method", ["greedy", "beam", "sample", "mbr", "consensus"])
 def test_a_checkpoint_writes_the_cpus_paragraphs(method, trained, scene_store):
     on = {device: paracap.load(trained / "best.ckpt", device=device) for device in ("cpu", "cuda")}
     with full_precision(torch.device("cuda")):

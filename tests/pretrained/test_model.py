@@ -105,7 +105,7 @@ def test_gradient_checkpointing_keeps_fewer_tensors_and_the_same_gradient(stores
     assert few < many / 2
 
 
-@pytest.mark.parametrize("method", ["greedy", "sample", "beam", "mbr"])
+@pytest.mark.parametrize("method", ["greedy", "sample", "beam", "mbr", "consensus"])
 def test_every_method_keeps_to_limits_in_words(stores, method):
     model, batch = model_and_batch(stores["llava"])
     options = {"min_sentences": 3, "max_sentences": 3, "max_words": 4, "trigram_penalty": torch.inf}
