@@ -1,6 +1,7 @@
 """A store of the papers' sizes: 36 × 2048 random features an image, and a vocabulary of Stanford's size."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
@@ -48,7 +49,8 @@ def full_size_store(out: Path, images: int, annotations: Path | None = None) -> 
     texts = list(islice(paragraphs or random_paragraphs(), images))
     file = out.with_suffix(".json")
     file.write_text(json.dumps([{"image_id": name, "paragraph": text} for name, text in enumerate(texts)]))
-    words = Vocabulary.build((split_words(one) for text in texts for one in split_sentences(text)), 1).words
+    sentences = (one for text in texts for one in split_sentences(text))
+    words = Vocabulary.from_counts(Counter(word for one in sentences for word in split_words(one)), 1).words
     words = [*words, *(f"filler{number}" for number in range(STANFORD_WORDS))][: STANFORD_WORDS - 2]
     source = RandomRegions(list(map(str, range(images))))
     return paracap.prepare(

@@ -1,5 +1,5 @@
 # What measured best on the validation split of the Stanford paragraphs, under small.yaml: Up-Down, rewarded for
-# CIDEr-D and against invented objects, with a beam at the commonest length of the training paragraphs.
+# CIDEr-D and against invented objects and broken phrases, and decoded by consensus at the commonest length.
 model:
   class_path: paracap.models.UpDown
   init_args:
@@ -12,11 +12,13 @@ data:
   batch_size: 10
   max_sentences: 10
 decoding:
-  method: beam
+  method: consensus
+  candidates: 32
+  temperature: 0.7
   trigram_penalty: 2
   bigram_penalty: 1.5
   distinct_sentences: true
-  max_sentences: 10
+  max_sentences: 12
   min_paragraph_words: training
   max_paragraph_words: training
 # The length is fixed, so the penalty would only add the luck of each reference's length.
@@ -34,6 +36,8 @@ reward:
         init_args: {length_penalty: false}
   - class_path: paracap.rewards.ObjectReward
     init_args: {weight: 0.1}
+  - class_path: paracap.rewards.FluencyReward
+    init_args: {weight: 0.02}
 self_critical:
   epochs: 10
   learning_rate: 5.0e-5

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 from uuid import uuid4
@@ -65,6 +65,17 @@ def append(path: Path, text: str) -> None:
             if path.exists():
                 os.truncate(path, size)
             raise
+
+
+def exclusive(lock: Path, refusal: str) -> AbstractContextManager[object]:
+    """Take a lock at once, or refuse. It ends with the process, however that ends."""
+    from filelock import FileLock, Timeout  # slow to import, and `score` takes no lock
+
+    with reporting_failure(lock.parent):
+        try:
+            return FileLock(lock, timeout=0).acquire()
+        except Timeout:
+            raise ParacapError(refusal) from None
 
 
 def remove_partial_files(folder: Path) -> None:

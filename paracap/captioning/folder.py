@@ -9,9 +9,7 @@ from pathlib import Path
 from threading import Event, RLock
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
-from paracap.atomic import reporting_failure
+from paracap.atomic import exclusive
 from paracap.captioning.author import Author
 from paracap.captioning.backends.base import Backend
 from paracap.captioning.destinations import Destination, Sidecars, Table
@@ -120,7 +118,8 @@ class Folder:
         with ExitStack() as held:
             for one in self.destinations:
                 if isinstance(one, Table):  # A lock for each folder of sidecars would run out of files.
-                    held.enter_context(_lock(one))
+                    refusal = f"another caption is writing {one.name}; wait for it"
+                    held.enter_context(exclusive(Path(f"{one.journal_path}.lock"), refusal))
             self.start(settings)
             held.callback(self.flush)
             yield
@@ -151,11 +150,3 @@ def _keep(places: Sequence[Place], entry: Entry) -> None:
     for destination, photo in places:
         if destination.text(photo) != entry.text:
             destination.save(photo, entry.text)
-
-
-def _lock(table: Table) -> Any:
-    with reporting_failure(table.path):
-        try:
-            return FileLock(f"{table.journal_path}.lock", timeout=0).acquire()
-        except Timeout:
-            raise ParacapError(f"another caption is writing {table.name}; wait for it") from None

@@ -83,6 +83,8 @@ def _open(options: dict[str, Any]) -> tuple[Captioner, list[str]]:
     (first, *rest), name, ensemble = map(options.pop, ("paths", "pretrained", "ensemble"))
     if options.keys() & {"timeout", "max_tokens"} and "server" not in options:
         raise ParacapError("--timeout and --max-tokens are for a --server. Leave them out.")
+    if options.get("check") is False and options.keys() & {"checker", "detector"}:
+        raise ParacapError("--checker and --detector have no effect with --no-check. Leave out one side.")
     if _is_images(first):
         if ensemble or "extractor" in options:
             raise ParacapError(f"--ensemble and --extractor need a checkpoint in front of {first}.")

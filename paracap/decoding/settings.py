@@ -88,6 +88,11 @@ class Decoding:
     def needs_training_length(self) -> bool:
         return TRAINING in (self.min_paragraph_words, self.max_paragraph_words)
 
+    @property
+    def in_training(self) -> "Decoding":
+        """For the validations of a fit, which consensus would make take as long as the training."""
+        return replace(self, method="greedy") if self.method == "consensus" else self
+
     def with_training_length(self, words: int) -> "Decoding":
         """`words` in place of "training". As the minimum it fixes the length, which a maximum only lowers."""
         fewest, most = self.min_paragraph_words, self.max_paragraph_words

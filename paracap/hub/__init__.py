@@ -1,4 +1,4 @@
 """The one door to pretrained weights."""
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"  # docs/truth.md has the measurements behind this.
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"  # docs/results/pretrained.md compares others.
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"

@@ -1,4 +1,4 @@
-"""Reading a table's file. docs/reproducing.md describes its keys."""
+"""Reading a table's file. docs/reference/tables.md describes its keys."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence

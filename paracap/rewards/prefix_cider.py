@@ -14,7 +14,7 @@ FLOOR = 0.1  # keeps the logarithm finite for a text that matches nothing
 
 
 class PrefixCider(CiderD):
-    """CIDEr in a form that a sentence can learn from. docs/rewards.md gives the reasons for each part.
+    """CIDEr in a form that a sentence can learn from. docs/reference/rewards.md gives the reasons.
 
     It adds the logarithms of CIDEr and of CIDEr*, which has no IDF. Their length penalty is replaced by one
     on each sentence's distance from the mean length of a training sentence.

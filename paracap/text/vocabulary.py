@@ -25,12 +25,8 @@ class Vocabulary:
             raise ParacapError(f"a vocabulary holds each word once, but this one repeats {listed(repeated)}")
 
     @classmethod
-    def build(cls, sentences: Iterable[Sequence[str]], min_count: int = 4) -> "Vocabulary":
-        """Keep the words seen at least `min_count` times: the most frequent first, ties by the alphabet."""
-        return cls.from_counts(Counter(word for sentence in sentences for word in sentence), min_count)
-
-    @classmethod
     def from_counts(cls, counts: Mapping[str, int], min_count: int = 4) -> "Vocabulary":
+        """Keep the words seen at least `min_count` times: the most frequent first, ties by the alphabet."""
         kept = [word for word, count in counts.items() if count >= min_count]
         return cls(sorted(kept, key=lambda word: (-counts[word], word)))
 

@@ -6,10 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from paracap import outputs
-from paracap.atomic import remove_partial_files, replacing, reporting_failure
+from paracap.atomic import exclusive, remove_partial_files, replacing
 from paracap.errors import ParacapError
 from paracap.models.base import checkpoint as checkpoints
 from paracap.models.base.objective import CrossEntropy
@@ -40,16 +38,10 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, *, resuming: bool = False) -> Iterator[None]:
-        """Hold the folder for one run. The lock ends with the process, however that ends."""
+        """Hold the folder for one run."""
         self.require_own_files(resuming)
-        with reporting_failure(self.path):
-            try:
-                lock = FileLock(self.path / ".fit.lock", timeout=0).acquire()
-            except Timeout:
-                raise ParacapError(
-                    f"Another fit is writing to {self.path}. Wait for it, or name another --out."
-                ) from None
-        with lock:
+        refusal = f"Another fit is writing to {self.path}. Wait for it, or name another --out."
+        with exclusive(self.path / ".fit.lock", refusal):
             if not resuming:
                 self.require_unused()
                 # The logs of an attempt that reached no checkpoint would mix with this one's.

@@ -35,7 +35,8 @@ class ValidationSummary(Callback):
             return
         self.failures = failures(scores["grounding_gap"], paragraphs)
         store = store_of(trainer)
-        if scores["images"] < len(store.split("val")):  # the signature would claim the whole split
+        # A model card would claim these scores for the whole split, and for the model's own decoding.
+        if scores["images"] < len(store.split("val")) or pl_module.decoding.in_training != pl_module.decoding:
             return
         if self._signature is None:  # It describes the references and the scorer, whatever the predictions.
             texts = {image: store.paragraphs(image)[0].text for image in store.split("val")}

@@ -2,7 +2,7 @@
 
 from lazy_loader import attach_stub
 
-DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"  # docs/photos.md has the measurements behind this.
+DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"  # docs/results/pretrained.md compares another.
 DEFAULT_REGIONS = 36
 DEFAULT_ENCODER = "google/siglip-base-patch16-224"  # for image-text scores
 

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from filelock import FileLock, Timeout
 from PIL import Image
 from tqdm.contrib.concurrent import thread_map
 
 from paracap import limits
-from paracap.atomic import replacing, reporting_failure
+from paracap.atomic import exclusive, replacing
 from paracap.bounds import Count, Limit, Natural, Positive, check_bounds
 from paracap.data.readers.formats.paths import PathLike
 from paracap.data.records import SPLITS
@@ -82,20 +81,15 @@ def download_stanford(
             file.write(contents)
 
     folder = Path(out).expanduser()
-    with reporting_failure(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            _fetch_texts(folder, mirror and mirror.rstrip("/"), save)
-            if not images:
-                return Download(folder, 0, [])
-            MISSING_PHOTOS.check(folder / MISSING)
-            urls = _photo_addresses(folder / PARAGRAPHS)
-            missing = _fetch_photos(urls, folder / IMAGES, save, workers, progress)
-            _list_missing(missing, folder / MISSING)
-            return Download(folder, len(urls) - len(missing), missing)
-    except Timeout:
-        raise ParacapError(f"another download is filling {folder}; wait for it") from None
+    with exclusive(folder / ".lock", f"another download is filling {folder}; wait for it"):
+        _fetch_texts(folder, mirror and mirror.rstrip("/"), save)
+        if not images:
+            return Download(folder, 0, [])
+        MISSING_PHOTOS.check(folder / MISSING)
+        urls = _photo_addresses(folder / PARAGRAPHS)
+        missing = _fetch_photos(urls, folder / IMAGES, save, workers, progress)
+        _list_missing(missing, folder / MISSING)
+        return Download(folder, len(urls) - len(missing), missing)
 
 
 def _fetch_texts(folder: Path, mirror: str | None, save: _Save) -> None:

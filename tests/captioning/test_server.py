@@ -149,3 +149,9 @@ def test_what_a_server_cannot_do_is_refused_before_any_request(server, scene_sto
     with pytest.raises(ParacapError, match="takes an address such as"):
         unchecked(server="localhost:8000")
     assert not server.requests
+
+
+def test_a_checker_that_would_not_check_is_refused(server, capsys):
+    with pytest.raises(SystemExit):
+        main(["caption", "photo.jpg", f"--server={server.url}", "--no-check", "--checker=other"])
+    assert "have no effect with --no-check" in capsys.readouterr().err

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from itertools import chain
 
@@ -6,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import paracap
 from paracap.data.tokenizer import WordTokenizer
 from paracap.decoding import Decoding
 from paracap.decoding.consensus import Agreement, consensus
 from paracap.text.vocabulary import Vocabulary
 from tests import tiny
+from tests.running import checkpoint, fit, in_process
 
 WORDS = "the a is man there dog sky blue runs green purple giraffe sings table".split()  # noqa: SIM905
 TOKENIZER = WordTokenizer(Vocabulary(WORDS))
@@ -76,3 +79,14 @@ def test_an_image_gets_the_same_paragraph_in_any_batch(name):
     together = model.generate(tiny.regions((3, 5, 1)), settings).sentences()
     assert model.generate(tiny.regions((3,)), settings).sentences() == together[:1]
     assert min(map(len, together)) >= 2
+
+
+def test_a_fit_validates_greedily_and_claims_no_scores_for_consensus(scene_store, tmp_path):
+    run = fit(scene_store, tmp_path / "run", "best", "--reward=null", "--decoding.candidates=4")
+    captioner = paracap.load(run / "best.ckpt")
+    greedy, own = (captioner.caption_store(scene_store, "val", **one) for one in ({"method": "greedy"}, {}))
+    shown = [json.loads(line)["paragraph"] for line in (run / "paragraphs.jsonl").read_text().splitlines()]
+    assert shown == list(greedy.values()) != list(own.values())
+    assert checkpoint(run / "best.ckpt")["paracap"]["validation"] is None
+    scores = in_process(["validate", f"--ckpt_path={run / 'best.ckpt'}", "--trainer.accelerator=cpu"])
+    assert scores["val/cider"] == pytest.approx(paracap.score(own, scene_store, "cider")["cider"], abs=1e-3)

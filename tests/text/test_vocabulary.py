@@ -1,4 +1,5 @@
 import pickle
+from collections import Counter
 
 import pytest
 
@@ -9,8 +10,9 @@ SENTENCES = [["the", "dog", "cat"]] * 4 + [["the", "yak"]] * 3
 
 
 def test_rare_words_are_left_out_and_the_rest_go_by_count():
-    assert Vocabulary.build(SENTENCES).words == ["the", "cat", "dog"]
-    assert Vocabulary.build(SENTENCES, min_count=3).words == ["the", "cat", "dog", "yak"]
+    counts = Counter(word for sentence in SENTENCES for word in sentence)
+    assert Vocabulary.from_counts(counts).words == ["the", "cat", "dog"]
+    assert Vocabulary.from_counts(counts, min_count=3).words == ["the", "cat", "dog", "yak"]
 
 
 def test_real_words_come_after_the_two_special_ids():

@@ -1,4 +1,4 @@
-"""The bytes of a store: raw arrays and JSON, never pickle. docs/data.md describes them."""
+"""The bytes of a store: raw arrays and JSON, never pickle. docs/reference/formats.md describes them."""
 
 import json
 import struct

@@ -98,7 +98,8 @@ class EpochEvaluation:
 
     def update(self, model: Architecture, batch: Batch, objective: Objective) -> list[str]:
         """Count a batch, and return its paragraphs."""
-        written = model.generate(batch.regions)
+        is_fitting = model.trainer.state.fn == "fit"
+        written = model.generate(batch.regions, model.decoding.in_training if is_fitting else None)
         own = objective.validation_sums(model, batch, written)
         self._objective_names = list(own)
         for name, value in (loss_sums(model, batch) | own).items():
