@@ -35,7 +35,7 @@ reward:
         class_path: paracap.rewards.CiderD
         init_args: {length_penalty: false}
   - class_path: paracap.rewards.ObjectReward
-    init_args: {weight: 0.1}
+    init_args: {weight: 0.07}
   - class_path: paracap.rewards.FluencyReward
     init_args: {weight: 0.02}
 self_critical:

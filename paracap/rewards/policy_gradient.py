@@ -62,6 +62,8 @@ class PolicyGradient(Objective):
     def loss(self, model: Architecture, batch: Batch) -> tuple[Tensor, LoggedValues]:
         samples, share = self.settings.samples, self.settings.cross_entropy_share
         temperature, limits = self.settings.temperature, self.settings.length_limits
+        if model.decoding.method == "consensus":  # Cooler samples would leave its own untrained.
+            temperature = max(temperature, model.decoding.temperature)
         expected = sorted({reward.expects for reward in self.rewards if reward.expects})
         with without_dropout(model):
             rollout = Rollout(model, batch, self.store, samples, expected, temperature, limits)

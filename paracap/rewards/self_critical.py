@@ -17,6 +17,7 @@ class SelfCritical(Callback):
         stop: Train the stop head as an "action" of the policy, or keep its "cross_entropy".
         cross_entropy_share: The share of the first phase's loss in this one's.
         temperature: Samples are drawn, and scored, with the words' log-probabilities divided by this.
+            For a model that decodes by consensus, it is at least the decoding's.
         length_limits: Samples keep to the decoding's limits on a paragraph's sentences and words.
     """
 

@@ -181,11 +181,14 @@ def test_a_reward_sees_each_samples_image():
         assert (image.store, image.references) == (objective.store, [REFERENCE])
 
 
-def test_samples_are_drawn_and_scored_at_the_temperature(monkeypatch):
-    model, seen = tiny.model("updown"), []
+@pytest.mark.parametrize(
+    ("method", "own", "decodings"), [("mbr", 0.5, 2), ("consensus", 0.5, 0.1), ("consensus", 0.1, 0.5)]
+)
+def test_samples_are_drawn_and_scored_at_the_temperature(method, own, decodings, monkeypatch):
+    model, seen = tiny.model("updown", decoding=Decoding(method, temperature=decodings)), []
     with torch.no_grad():
         model.word_head.bias.copy_(torch.linspace(0, 2, 12))
-    objective = phase(ParagraphReward(phi=Closeness()), samples=1000, temperature=0.5)
+    objective = phase(ParagraphReward(phi=Closeness()), samples=1000, temperature=own)
     monkeypatch.setattr(objective, "policy_loss", lambda *args: seen.extend(args) or (0, {}))
     batch = Batch(["1"], tiny.regions((2,)), Paragraphs.stack([[[2]]]), 1.0)
     objective.loss(model, batch)
