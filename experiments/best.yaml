@@ -35,7 +35,7 @@ reward:
         class_path: paracap.rewards.CiderD
         init_args: {length_penalty: false}
   - class_path: paracap.rewards.ObjectReward
-    init_args: {weight: 0.07}
+    init_args: {weight: 0.1}
   - class_path: paracap.rewards.FluencyReward
     init_args: {weight: 0.02}
 self_critical:
@@ -44,3 +44,5 @@ self_critical:
   samples: 4
   temperature: 0.7
   length_limits: true
+  # Consensus takes the samples for references, so they must stay like the training text.
+  cross_entropy_share: 0.1

@@ -13,6 +13,7 @@ from paracap.metrics.ngrams import ORDERS, NgramTable, count_ngrams, lengths_of
 Sample = Sequence[Sequence[int]]  # the ids of each sentence
 
 _PASSES = 2
+_FEWEST_WORDS = 3
 _STOP_WORDS = 12  # about so many of the commonest words are in most paragraphs
 
 
@@ -31,6 +32,7 @@ def consensus(samples: Sequence[Sample], tokenizer: Tokenizer) -> list[list[int]
         return np.isin(range(len(pool)), list(sentences))
 
     opens, follows = marks(one[0] for one in numbered), marks(chain(*(one[1:] for one in numbered)))
+    follows &= lengths >= min(_FEWEST_WORDS, np.median(lengths))  # "The." would make up the length for free
     chosen = [_best(agreement.with_each([]), opens)]
     while len(chosen) < counts.max() and (len(chosen) < counts.min() or lengths[chosen].sum() < enough):
         gains = agreement.with_each(chosen) - agreement.with_each(chosen[1:])[chosen[0]]
@@ -44,7 +46,8 @@ def consensus(samples: Sequence[Sample], tokenizer: Tokenizer) -> list[list[int]
         )
         if allowed.any():
             chosen[place] = _best(agreement.with_each(others) * penalty, allowed)
-    if len({*chosen}) < len(chosen) or not totals.min() <= lengths[chosen].sum() <= totals.max():
+    is_sound = len({*chosen}) == len(chosen) and follows[chosen[1:]].all()
+    if not (is_sound and totals.min() <= lengths[chosen].sum() <= totals.max()):
         return list(map(list, samples[0]))  # too few different sentences
     places = {one: np.mean([sample.index(one) for sample in numbered if one in sample]) for one in chosen}
     return [list(pool[one]) for one in (chosen[0], *sorted(chosen[1:], key=places.__getitem__))]

@@ -47,7 +47,8 @@ def describe(captions: Sequence[RegionCaption]) -> list[list[str]]:
         [*name(one.things[0]), *one.words, *name(one.things[1])] for one in nodes if len(one.things) == 2
     ]
     rest = [one for one in nodes if not one.things and one not in named]
-    return sentences + [["there", "are" if _is_plural(one) else "is", *name(one)] for one in rest]
+    sentences += [["there", "are" if _is_plural(one) else "is", *name(one)] for one in rest]
+    return list(map(list, dict.fromkeys(map(tuple, sentences))))  # Boxes of one class get the same caption.
 
 
 def _graph(captions: Sequence[RegionCaption]) -> list[Node]:

@@ -38,6 +38,16 @@ def test_what_most_samples_say_is_joined_in_their_order_though_none_says_it_all(
     assert text == "A dog runs. The sky is blue. There is a table."
 
 
+def test_a_fragment_does_not_make_up_the_length():
+    text = written(
+        "a dog runs. the sky is blue. the",
+        "a dog runs. the sky is blue. a",
+        "a dog runs. the sky is green. the",
+        "a dog runs. the sky is blue. the purple giraffe sings",
+    )
+    assert min(len(sentence.split()) for sentence in text.split(". ")) >= 3
+
+
 def weighted_ngrams(sentences, order):
     counts = Counter(tuple(one[at : at + order]) for one in sentences for at in range(len(one) - order + 1))
     return {ngram: count * np.log1p(sum(ngram) / 12) for ngram, count in counts.items()}

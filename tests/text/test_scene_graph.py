@@ -52,7 +52,11 @@ def test_a_word_is_one_thing_where_its_boxes_overlap():
         "the man on a bus",
     ]
     assert described(("a man", LEFT), ("a old man", RIGHT)) == ["there is a man", "there is an old man"]
-    assert described(("a man", (0, 0, 0, 0)), ("a man", (0, 0, 0, 0))) == ["there is a man"]
+    assert described(("a man", (0, 0, 0, 0)), ("a old man", (0, 0, 0, 0))) == ["there is an old man"]
+
+
+def test_two_things_with_one_caption_get_one_sentence():
+    assert described(("a man", LEFT), ("a man", RIGHT)) == ["there is a man"]
 
 
 def test_a_noun_that_no_caption_counts_gets_no_indefinite_article():
