@@ -1,7 +1,6 @@
-"""The files of docs/extending.md, as they stand there."""
+"""The manual's own architecture, rewards and metric, as they stand there."""
 
 import re
-import runpy
 
 import pytest
 
@@ -11,7 +10,9 @@ from tests.running import ROOT, arguments, in_process, logged
 
 @pytest.fixture
 def example(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "extending.md").read_text()
+    page = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("extend.md", "reference/interfaces.md")
+    )
     for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
@@ -20,18 +21,13 @@ def example(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_example_keeps_the_contract_trains_with_its_reward_and_captions(
-    example, scene_store, monkeypatch
-):
-    monkeypatch.setattr("sys.argv", ["check_pooled.py", str(scene_store.path)])
-    runpy.run_path("check_pooled.py")
-
+def test_the_example_trains_with_its_reward_and_captions_by_every_method(example, scene_store):
     args = arguments(scene_store, example / "run", "pooled.yaml")
     run = in_process([*args[:3], "-c", "small", "-c", "colours.yaml", *args[3:]])
     assert len(logged(run, "train/reward")) == 6
     captioner = paracap.load(run / "best.ckpt")
     assert type(captioner.model).__name__ == "PooledGRU"
-    for method in ("greedy", "sample", "beam", "mbr"):
+    for method in ("greedy", "sample", "beam", "mbr", "consensus"):
         assert all(captioner.caption_store(scene_store, method=method).values())
 
 

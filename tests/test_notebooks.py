@@ -13,7 +13,11 @@ from tests.running import ROOT
 # By notebook: its parameters, how many pictures it draws, and some of what it prints.
 SHRUNK = {
     "1_first_steps": ({"SCENES": 40, "EPOCHS": 1}, 3, r"\d+ of \d+ sentences are true.*report\.html"),
-    "2_own_photos": ({"PHOTOS": 20, "EPOCHS": 1}, 2, r"table: There is a .*CIDEr"),
+    "2_own_photos": (
+        {"PHOTOS": 20, "EPOCHS": 1, "DETECTOR": "none"},
+        2,
+        r"0\.\d\d  .*\(edited\).*table: There is a .*CIDEr",
+    ),
     "3_new_reward": ({"SCENES": 24, "EPOCHS": 1, "REWARD_EPOCHS": 1}, 2, r"\[1\.0, 0\.0\].*facts +\d+% of"),
 }
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))

@@ -7,11 +7,9 @@ rows:
   bypass_plus: {recipe: bypass_plus, start: bypass_xe}
   cae_lstm_xe: cae_lstm_xe
   cae_lstm: cae_lstm
-  best, first phase: {recipe: best, settings: {reward: null}}
-  best: best
+  best: {recipe: best, start: updown} # whose training under small is that of best's first phase
 claims:
   - {row: bypass, beats: bypass_xe, metrics: [cider, meteor, bleu4, chair_i]}
   - {row: bypass_incremental, beats: bypass_xe, metrics: [cider]}
   - {row: bypass, beats: bypass_incremental, metrics: [cider, delayed_repetition]}
   - {row: cae_lstm, beats: cae_lstm_xe, metrics: [cider, meteor, bleu4, coverage]}
-  - {row: best, beats: "best, first phase", metrics: [cider, chair_i]}

@@ -65,7 +65,7 @@ class Agreement:
 
     def __init__(self, pool: Sample, samples: Sequence[Sequence[int]]) -> None:
         table, counts = count_ngrams(pool)
-        sizes = lengths_of(table.keys)
+        sizes = np.array(list(map(len, table.keys)))
         self.order = np.repeat(range(ORDERS), sizes)
         self.weights = np.concatenate(rank_weights(table))
         self.counts = np.zeros((len(pool), sizes.sum()), np.int16)  # [sentences, n-grams]

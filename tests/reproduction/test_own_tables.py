@@ -323,7 +323,7 @@ def test_a_mistake_is_named_before_anything_is_written(scene_store, tmp_path, te
 
 def test_the_manuals_table_is_planned(scene_store, tmp_path, capsys):
     example = re.search(
-        r"```yaml\n(.*?)```", (ROOT / "docs" / "reproducing.md").read_text("utf-8"), re.DOTALL
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/tables.md").read_text("utf-8"), re.DOTALL
     )
     (tmp_path / "mine.yaml").write_text(example[1])
     (tmp_path / "theirs.json").write_text(json.dumps(dict.fromkeys(scene_store.split("test"), "A circle.")))
