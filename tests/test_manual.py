@@ -71,6 +71,8 @@ def shrunk(words):
     """The same command, with sizes that take seconds."""
     if words[0] == "finetune":
         return [*words, "--pretrained=model", "--epochs=1", "--words=spaces"]
+    if words[:2] == ["caption", "shared"]:  # An export names no local folder.
+        return [*words, "--extractor=model"]
     if words[:3] == ["fit", "-c", "pretrained"]:
         return words + [f"--{name}={value}" for name, value in SETTINGS.items()]
     return [*words, "-c", "short.yaml"] if words[0] in ("fit", "reproduce") and "-c" in words else words
