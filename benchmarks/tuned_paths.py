@@ -22,6 +22,7 @@ PATHS = {
     "packed_lstm": ("models.layers.primed_lstm.is_tuned_on_cpu", "regions_hierarchical", "cross-entropy"),
     "sigmoid_attention": ("models.layers.attention.is_tuned_on_cpu", "updown", "greedy"),
     "fused_llama": ("models.kernels.fused_llama.is_tuned", None, None),
+    "fbgemm": ("fbgemm.supports", None, None),
     "tuned_tower": ("vision.visual_tokens.tune", None, None),
     "allocator": ("training.phases.keep_freed_memory", None, None),
 }

@@ -10,7 +10,7 @@ from PIL import Image
 from torch.testing import assert_close
 
 import paracap
-from paracap import ParacapError
+from paracap import ParacapError, fbgemm
 from paracap.data.batch import Paragraphs, Regions
 from paracap.decoding import Decoding
 from paracap.decoding.replies import Replies, ReplyGenerator
@@ -68,15 +68,23 @@ def their_inputs(base, photo, prompt=PROMPT):
     return processor(text=[text], images=[photo], return_tensors="pt", **options.get(family, {}))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("family", [*STORABLE, *BUILDERS])
-def test_greedy_tokens_are_those_of_generate_alone_and_in_a_batch(base_of, family):
-    model, expected = transformers.AutoModelForImageTextToText.from_pretrained(base_of(family)), []
+def test_greedy_tokens_are_those_of_generate_alone_and_in_a_batch(base_of, family, dtype, tmp_path):
+    """In float32, however the weights were saved."""
+    load, base = transformers.AutoModelForImageTextToText.from_pretrained, tmp_path / "base"
+    load(base_of(family), dtype=dtype).save_pretrained(base)
+    transformers.AutoProcessor.from_pretrained(base_of(family)).save_pretrained(base)
+    model, expected = load(base, dtype=torch.float32), []
     for photo in PHOTOS:
         inputs = their_inputs(base_of(family), photo)
         ids = model.generate(**inputs, min_new_tokens=1, max_new_tokens=16, do_sample=False)
         expected.append([one for one in ids[0, inputs.input_ids.shape[1] :].tolist() if one != 1])
     assert len(set(map(tuple, expected))) > 1  # it looks at the photo
-    backend = paracap.pretrained(base_of(family), PROMPT, bfloat16=False).backend
+    backend = paracap.pretrained(base, PROMPT, device="cpu", bfloat16=False).backend
+    is_packed = isinstance(backend.model.get_output_embeddings(), fbgemm.HalfLinear)
+    assert is_packed == (dtype == torch.bfloat16 and fbgemm.supports(torch.eye(2)))
+    assert_close(backend.model.state_dict(), model.state_dict(), atol=0, rtol=0)
     generator = backend.generator(PROMPT, **FREE | {"min_paragraph_words": 0}, max_sentences=5, max_words=16)
 
     def tokens(photos):

@@ -9,7 +9,7 @@ import torch
 from torch.testing import assert_close
 
 import paracap
-from paracap import ParacapError, onednn
+from paracap import ParacapError, fbgemm, onednn
 from paracap.data.batch import Paragraphs
 from paracap.decoding import Decoding
 from paracap.decoding.policy import trace
@@ -50,6 +50,20 @@ def assert_traces_agree(model, regions):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_fused_decoder_gives_the_probabilities_of_the_plain_one(stores, family, rank):
     assert_traces_agree(*adapted(stores[family], rank=rank))
+
+
+def test_weights_that_were_saved_in_16_bits_give_the_same_probabilities(stores):
+    model, regions = adapted(stores["idefics3"])
+    model.language.cast_base(torch.bfloat16)
+    model.language.cast_base(torch.float32)
+    assert fbgemm.supports(model.language.head.weight) == fbgemm.supports(torch.eye(2))
+    assert_traces_agree(model, regions)
+
+
+def test_weights_that_need_32_bits_are_not_rounded():
+    weights = torch.randn(8, 8, generator=torch.Generator().manual_seed(0))
+    assert not fbgemm.supports(weights)
+    assert not fbgemm.supports(weights.fill_diagonal_(0))
 
 
 def test_it_follows_weights_that_change_and_leaves_the_model_fit_to_copy(stores):

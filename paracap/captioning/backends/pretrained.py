@@ -1,6 +1,7 @@
 """An image-text-to-text model of transformers, as it is."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,7 @@ from paracap.decoding.states import to_device
 from paracap.decoding.steering import Steering
 from paracap.decoding.stepwise import Decoder, Sampler, greedy
 from paracap.errors import ParacapError
+from paracap.fbgemm import to_float32
 from paracap.hub.encodings import Encodings
 from paracap.hub.vision_language import VisionLanguageModel
 from paracap.vision.devices import Device, choose_device, uses_bfloat16
@@ -45,11 +47,15 @@ class PretrainedBackend(LocalBackend):
         trust_remote_code: bool,
     ) -> None:
         device = choose_device(device)
-        dtype = torch.bfloat16 if uses_bfloat16(bfloat16, device) else torch.float32
+        bfloat16 = uses_bfloat16(bfloat16, device)
         self.files = VisionLanguageModel(name, trust_remote_code=trust_remote_code)
-        self.model = self.files.whole(dtype).to(device)
-        self.tokenizer = self.files.tokenizer(self.model)
-        self.choices = SentenceChoices(self.tokenizer).to(device)
+        self.model = self.files.whole(torch.bfloat16 if bfloat16 else "auto").to(device)
+        with ThreadPoolExecutor(1) as pool:  # The weights are hashed meanwhile.
+            pool.submit(self.identity)
+            self.tokenizer = self.files.tokenizer(self.model)
+            self.choices = SentenceChoices(self.tokenizer).to(device)
+        if not bfloat16:  # The tower multiplies so many rows at once that its weights' size is no matter.
+            to_float32(self.model, plain=self.model.get_encoder("image"))
 
     def look(self, photos: Sequence[Opened]) -> View:
         return PretrainedView(self, photos, Encodings(self.files, self.model))

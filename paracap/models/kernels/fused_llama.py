@@ -4,6 +4,8 @@ A layer is four products with weights that were joined and packed once. The resi
 are in float32, whatever the weights' precision.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,14 +13,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, rms_norm, scaled_dot_product_attention, silu
 
-from paracap import onednn
+from paracap import fbgemm, onednn
 from paracap.models.kernels.switch import is_tuned, pass_cache
 
 _ROWS = 32  # for the choice of a layout
 _BLOCK = 32  # tokens that the cache grows by
 
+Product = Callable[[Tensor], Tensor]
+
 # By language model: a stamp of its weights, and their packed form.
-_packed: WeakKeyDictionary[nn.Module, tuple[list, list[Tensor]]] = WeakKeyDictionary()
+_packed: WeakKeyDictionary[nn.Module, tuple[list, list[Product]]] = WeakKeyDictionary()
 
 
 def fastest_decoder(language: Any) -> Any:
@@ -47,8 +51,8 @@ class Cache(NamedTuple):
 class _Projection:
     """Linear layers that read the same input, as one. `order` is that of its outputs."""
 
-    def __init__(self, matrix: Tensor, layers: list[Any], order: Tensor | slice) -> None:
-        self.matrix, self.dtype, self.down = matrix, layers[0].weight.dtype, None
+    def __init__(self, product: Product, layers: list[Any], order: Tensor | slice) -> None:
+        self.product, self.dtype, self.down = product, layers[0].weight.dtype, None
         if hasattr(layers[0], "lora_A"):  # Merged into bfloat16 weights, much of it would be rounded away.
             self.down = torch.cat([layer.lora_A.default.weight for layer in layers]).to(self.dtype).T
             ups = (layer.lora_B.default.weight * layer.scaling["default"] for layer in layers)
@@ -56,7 +60,7 @@ class _Projection:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self.dtype)
-        outputs = onednn.linear(inputs, self.matrix)
+        outputs = self.product(inputs)
         return outputs if self.down is None else outputs.addmm_(inputs @ self.down, self.up)
 
 
@@ -73,7 +77,7 @@ class FusedLlama:
         rotated = self.heads + self.key_heads
         paired = torch.cat([heads[:rotated].mT.flatten(), heads[rotated:].flatten()])
         orders: list[Any] = [paired, *[slice(None)] * 3] * len(self.decoder.layers) + [slice(None)]
-        *projections, self.head = map(_Projection, _matrices(language, groups, orders), groups, orders)
+        *projections, self.head = map(_Projection, _products(language, groups, orders), groups, orders)
         self.layers = [
             (layer.input_layernorm.weight.float(), layer.post_attention_layernorm.weight.float(), *own)
             for layer, *own in zip(self.decoder.layers, *[iter(projections)] * 4, strict=True)
@@ -153,7 +157,13 @@ def _groups(layer: Any) -> list[list[Any]]:
     ]
 
 
-def _matrices(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -> list[Tensor]:
+def _product(matrix: Tensor) -> Product:
+    if matrix.dtype == torch.float32 and fbgemm.supports(matrix):
+        return fbgemm.HalfProduct(matrix)
+    return partial(onednn.linear, matrix=onednn.pack(matrix, _ROWS))
+
+
+def _products(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -> list[Product]:
     """Kept between passes, since packing takes as long as a dozen tokens."""
     weights = [[layer.weight for layer in group] for group in groups]
     stamp = [
@@ -163,5 +173,5 @@ def _matrices(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -
     ]
     if language not in _packed or _packed[language][0] != stamp:
         joined = (torch.cat(group)[order] for group, order in zip(weights, orders, strict=True))
-        _packed[language] = (stamp, [onednn.pack(one, _ROWS) for one in joined])
+        _packed[language] = (stamp, list(map(_product, joined)))
     return _packed[language][1]
