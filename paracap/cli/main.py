@@ -1,6 +1,8 @@
 """The `paracap` and `lightning` commands. Only what the chosen command needs is imported."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import re
@@ -49,6 +51,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends it with a message and status 1."""
     logging.raiseExceptions = False  # On a full disk, each line of W&B's own log would print a traceback.
+    atexit.register(gc.freeze)  # Python would take a second to collect what torch has imported.
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
