@@ -21,7 +21,7 @@ from paracap.decoding.mbr import agreement
 from paracap.decoding.pieces import Pieces
 from paracap.decoding.policy import Policy, start_rows
 from paracap.decoding.settings import Decoding
-from paracap.decoding.states import map_tensors, take_rows, to_device
+from paracap.decoding.states import map_tensors, slice_rows, take_rows, to_device
 from paracap.decoding.stepwise import Decoder, Sampler, decode, greedy
 from paracap.errors import ParacapError
 from paracap.metrics.cider import DocumentFrequencies
@@ -78,7 +78,7 @@ class Generator:
     def generate(self, regions: Regions, decoding: Decoding | None = None) -> Paragraphs:
         """One paragraph for each image. It depends on that image and the settings, never on the batch."""
         constraints = self.constraints(decoding, regions.mask.device)
-        settings, images = constraints.settings, torch.arange(len(regions.mask), device=constraints.device)
+        settings, count = constraints.settings, len(regions.mask)
         widths = {"beam": settings.beam_size, "mbr": settings.candidates, "consensus": settings.candidates}
         width = widths.get(settings.method, 1)
         if width * constraints.max_steps > limits.TOKENS_AT_ONCE:
@@ -90,18 +90,23 @@ class Generator:
         rows = min(self.max_batch_size, limits.TOKENS_AT_ONCE // constraints.max_steps)
         if width > 1:
             rows = min(rows, max(_REGIONS_AT_ONCE // regions.mask.shape[1], 1))
-        groups = images.split(max(rows // width, 1))
+        size = max(rows // width, 1)
         with self.context():
-            if len(groups) == 1:
-                parts = [self._by_method(regions, constraints, width, rows)]
-            else:
-                parts = [self._by_method(take_rows(regions, one), constraints, width, rows) for one in groups]
-        written = map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
-        if settings.method != "consensus":
-            return written
-        samples, firsts = written.sentences(), range(0, len(images) * width, width)
-        chosen = [consensus(samples[first : first + width], self.tokenizer) for first in firsts]
-        return to_device(Paragraphs.stack(chosen), constraints.device)
+            groups = (slice_rows(regions, first, first + size) for first in range(0, count, size))
+            parts = [self._by_method(group, constraints, width, rows) for group in groups]
+        written = map_tensors(lambda *rows: torch.cat(rows), *parts)
+        if settings.method not in ("mbr", "consensus"):
+            return written.paragraphs()
+        samples, firsts = written.paragraphs().sentences(), range(0, count * width, width)
+        if settings.method == "consensus":
+            chosen = [consensus(samples[first : first + width], self.tokenizer) for first in firsts]
+            return to_device(Paragraphs.stack(chosen), constraints.device)
+        texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples]
+        best = [
+            first + int(agreement(texts[first : first + width], self.frequencies).argmax())
+            for first in firsts
+        ]
+        return take_rows(written, written.lengths.new_tensor(best)).paragraphs()
 
     def detokenize(self, paragraphs: Paragraphs) -> list[list[str]]:
         """Each paragraph's sentences, with capitals and full stops."""
@@ -144,16 +149,7 @@ class Generator:
         for rows in torch.arange(len(images), device=images.device).split(max_batch_size):
             sampler = Decoder(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
             parts.append(self.decode(regions, images[rows], normal[rows], sampler))
-        samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
-        if method != "mbr":
-            return samples
-        texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
-        firsts = range(0, len(texts), width)
-        best = [
-            first + int(agreement(texts[first : first + width], self.frequencies).argmax())
-            for first in firsts
-        ]
-        return take_rows(samples, images.new_tensor(best))
+        return map_tensors(lambda *rows: torch.cat(rows), *parts)
 
 
 @lru_cache(4)

@@ -8,14 +8,13 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import lmdb
-from filelock import FileLock, Timeout
 
-from paracap.atomic import reporting_failure
+from paracap.atomic import exclusive, reporting_failure
 from paracap.data.readers.formats.paths import is_system_file
 from paracap.data.records import ImageRegions, Paragraph
 from paracap.data.store import layout
@@ -46,7 +45,7 @@ class StoreWriter:
             os.path.ismount(self._out) or not os.access(self._out.parent, os.W_OK)
         )
         self._scratch = (self._out if inside else self._out.parent) / f".{self._out.name}.partial"
-        self._lock = FileLock(self._scratch / "lock")
+        self._lock = ExitStack()
         self._pending: dict[bytes, bytes] = {}
         self._pending_bytes = 0
         self._checksums: dict[bytes, int] = {}
@@ -57,12 +56,8 @@ class StoreWriter:
     def __enter__(self) -> Self:
         with self._reporting_failure():
             self._scratch.mkdir(parents=True, exist_ok=True)
-            try:
-                self._lock.acquire(blocking=False)
-            except Timeout:
-                raise ParacapError(
-                    f"another prepare is writing {self._name}; wait, or choose another --out"
-                ) from None
+            refusal = f"another prepare is writing {self._name}; wait, or choose another --out"
+            self._lock.enter_context(exclusive(self._scratch / "lock", refusal))
             try:
                 self._open_draft()
             except (OSError, lmdb.Error):
@@ -99,7 +94,7 @@ class StoreWriter:
     def _release(self, keep: bool) -> None:
         if not keep:
             shutil.rmtree(self._scratch, ignore_errors=True)
-        self._lock.release()
+        self._lock.close()
 
     def add_regions(self, image_id: str, regions: ImageRegions) -> None:
         self._put(layout.key(layout.REGIONS_PREFIX, image_id), layout.pack_regions(regions))
