@@ -27,13 +27,13 @@ from tests.vision.samples import detr
 
 # By page: some of what it leaves behind.
 TASKS = {
-    "describe": ["album.csv", "album.jsonl", "album/1.txt", "served.json"],
+    "describe": ["album/paragraphs.csv", "album.jsonl", "album/1.txt", "served.json"],
     "review": ["album/metadata.jsonl", "tuned/run/best.ckpt", "shared/adapter_config.json"],
     "train": ["run/best_xe.ckpt", "predictions.json", "report.html", "runs/updown/0/best.ckpt"],
     "reproduce": ["tables/cae-lstm-fig5.md"],
     "score": ["report.html", "study/key.json"],
-    "extend": ["run/best.ckpt", "runs/pooled/1/best.ckpt"],
-    "cluster": ["run/best.ckpt"],
+    "extend": ["pooled/best.ckpt", "runs/pooled/1/best.ckpt"],
+    "cluster": ["ddp/best.ckpt"],
 }
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 

@@ -61,7 +61,7 @@ def test_caption_edit_restart_and_find_the_edit(browser, server, album):
     (album / "broken.jpg").write_text("no photo")
     with opened(browser, server, album) as page:
         heading, text = page.locator("#heading"), page.locator("#text textarea")
-        expect(page.locator("#status")).to_contain_text("0 of 4 photos")
+        expect(page.locator("#status")).to_contain_text("0 of 4 photos have a paragraph in metadata.jsonl")
         page.get_by_text("Start captioning").click()
         expect(page.locator("#status")).to_contain_text("broken.jpg: this is no photo")
         expect(page.locator("#status")).to_contain_text("3 of 4 photos")

@@ -223,7 +223,7 @@ def score_runs(runs: Mapping[str, Texts], references: Texts | None, options: Sco
 
 def _without_cider(metrics: tuple[str, ...], is_alone: bool) -> tuple[str, ...]:
     fault = "one image has no CIDEr, which weighs an n-gram by how few images have it; "
-    fault += "pass --idf with more references, or with a store"
+    fault += "score more images, or give `score` other references as --idf"
     if is_alone:
         raise ParacapError(fault)
     log.warning("Left out CIDEr: %s.", fault)

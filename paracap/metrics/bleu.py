@@ -16,7 +16,10 @@ def bleu_of(overlap: Overlap) -> dict[str, Measure]:
     correct = [_clipped_matches(matches, overlap.images) for matches in overlap.orders]
     guessed = [(overlap.prediction_lengths - shorter).clip(min=0) for shorter in range(ORDERS)]
     statistics = np.stack([*correct, *guessed, _closest_reference_lengths(overlap)], axis=-1).astype(float)
-    return {f"bleu{order}": Measure(statistics, partial(_bleu, order)) for order in range(1, ORDERS + 1)}
+    return {
+        f"bleu{order}": Measure(statistics, partial(_bleu, order), matches=matches)
+        for order, matches in enumerate(correct, start=1)
+    }
 
 
 def _clipped_matches(matches: Matches, images: int) -> np.ndarray:

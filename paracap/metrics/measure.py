@@ -14,6 +14,7 @@ class Measure:
     statistics: np.ndarray
     formula: Callable[[np.ndarray], np.ndarray]
     scale: float = 100.0
+    matches: np.ndarray | None = None  # [images] A resample with none scores 0, whatever the smoothing gives.
 
     @classmethod
     def ratio(cls, parts: ArrayLike, wholes: ArrayLike, scale: float = 100.0) -> "Measure":
@@ -34,7 +35,8 @@ class Measure:
 
     def resampled(self, draws: np.ndarray) -> np.ndarray:
         """Return the corpus score of each resample; `draws` [resamples, images] counts each image in it."""
-        return self.scale * self.formula(draws @ self.statistics)
+        scores = self.scale * self.formula(draws @ self.statistics)
+        return scores if self.matches is None else scores * (draws @ self.matches > 0)
 
 
 def divide(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:

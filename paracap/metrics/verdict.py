@@ -29,5 +29,5 @@ def failures(gap: float, paragraphs: Sequence[str]) -> list[str]:
     )
     for opening, count in openings.most_common(1):
         if len(paragraphs) >= MIN_IMAGES and count >= MAX_SHARE * len(paragraphs):
-            found.append(f"{count:,} of its {len(paragraphs):,} paragraphs open with {quoted(opening)}.")
+            found.append(f"{count / len(paragraphs):.0%} of its paragraphs open with {quoted(opening)}.")
     return found

@@ -16,11 +16,12 @@ from paracap.data.store import Store
 from paracap.errors import ParacapError, located
 from paracap.metrics.bootstrap import RESAMPLES
 from paracap.metrics.selection import Metrics
+from paracap.metrics.verdict import MIN_GAP
 from paracap.reproduction.aggregation import evaluate_claims, summarise_rows
 from paracap.reproduction.execution import finish_runs
 from paracap.reproduction.official_split import is_official
 from paracap.reproduction.preflight import check_rows
-from paracap.reproduction.runs import Study
+from paracap.reproduction.runs import GAP, Study
 from paracap.reproduction.score_cache import BOOTSTRAP_SEED, RunScores
 from paracap.reproduction.scoring import Scoring
 from paracap.reproduction.settings import check_layer
@@ -177,6 +178,11 @@ def _result(
     elif table.benchmark:
         cause = "the store is not its official split" if study.split == "test" else "they are for validation"
         notes.append(f"These are not the Stanford benchmark's figures: {cause}.")
+    gaps = {label: [one.scores.get(GAP) for one in own] for label, own in scored.items()}
+    if blind := [
+        label for label, own in gaps.items() if any(gap is not None and gap < MIN_GAP for gap in own)
+    ]:
+        notes.append(f"These rows ignore the image, so their verdicts say little: {', '.join(blind)}.")
     notes.append(f"The references have {first['reference_words']:.1f} words.")
     if study.overlays:
         owner = "paper's" if table.benchmark else "table's"

@@ -1,6 +1,7 @@
 """Captioning a folder in the background. It goes on when the browser is closed."""
 
 from collections.abc import Callable
+from pathlib import Path
 from threading import Thread
 
 from paracap.captioning.captioner import Captioner
@@ -30,8 +31,9 @@ class Job:
             self.review.stop()
 
     def status(self) -> str:
-        total = len(self.review)
-        return markup.progress(min(self._done, total), total, self._remark) + self._fault
+        total, table = len(self.review), self.review.table
+        place = Path(table).name if table else "a .txt file"
+        return markup.progress(min(self._done, total), total, place, self._remark) + self._fault
 
     def _run(self) -> None:
         try:

@@ -30,9 +30,9 @@ def paragraph(text: str, support: Mapping[str, float]) -> str:
     """A sentence keeps its mark for as long as it is not changed."""
     parts = []
     for sentence in sentences_of(text) if text else ():
-        value = next((value for own, value in support.items() if sentence in own), None)
-        is_weak = value is not None and value < WEAK
-        parts.append(f"<mark>{_text(sentence)}</mark><sup>{value:.2f}</sup>" if is_weak else _text(sentence))
+        value = next((value for own, value in support.items() if sentence in own), 1.0)
+        marked = f"<mark>{_text(sentence)}</mark><sup>{min(value, WEAK - 0.01):.2f}</sup>"
+        parts.append(marked if value < WEAK else _text(sentence))
     return f'<p class="paragraph" dir="auto">{" ".join(parts)}</p>'
 
 
@@ -40,8 +40,8 @@ def heading(name: str, remark: str) -> str:
     return f'<p><b>{_text(name)}</b> <span class="remark">{_text(remark)}</span></p>'
 
 
-def progress(done: int, total: int, remark: str) -> str:
-    count = f"{done:,} of {total:,} photos have a paragraph."
+def progress(done: int, total: int, place: str, remark: str) -> str:
+    count = f"{done:,} of {total:,} photos have a paragraph in {_text(place)}."
     return f'<p><progress value="{done}" max="{total}"></progress> {count} {_text(remark)}</p>'
 
 

@@ -17,6 +17,7 @@ def paired_p(first, second):
 
 def test_a_resample_scores_as_the_corpus_of_the_drawn_images(make_corpus):
     predictions, references = make_corpus(0, images=4)
+    predictions[0] += f" {references[0][0]}"  # so that each order of BLEU has a match
     metrics, drawn = ["bleu", "rouge_l", "diagnostics"], [0, 0, 2, 3]
     measures = Evaluator(references, metrics).evaluate(predictions).measures
     direct = Evaluator([references[image] for image in drawn], metrics).evaluate(
@@ -45,6 +46,17 @@ def test_pairing_finds_a_small_steady_gain():
     values = np.random.default_rng(0).normal(size=100)
     assert paired_p(values, values + 0.01) < 0.01
     assert paired_p(values, values) == 1
+
+
+def test_runs_that_differ_only_by_the_smoothing_of_bleu_tie():
+    evaluator = Evaluator([["a dog runs on the green grass"]] * 30, ["bleu"])
+    runs = [
+        evaluator.evaluate([text] * 30) for text in ("a dog sits by some grass", "a dog runs by some grass")
+    ]
+    assert 0 < runs[0].corpus["bleu4"] < runs[1].corpus["bleu4"] < 0.01
+    one, other = resample([run.measures for run in runs], resamples=100, seed=0)
+    assert p_value(other["bleu4"] - one["bleu4"]) == 1
+    assert p_value(other["bleu3"] - one["bleu3"]) < 0.05
 
 
 def estimates(*runs, resamples=200):

@@ -129,6 +129,14 @@ def test_a_row_has_the_figures_of_caption_score_and_test(made):
     assert row["scores"]["grounding_gap"]["mean"] == pytest.approx(tested["test/grounding_gap"], abs=1e-5)
 
 
+def test_a_table_names_the_rows_that_ignore_the_image(study):
+    for recipe, gap in {"updown": 0.01, "bypass_xe": 0.4, "bypass": 0.4}.items():
+        run_of(study, recipe, 3).update_record(grounding_gap=gap)
+    table = reproduce(study)
+    blind = ", ".join(label for label, row in table["rows"].items() if row.get("run") == "updown")
+    assert f"These rows ignore the image, so their verdicts say little: {blind}." in table["notes"]
+
+
 def test_a_claim_has_the_interval_of_compare(made):
     study, table, _ = made
     files = [

@@ -17,7 +17,7 @@ def test_the_two_signs():
     assert failures(0.01, VARIED) == ["It ignores the image: its grounding gap is 0.010."]
     alike = [f"A man is sitting on a man is a {word}." for word in ("man", "white", "hat", "dog")]
     assert failures(0.4, [*alike, VARIED[0]]) == [
-        "4 of its 5 paragraphs open with 'A man is sitting on a man is'."
+        "80% of its paragraphs open with 'A man is sitting on a man is'."
     ]
     assert failures(0.0, VARIED[:1]) == []
 
