@@ -50,17 +50,12 @@ class PretrainedBackend(LocalBackend):
         bfloat16 = uses_bfloat16(bfloat16, device)
         self.files = VisionLanguageModel(name, trust_remote_code=trust_remote_code)
         self.model = self.files.whole(torch.bfloat16 if bfloat16 else "auto").to(device)
-        with ThreadPoolExecutor(2) as pool:  # Hashing and packing need no interpreter lock.
+        with ThreadPoolExecutor(1) as pool:  # The weights are hashed meanwhile.
             pool.submit(self.identity)
-            # The tower multiplies so many rows at once that its weights' size is no matter.
-            packing = (
-                None if bfloat16 else pool.submit(to_float32, self.model, self.model.get_encoder("image"))
-            )
             self.tokenizer = self.files.tokenizer(self.model)
             self.choices = SentenceChoices(self.tokenizer).to(device)
-            self.generator().constraints(device=device)  # builds its tables of pieces meanwhile
-        if packing:
-            packing.result()
+        if not bfloat16:  # The tower multiplies so many rows at once that its weights' size is no matter.
+            to_float32(self.model, plain=self.model.get_encoder("image"))
 
     def look(self, photos: Sequence[Opened]) -> View:
         return PretrainedView(self, photos, Encodings(self.files, self.model))
