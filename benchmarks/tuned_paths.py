@@ -56,9 +56,29 @@ def time_steps() -> None:
                 print(f"| `{name}` | `{recipe}`, {kind} | {median(gains[1:]):.2f} |", flush=True)
 
 
+def time_a_photo() -> None:
+    """With the model loaded, as on the page or in a notebook."""
+    import torch
+    from clock import seconds
+    from sklearn.datasets import load_sample_image
+
+    import paracap
+
+    load = partial(paracap.pretrained, device="cpu", bfloat16=False, check=False)
+    tuned, photo = load(), load_sample_image("china.jpg")
+    with without("fbgemm"):
+        plain = load()
+    rounds = [
+        [seconds(partial(one.caption, photo), torch.device("cpu")) for one in (plain, tuned)]
+        for _ in range(4)
+    ]
+    print(f"| `fbgemm` | One photo | {median(slow / fast for slow, fast in rounds[1:]):.2f} |", flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         with without(sys.argv[1]):
             main(sys.argv[2:])
     else:
         time_steps()
+        time_a_photo()
