@@ -47,14 +47,16 @@ class PretrainedBackend(LocalBackend):
         trust_remote_code: bool,
     ) -> None:
         device = choose_device(device)
-        bfloat16 = uses_bfloat16(bfloat16, device)
+        dtype = torch.bfloat16 if uses_bfloat16(bfloat16, device) else torch.float32
         self.files = VisionLanguageModel(name, trust_remote_code=trust_remote_code)
-        self.model = self.files.whole(torch.bfloat16 if bfloat16 else "auto").to(device)
+        is_quantized = bool(getattr(self.files.config, "quantization_config", None))
+        packs = device.type == "cpu" and dtype == torch.float32 and not is_quantized
+        self.model = self.files.whole("auto" if packs else dtype).to(device)
         with ThreadPoolExecutor(1) as pool:  # The weights are hashed meanwhile.
             pool.submit(self.identity)
             self.tokenizer = self.files.tokenizer(self.model)
             self.choices = SentenceChoices(self.tokenizer).to(device)
-        if not bfloat16:  # The tower multiplies so many rows at once that its weights' size is no matter.
+        if packs:  # The tower multiplies so many rows at once that its weights' size is no matter.
             to_float32(self.model, plain=self.model.get_encoder("image"))
 
     def look(self, photos: Sequence[Opened]) -> View:
