@@ -94,19 +94,12 @@ class Generator:
         with self.context():
             groups = (slice_rows(regions, first, first + size) for first in range(0, count, size))
             parts = [self._by_method(group, constraints, width, rows) for group in groups]
-        written = map_tensors(lambda *rows: torch.cat(rows), *parts)
-        if settings.method not in ("mbr", "consensus"):
-            return written.paragraphs()
-        samples, firsts = written.paragraphs().sentences(), range(0, count * width, width)
-        if settings.method == "consensus":
-            chosen = [consensus(samples[first : first + width], self.tokenizer) for first in firsts]
-            return to_device(Paragraphs.stack(chosen), constraints.device)
-        texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples]
-        best = [
-            first + int(agreement(texts[first : first + width], self.frequencies).argmax())
-            for first in firsts
-        ]
-        return take_rows(written, written.lengths.new_tensor(best)).paragraphs()
+        written = map_tensors(lambda *rows: torch.cat(rows), *parts).paragraphs()
+        if settings.method != "consensus":
+            return written
+        samples, firsts = written.sentences(), range(0, count * width, width)
+        chosen = [consensus(samples[first : first + width], self.tokenizer) for first in firsts]
+        return to_device(Paragraphs.stack(chosen), constraints.device)
 
     def detokenize(self, paragraphs: Paragraphs) -> list[list[str]]:
         """Each paragraph's sentences, with capitals and full stops."""
@@ -149,7 +142,16 @@ class Generator:
         for rows in torch.arange(len(images), device=images.device).split(max_batch_size):
             sampler = Decoder(len(rows), constraints, Sampler(constraints.settings, uniform[rows]))
             parts.append(self.decode(regions, images[rows], normal[rows], sampler))
-        return map_tensors(lambda *rows: torch.cat(rows), *parts)
+        samples = map_tensors(lambda *rows: torch.cat(rows), *parts)
+        if method != "mbr":
+            return samples
+        texts = [flatten_words(self.tokenizer.words(sample)) for sample in samples.paragraphs().sentences()]
+        firsts = range(0, len(texts), width)
+        best = [
+            first + int(agreement(texts[first : first + width], self.frequencies).argmax())
+            for first in firsts
+        ]
+        return take_rows(samples, images.new_tensor(best))
 
 
 @lru_cache(4)
