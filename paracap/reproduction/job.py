@@ -178,10 +178,8 @@ def _result(
     elif table.benchmark:
         cause = "the store is not its official split" if study.split == "test" else "they are for validation"
         notes.append(f"These are not the Stanford benchmark's figures: {cause}.")
-    gaps = {label: [one.scores.get(GAP) for one in own] for label, own in scored.items()}
-    if blind := [
-        label for label, own in gaps.items() if any(gap is not None and gap < MIN_GAP for gap in own)
-    ]:
+    blind = [label for label in table.rows if any(one.scores[GAP] < MIN_GAP for one in scored[label])]
+    if blind:
         notes.append(f"These rows ignore the image, so their verdicts say little: {', '.join(blind)}.")
     notes.append(f"The references have {first['reference_words']:.1f} words.")
     if study.overlays:

@@ -56,7 +56,7 @@ class PretrainedBackend(LocalBackend):
             pool.submit(self.identity)
             self.tokenizer = self.files.tokenizer(self.model)
             self.choices = SentenceChoices(self.tokenizer).to(device)
-        if packs:  # The tower multiplies so many rows at once that its weights' size is no matter.
+        if packs:  # The tower is bound by arithmetic, so it would gain nothing.
             to_float32(self.model, plain=self.model.get_encoder("image"))
 
     def look(self, photos: Sequence[Opened]) -> View:

@@ -164,7 +164,7 @@ def _product(matrix: Tensor) -> Product:
 
 
 def _products(language: nn.Module, groups: list[list[Any]], orders: list[Any]) -> list[Product]:
-    """Kept between passes, since packing takes as long as a dozen tokens."""
+    """Kept between passes, since packing takes as long as dozens of tokens."""
     weights = [[layer.weight for layer in group] for group in groups]
     stamp = [
         (weight.data_ptr(), weight.dtype, None if weight.is_inference() else weight._version)
